@@ -1,0 +1,1 @@
+"""Graphs, links and lineage of lowered PyTorch programs. Only `capture` imports torch."""

@@ -1,0 +1,156 @@
+"""Collects nodes into a Graph, storing each repeated value, module, frame and chain entry once."""
+
+import re
+from collections.abc import Callable, Hashable, Sequence
+from typing import Generic, TypeVar
+
+from fromnode_graphs import limits
+from fromnode_graphs.errors import TooLargeError
+from fromnode_graphs.schema import Frame, Graph, Module, Node, Role, Source, Value
+from fromnode_graphs.targets import short_target
+
+Row = TypeVar("Row")
+ModuleStack = tuple[tuple[str, str], ...]
+
+_FRAME = re.compile(r'\s*File "(.*)", line (\d{1,9}), in (.*)')
+_INTERNAL_FILE = re.compile(r"^<(eval_with_key|lambda|frozen)|(^|[/\\])(torch|torchao|executorch[/\\]exir)[/\\]")
+
+
+class _Table(Generic[Row]):
+    def __init__(self) -> None:
+        self.rows: list[Row] = []
+        self._indexes: dict[Hashable, int] = {}
+
+    def index(self, key: Hashable, make: Callable[[], Row]) -> int:
+        found = self._indexes.get(key)
+        if found is None:
+            row = make()
+            found = self._indexes[key] = len(self.rows)
+            self.rows.append(row)
+        return found
+
+
+def _is_internal(file: str) -> bool:
+    # A user's own folder may be called "torch": only what lies in an installed package is the library's.
+    installed = re.split(r"(?:site|dist)-packages[/\\]", file)
+    return bool(_INTERNAL_FILE.match(installed[-1]))
+
+
+def split_id(node_id: str) -> tuple[str, str]:
+    """The subgraph prefix of a node id, with its slash, and the node's name."""
+    body, slash, name = node_id.rpartition("/")
+    return body + slash, name
+
+
+class GraphBuilder:
+    def __init__(self, stage: str) -> None:
+        self.stage = stage
+        self.nodes: list[Node] = []
+        self.notices: list[str] = []
+        self._values = _Table[Value]()
+        self._modules = _Table[Module]()
+        self._frames = _Table[Frame]()
+        self._stacks = _Table[list[int]]()
+        self._sources = _Table[Source]()
+        self._scopes: dict[ModuleStack, int | None] = {}
+
+    def add(self, node: Node) -> None:
+        if len(self.nodes) >= limits.NODES:
+            raise TooLargeError(f"The graph has more than {limits.NODES:,} nodes; export a part of the model instead.")
+        self.nodes.append(node)
+
+    def notice(self, sentence: str) -> None:
+        if sentence not in self.notices and len(self.notices) < 20:
+            self.notices.append(sentence)
+
+    def tensor(self, dtype: str, shape: tuple[str, ...], device: str) -> int:
+        return self._values.index((dtype, shape, device), lambda: Value(dtype=dtype, shape=list(shape), device=device))
+
+    def scalar(self, dtype: str, expression: str) -> int:
+        return self._values.index((dtype, expression), lambda: Value(dtype=dtype, expression=expression))
+
+    def scope(self, stack: ModuleStack) -> int | None:
+        """The innermost module of a stack of (path, class) pairs. The root module has the path ''."""
+        if stack not in self._scopes:
+            scope = None
+            for path, kind in stack[: limits.MODULE_NESTING]:
+                scope = self._module(path, kind, scope)
+            self._scopes[stack] = scope
+        return self._scopes[stack]
+
+    def _module(self, path: str, kind: str, parent: int | None) -> int:
+        return self._modules.index((path, parent), lambda: Module(path=path, type=kind, parent=parent))
+
+    def module_path(self, scope: int | None) -> str:
+        return "" if scope is None else self._modules.rows[scope].path
+
+    def stack(self, trace: str | None) -> int | None:
+        return self._stacks.index(trace, lambda: self._parse_trace(trace)) if trace else None
+
+    def _parse_trace(self, trace: str) -> list[int]:
+        lines = [*trace.split("\n"), ""]
+        return [
+            self._frame(line, "" if following.lstrip().startswith('File "') else following)
+            for line, following in zip(lines, lines[1:], strict=False)
+            if _FRAME.match(line)
+        ]
+
+    def _frame(self, heading: str, code: str) -> int:
+        def parse() -> Frame:
+            match = _FRAME.match(heading)
+            assert match
+            file, line, function = match.groups()
+            return Frame(file=file, line=int(line), function=function.strip(), code=code.strip(), internal=_is_internal(file))
+
+        return self._frames.index((heading.strip(), code), parse)
+
+    def source(
+        self,
+        name: str,
+        target: str,
+        graph_id: int,
+        pass_name: str,
+        action: Sequence[str],
+        parents: Sequence[int],
+        place: tuple[str, str] | None = None,
+    ) -> int:
+        """A chain entry. `place` is the stage and node id that it names, where that is known."""
+        stage, node = place or (None, None)
+        return self._sources.index(
+            (name, target, graph_id, pass_name, tuple(action), tuple(parents), place),
+            lambda: Source(
+                name=name,
+                target=short_target(target),
+                graph_id=graph_id,
+                pass_name=pass_name,
+                action=list(action),
+                parents=list(parents),
+                stage=stage,
+                node=node,
+            ),
+        )
+
+    def build(self) -> Graph:
+        return Graph(
+            stage=self.stage,
+            nodes=self.nodes,
+            values=self._values.rows,
+            modules=self._modules.rows,
+            frames=self._frames.rows,
+            stacks=self._stacks.rows,
+            sources=self._sources.rows,
+            notices=self.notices,
+        )
+
+
+def state_placement(role: Role, qualified_name: str) -> tuple[str, str]:
+    """The signature key of a parameter, buffer or constant, and the path of the module that owns it."""
+    return f"{role}:{qualified_name}", qualified_name.rpartition(".")[0]
+
+
+def bind_operands(placeholders: Sequence[Node], operands: Sequence[str | None]) -> None:
+    """Joins a subgraph's inputs to what its caller passes: the arguments after the last subgraph, flattened."""
+    if len(placeholders) == len(operands):
+        for placeholder, operand in zip(placeholders, operands, strict=True):
+            if operand and not placeholder.bound:
+                placeholder.bound = [operand]

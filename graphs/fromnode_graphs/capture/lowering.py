@@ -1,0 +1,90 @@
+"""Runs a lowering, relaxing ExecuTorch's checks only when the strict attempt fails."""
+
+import importlib.metadata
+import re
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from executorch.exir import EdgeCompileConfig
+
+from fromnode_graphs import handles
+from fromnode_graphs.capture.rebuild import Rebuilt, SavedProgram
+from fromnode_graphs.errors import FromnodeError, LoweringError
+from fromnode_graphs.links import find_links
+from fromnode_graphs.schema import Graph
+
+Result = TypeVar("Result")
+Report = Callable[[str], None]
+
+_ATTEMPTS: list[dict[str, bool]] = [
+    {},
+    {"_check_ir_validity": False},
+    {"_skip_dim_order": True},
+    {"_check_ir_validity": False, "_skip_dim_order": True},
+]
+_FAILING_NODE = re.compile(r"While executing %(\w+)|Failed deserializing node .*name='(\w+)'\)")
+_FAILING_OP = re.compile(r"Operator (?:torch\._?ops\.)?([\w.]+)")
+
+
+def library_versions() -> dict[str, str]:
+    return {name: importlib.metadata.version(name) for name in ("torch", "executorch")}
+
+
+def _causes(error: BaseException | None) -> list[BaseException]:
+    causes: list[BaseException] = []
+    while error is not None and error not in causes:
+        causes.append(error)
+        error = error.__cause__
+    return causes
+
+
+def _gist(error: BaseException) -> str:
+    root = _causes(error)[-1]
+    lines = [line.strip() for line in str(root).splitlines() if line.strip()]
+    return f"{type(root).__name__}: {lines[0][:240].rstrip('.:') if lines else 'no message'}"
+
+
+def explain(error: BaseException, graph: Graph) -> LoweringError:
+    """One sentence from torch's pages of text, with the failing node where torch names one."""
+    text = "\n".join(map(str, _causes(error)))
+    named = [match[1] or match[2] for match in _FAILING_NODE.finditer(text)]
+    named += [node.id for match in _FAILING_OP.finditer(text) for node in graph.nodes if node.target == match[1]]
+    place = f" at the node {named[0]}" if named else ""
+    return LoweringError(f"Lowering failed{place} ({_gist(error)}); change that part of the model and export it again.")
+
+
+def lower_somehow(
+    saved: SavedProgram, lower: Callable[[Rebuilt, Any], Result], report: Report
+) -> tuple[Rebuilt, Result]:
+    """Calls `lower` with a fresh program and ever looser configs. The notices say which one it took."""
+    failures: list[Exception] = []
+    for options in _ATTEMPTS:
+        report("Trying again with looser checks" if failures else "Rebuilding the program")
+        rebuilt = saved.rebuild()
+        try:
+            result = lower(rebuilt, EdgeCompileConfig(**options))
+        except (FromnodeError, MemoryError):
+            raise
+        except Exception as error:  # noqa: BLE001 - ExecuTorch's refusals have no common class.
+            failures.append(error)
+            continue
+        if options:
+            flags = ", ".join(f"{name}={value}" for name, value in options.items())
+            rebuilt.notices.append(
+                f"ExecuTorch refuses this program by default ({_gist(failures[0])}), "
+                f"so it was lowered with a relaxed check: EdgeCompileConfig({flags})."
+            )
+        return rebuilt, result
+    raise failures[-1]
+
+
+def attach(earlier: Graph, later: Graph, notices: list[str]) -> Graph:
+    """Completes a derived stage with its links, its debug handles and the libraries that made it."""
+    later.parent = earlier.stage
+    later.links = find_links(earlier, later)
+    later.notices += notices
+    if added := handles.complete_handles(later):
+        later.notices.append(f"ExecuTorch gives no debug handle to {added} nodes here; they are numbered after its own.")
+    later.parent_handles = handles.carry_back(earlier, later)
+    later.versions = library_versions()
+    return later

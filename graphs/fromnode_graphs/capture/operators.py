@@ -1,0 +1,49 @@
+"""Which targets a file may name. torch's loader would follow any attribute path under torch, operator or math."""
+
+import re
+from typing import Any
+
+import torch
+import torch.ao.quantization.fx._decomposed  # Registers the quantized_decomposed ops.
+
+from fromnode_graphs.targets import short_target
+
+_ARITHMETIC = {
+    *(f"operator.{name}" for name in ("eq", "ne", "le", "ge", "lt", "gt", "neg", "pos", "mul", "add", "sub")),
+    *(f"operator.{name}" for name in ("floordiv", "truediv", "mod", "pow", "and_", "or_", "lshift", "rshift")),
+    *(f"torch.sym_{name}" for name in ("not", "int", "float", "ite", "max", "min", "sqrt", "sum")),
+    *("torch._sym_sqrt", "math.trunc", "math.ceil", "math.floor"),
+}
+_CONTROL_FLOW = {
+    *("cond", "map_impl", "scan", "while_loop", "associative_scan", "invoke_subgraph", "flex_attention", "out_dtype"),
+    *("wrap_with_set_grad_enabled", "wrap_with_autocast", "auto_functionalized", "auto_functionalized_v2"),
+}
+_TENSOR_LIBRARIES = {"aten", "prims", "quantized_decomposed", "torchao", "dim_order_ops"}
+_SIDE_EFFECTS = re.compile(r"aten\.(from_file|save|load|_print|_cufft_\w+)\.")
+_SIZE_QUERIES = re.compile(r"aten\.(sym_\w+|is_contiguous|dim|numel|size|stride)\.")
+_OPERATOR = re.compile(r"([A-Za-z_]\w*)\.([A-Za-z_]\w*)\.([A-Za-z_]\w*)", re.ASCII)
+
+
+def _registered(namespace: str, name: str, overload: str) -> Any:
+    """The op, looked up by its schema so that no name reaches an attribute that is not an op."""
+    wanted = "" if overload == "default" else overload
+    if any(schema.overload_name == wanted for schema in torch._C._jit_get_schemas_for_operator(f"{namespace}::{name}")):
+        return getattr(getattr(getattr(torch.ops, namespace), name), overload)
+    return None
+
+
+def allowed_target(target: str) -> str | None:
+    """The spelling of `target` for torch's loader, or None if it must not be called."""
+    short = short_target(target)
+    if short in _ARITHMETIC:
+        return "_" + short if short.startswith("operator.") else short
+    if short.startswith("higher_order."):
+        return f"torch.ops.{short}" if short.removeprefix("higher_order.") in _CONTROL_FLOW else None
+    match = _OPERATOR.fullmatch(short)
+    if not match or match[1] not in _TENSOR_LIBRARIES or _SIDE_EFFECTS.match(short):
+        return None
+    op = _registered(*match.groups())
+    # TorchScript's own builtins share the aten namespace, but are not tensor ops.
+    if isinstance(op, torch._ops.OpOverload) and (torch._C._dispatch_has_kernel(op.name()) or _SIZE_QUERIES.match(short)):
+        return f"torch.ops.{short}"
+    return None

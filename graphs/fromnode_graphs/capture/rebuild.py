@@ -1,0 +1,98 @@
+"""A live ExportedProgram from a file's JSON, without `torch.export.load`, which unpickles and evaluates."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch._export.serde import schema as serde_schema
+from torch._export.serde.serialize import ExportedProgramDeserializer, _dict_to_dataclass
+from torch.export import ExportedProgram
+from torch.fx.traceback import NodeSource
+
+from fromnode_graphs.builder import split_id
+from fromnode_graphs.capture.screen import Screen
+from fromnode_graphs.capture.snapshot import Places, subgraphs
+from fromnode_graphs.capture.weights import split_weights, stand_in_weights
+from fromnode_graphs.errors import LoweringError
+from fromnode_graphs.kinds import EXPORTED
+from fromnode_graphs.read import wire
+from fromnode_graphs.read.program import read_program
+from fromnode_graphs.schema import Graph, Node
+
+
+@dataclass
+class Rebuilt:
+    program: ExportedProgram
+    places: Places
+    aliases: dict[str, str]
+    notices: list[str] = field(default_factory=list)
+
+
+class SavedProgram:
+    """An uploaded program. Lowering changes what it is given, so each attempt rebuilds its own copy."""
+
+    def __init__(self, text: bytes) -> None:
+        parsed = wire.parse_program(text)
+        self.graph = read_program(parsed, EXPORTED)
+        self._screen = Screen()
+        self._screened = self._screen.program(parsed)
+
+    def rebuild(self) -> Rebuilt:
+        state, constants = split_weights(self._screened, stand_in_weights(self._screened))
+        serialized = _dict_to_dataclass(serde_schema.ExportedProgram, self._screened)
+        program = ExportedProgramDeserializer().deserialize(serialized, state, constants, None)
+        places = Places()
+        sources = _live_sources(self.graph)
+        for live, node in _pair_nodes(program.graph_module, self.graph):
+            places.add(live, EXPORTED, node.id)
+            if node.op not in ("placeholder", "output"):
+                live.meta["nn_module_stack"] = _module_stack(self.graph, node.scope)
+                if node.sources:
+                    live.meta["from_node"] = [sources[index] for index in node.sources]
+        notices = []
+        if moved := sorted(self._screen.devices - {"cpu"}):
+            notices.append(f"Exported on {', '.join(moved)}, and lowered here as if on the CPU.")
+        return Rebuilt(program, places, self._screen.aliases, notices)
+
+
+def _pair_nodes(root: torch.fx.GraphModule, graph: Graph) -> Iterator[tuple[torch.fx.Node, Node]]:
+    """Pairs loaded nodes with the reader's by position, so that no link rests on two names being equal."""
+    by_body = defaultdict(list)
+    for node in graph.nodes:
+        by_body[split_id(node.id)[0]].append(node)
+    for prefix, module in subgraphs(root):
+        loaded = list(module.graph.nodes)
+        if [live.op for live in loaded] != [node.op for node in by_body[prefix]]:
+            raise LoweringError("torch loads other nodes than fromnode read from this file, so no link could be trusted.")
+        yield from zip(loaded, by_body[prefix], strict=True)
+
+
+def _module_stack(graph: Graph, scope: int | None) -> dict[str, tuple[str, str]]:
+    stack = []
+    while scope is not None:
+        module = graph.modules[scope]
+        stack.append((module.path, module.type))
+        scope = module.parent
+    if not stack or stack[-1][0]:
+        # Old writers leave out the root, which torch's verifier insists on.
+        stack.append(("", "torch.nn.Module"))
+    return {f"L__self__{path}": (path, kind) for path, kind in reversed(stack)}
+
+
+def _live_sources(graph: Graph) -> list[NodeSource]:
+    sources: list[Any] = []
+    for source in graph.sources:
+        live: Any = NodeSource._from_dict(
+            {
+                "name": source.name,
+                "target": source.target,
+                "graph_id": Places.foreign_id(source.graph_id),
+                "pass_name": source.pass_name,
+                "action": "+".join(source.action),
+            }
+        )
+        live.from_node = [sources[index] for index in source.parents]
+        sources.append(live)
+    return sources

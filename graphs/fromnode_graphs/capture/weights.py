@@ -1,0 +1,57 @@
+"""Stand-in weights: the right shape, strides and dtype, with next to no memory."""
+
+import mmap
+import sys
+from typing import Any
+
+import torch
+from torch._export.serde.serialize import _SERIALIZE_TO_TORCH_DTYPE
+
+from fromnode_graphs.errors import LoweringError, quoted
+from fromnode_graphs.read import wire
+from fromnode_graphs.read.program import STATE_SPECS
+
+_LARGEST_FILLED_BYTES = 2**16
+_MAP_NORESERVE = 0x4000 if sys.platform == "linux" else 0
+
+
+def _stand_in(name: str, meta: dict[str, Any]) -> torch.Tensor:
+    dtype = _SERIALIZE_TO_TORCH_DTYPE[meta["dtype"]]
+    sizes, strides = ([size.get("as_int", -1) for size in meta[field]] for field in ("sizes", "strides"))
+    if min((*sizes, *strides), default=0) < 0:
+        raise LoweringError(f"The weight {quoted(name)} has a symbolic or negative size, so it cannot be rebuilt.")
+    count = 1 + sum(max(size - 1, 0) * stride for size, stride in zip(sizes, strides, strict=True))
+    if count * dtype.itemsize <= _LARGEST_FILLED_BYTES:
+        # Small tensors can be read while tracing: a zero scale or a non-zero index would break it.
+        flat = torch.full((count,), 1 if dtype.is_floating_point else 0).to(dtype)
+    else:
+        # Pages that are never touched cost nothing. Expanded tensors would lose the strides, which decide copies.
+        pages = mmap.mmap(-1, count * dtype.itemsize, flags=mmap.MAP_PRIVATE | _MAP_NORESERVE)
+        flat = torch.frombuffer(pages, dtype=dtype)
+    return flat.as_strided(sizes, strides)
+
+
+def stand_in_weights(screened: dict[str, Any]) -> dict[str, torch.Tensor]:
+    """A tensor for each parameter, buffer and constant of a screened program, by qualified name."""
+    module = screened["graph_module"]
+    weights = {}
+    for kind, spec in map(wire.variant, module["signature"]["input_specs"]):
+        if kind in STATE_SPECS:
+            name = spec[STATE_SPECS[kind][1]]
+            weights[name] = _stand_in(name, module["graph"]["tensor_values"][spec["arg"]["name"]])
+    return weights
+
+
+def split_weights(screened: dict[str, Any], weights: dict[str, torch.Tensor]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The state dict and the constants, as an ExportedProgram holds them."""
+    module = screened["graph_module"]
+    state: dict[str, Any] = {}
+    constants: dict[str, Any] = {}
+    for kind, spec in map(wire.variant, module["signature"]["input_specs"]):
+        if kind == "parameter":
+            needs_grad = module["graph"]["tensor_values"][spec["arg"]["name"]]["requires_grad"]
+            state[spec["parameter_name"]] = torch.nn.Parameter(weights[spec["parameter_name"]], needs_grad)
+        elif kind in STATE_SPECS:
+            name = spec[STATE_SPECS[kind][1]]
+            (state if spec.get("persistent") else constants)[name] = weights[name]
+    return state, constants

@@ -1,0 +1,30 @@
+"""The failures that a user can cause. Each carries one sentence: the cause, and what to do."""
+
+
+class FromnodeError(Exception):
+    """Base class. `str(error)` is fit to show to the user."""
+
+
+class BadInputError(FromnodeError):
+    """The file or request is not what it should be."""
+
+
+class TooLargeError(BadInputError):
+    """The input is past one of the stated limits."""
+
+
+class NotFoundError(FromnodeError):
+    """No such model, stage or node."""
+
+
+class NotReadyError(FromnodeError):
+    """The stage exists, but has no graph yet."""
+
+
+class LoweringError(FromnodeError):
+    """A stage could not be made from the program."""
+
+
+def quoted(text: str, longest: int = 80) -> str:
+    """Text from a file, made short and printable for use inside a sentence."""
+    return repr(text if len(text) <= longest else text[: longest - 1] + "…")

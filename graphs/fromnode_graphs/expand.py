@@ -1,0 +1,64 @@
+"""A stored graph with its tables written out, so that each node stands alone."""
+
+from collections.abc import Mapping
+
+from pydantic import Field
+
+from fromnode_graphs import limits
+from fromnode_graphs.schema import FORMAT, ChainEntry, Document, Frame, Graph, NodeFacts, Source, Value
+
+
+class NodeSource(ChainEntry):
+    from_node: list["NodeSource"]
+    cut: bool = Field(description="`from_node` is left out: it stands earlier in this chain, or is too deep.")
+
+
+class StageNode(NodeFacts):
+    outputs: list[Value]
+    stack_trace: list[Frame]
+    source_line: Frame | None = None
+    from_node: list[NodeSource]
+
+
+class Stage(Document):
+    format: int = FORMAT
+    id: str
+    nodes: list[StageNode]
+    notices: list[str]
+    versions: dict[str, str]
+
+
+def source_line(frames: list[Frame]) -> Frame | None:
+    """The innermost frame that the model's author wrote, or else the innermost one in a real file."""
+    own = [frame for frame in frames if not frame.internal]
+    real = [frame for frame in frames if not frame.file.startswith("<")]
+    return next(reversed(own or real or frames), None)
+
+
+def _chain(sources: list[Source], indexes: list[int], seen: set[int], depth: int) -> list[NodeSource]:
+    chain = []
+    for index in indexes:
+        source = sources[index]
+        # Shared branches would double the output at every level.
+        cut = bool(source.parents) and (index in seen or depth >= limits.CHAIN_DEPTH)
+        seen.add(index)
+        parents = [] if cut else _chain(sources, source.parents, seen, depth + 1)
+        chain.append(NodeSource(**vars(source), from_node=parents, cut=cut))
+    return chain
+
+
+def expand(graph: Graph, carried_handles: Mapping[str, int]) -> Stage:
+    nodes = []
+    for node in graph.nodes:
+        frames = [] if node.stack is None else [graph.frames[index] for index in graph.stacks[node.stack]]
+        facts = vars(node) | {"debug_handle": carried_handles.get(node.id, node.debug_handle)}
+        nodes.append(
+            StageNode(
+                **facts,
+                outputs=[graph.values[index] for index in node.values],
+                stack_trace=frames,
+                source_line=source_line(frames),
+                from_node=_chain(graph.sources, node.sources, set(), 1),
+            )
+        )
+    return Stage(id=graph.stage, nodes=nodes, notices=graph.notices, versions=graph.versions)

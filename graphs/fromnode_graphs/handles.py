@@ -1,0 +1,47 @@
+"""Debug handles: nodes that share a greatest ancestor share a handle."""
+
+from collections.abc import Hashable
+
+from fromnode_graphs.schema import Graph, Node
+
+REMOVED = 0
+
+
+def _greatest_ancestors(graph: Graph) -> list[Hashable]:
+    """For each chain entry, the end of its last branch, which is the branch that ExecuTorch follows."""
+    ancestors: list[Hashable] = []
+    for source in graph.sources:
+        if source.parents:
+            ancestors.append(ancestors[source.parents[-1]])
+        else:
+            ancestors.append((source.stage, source.node) if source.node else (source.name, source.graph_id))
+    return ancestors
+
+
+def _ops_with_ancestor(graph: Graph) -> list[tuple[Node, Hashable]]:
+    ancestors = _greatest_ancestors(graph)
+    return [
+        (node, ancestors[node.sources[-1]] if node.sources else (graph.stage, node.id))
+        for node in graph.nodes
+        if node.op not in ("placeholder", "output")
+    ]
+
+
+def complete_handles(graph: Graph) -> int:
+    """Numbers the ops that ExecuTorch skips, such as a while_loop's body, after its own. Returns their count."""
+    ops = _ops_with_ancestor(graph)
+    handles = {ancestor: node.debug_handle for node, ancestor in ops if node.debug_handle}
+    highest = max(handles.values(), default=0)
+    missing = [(node, ancestor) for node, ancestor in ops if not node.debug_handle]
+    for node, ancestor in missing:
+        if ancestor not in handles:
+            highest += 1
+            handles[ancestor] = highest
+        node.debug_handle = handles[ancestor]
+    return len(missing)
+
+
+def carry_back(earlier: Graph, later: Graph) -> dict[str, int]:
+    """The handle of each op of `earlier`, or REMOVED where nothing in `later` shares its greatest ancestor."""
+    handles = {ancestor: node.debug_handle for node, ancestor in _ops_with_ancestor(later) if node.debug_handle}
+    return {node.id: handles.get(ancestor, REMOVED) for node, ancestor in _ops_with_ancestor(earlier)}

@@ -1,0 +1,90 @@
+"""Decides the origin of each node of a stage. Equal names are never evidence."""
+
+import re
+
+from fromnode_graphs.builder import split_id
+from fromnode_graphs.schema import Graph, Link, Node
+
+# Lowering turns a scalar argument into one of these, so here the chain names the op that held the scalar.
+_LIFTED_SCALAR = re.compile(r"constant:_lifted_tensor_constant\d+")
+
+
+def chain_origins(graph: Graph, stage: str) -> list[tuple[str, ...]]:
+    """For each entry of `graph.sources`, the nodes of `stage` at which its branches first reach that stage."""
+    origins: list[tuple[str, ...]] = []
+    for source in graph.sources:
+        if source.stage == stage and source.node is not None:
+            origins.append((source.node,))
+        else:
+            origins.append(tuple(dict.fromkeys(node for parent in source.parents for node in origins[parent])))
+    return origins
+
+
+def _by_chain(earlier: Graph, later: Graph) -> dict[str, list[str]]:
+    origins = chain_origins(later, earlier.stage)
+    ops = {node.id for node in earlier.nodes if node.op != "output"}
+    return {
+        node.id: [origin for origin in dict.fromkeys(o for index in node.sources for o in origins[index]) if origin in ops]
+        for node in later.nodes
+    }
+
+
+def _bodies_by_caller(graph: Graph) -> dict[str, list[str]]:
+    prefixes = {node.id: f"{split_id(node.id)[0]}{node.target}/" for node in graph.nodes if node.role == "body"}
+    called = {node.id: [prefixes[name] for name in node.inputs if name in prefixes] for node in graph.nodes}
+    return {caller: bodies for caller, bodies in called.items() if bodies}
+
+
+def _matching_bodies(earlier: Graph, later: Graph, origins: dict[str, list[str]]) -> dict[str, str]:
+    """Lowering renames subgraphs, so they are paired through the node that calls them."""
+    earlier_bodies = _bodies_by_caller(earlier)
+    targets = {node.id: node.target for node in earlier.nodes if node.id in earlier_bodies}
+    later_bodies = _bodies_by_caller(later)
+    matches = {"": ""}
+    for node in later.nodes:
+        callers = [origin for origin in origins[node.id] if targets.get(origin) == node.target]
+        if len(callers) == 1 and len(later_bodies.get(node.id, ())) == len(earlier_bodies[callers[0]]):
+            matches.update(zip(later_bodies[node.id], earlier_bodies[callers[0]], strict=True))
+    return matches
+
+
+def _signatures(graph: Graph) -> dict[str, dict[str, Node]]:
+    by_body: dict[str, dict[str, Node]] = {}
+    for node in graph.nodes:
+        if node.signature:
+            by_body.setdefault(split_id(node.id)[0], {})[node.signature] = node
+    return by_body
+
+
+def _input_count(signature: dict[str, Node]) -> int:
+    return sum(node.role == "input" for node in signature.values())
+
+
+def _by_signature(earlier: Graph, later: Graph, bodies: dict[str, str]) -> dict[str, str]:
+    earlier_signatures = _signatures(earlier)
+    found = {}
+    for body, signature in _signatures(later).items():
+        before = earlier_signatures.get(bodies[body], {}) if body in bodies else {}
+        # Inputs are known by position, which means nothing once one was added or dropped.
+        same_inputs = _input_count(before) == _input_count(signature)
+        for key, node in signature.items():
+            if key in before and (same_inputs or node.role != "input"):
+                found[node.id] = before[key].id
+    return found
+
+
+def _chain_is_trusted(node: Node) -> bool:
+    # Re-tracing gives a parameter the chain of its first user, and a subgraph's inputs that of its caller.
+    return node.signature is None or bool(_LIFTED_SCALAR.fullmatch(node.signature))
+
+
+def find_links(earlier: Graph, later: Graph) -> list[Link]:
+    chained = _by_chain(earlier, later)
+    signed = _by_signature(earlier, later, _matching_bodies(earlier, later, chained))
+    links = []
+    for node in later.nodes:
+        if node.id in signed:
+            links.append(Link(node=node.id, origin=signed[node.id], evidence="signature"))
+        elif _chain_is_trusted(node):
+            links += [Link(node=node.id, origin=origin, evidence="from_node") for origin in chained[node.id]]
+    return links

@@ -1,0 +1,44 @@
+"""Says what a file is when it is not a .pt2, and how to get one."""
+
+from collections.abc import Sequence
+
+HEAD_BYTES = 64
+
+_EXPORT = "save the model with torch.export.save(torch.export.export(model, args), 'model.pt2')"
+
+
+def describe_bytes(head: bytes) -> str:
+    """For a file that does not open as a zip, given its first HEAD_BYTES bytes."""
+    if not head:
+        return "This file is empty; copy or download it again."
+    if head.startswith(b"PK"):
+        return "This is a cut-off or damaged zip archive, as left by an interrupted download; download or copy it again."
+    if head.startswith(b"version https://git-lfs"):
+        return "This is a Git LFS pointer, not the model itself; run 'git lfs pull' and open the file again."
+    if head[4:6] == b"ET" and head[6:8].isdigit():
+        return f"This is an ExecuTorch .pte program, which holds no exported graph; {_EXPORT}."
+    if head[:1] == b"\x80" and head[1:2] in (b"\x02", b"\x03", b"\x04", b"\x05"):
+        return f"This is a pickle, such as an old torch.save checkpoint, which fromnode never loads; {_EXPORT}."
+    if head[8:10] == b'{"':
+        return f"This is a safetensors file, which holds weights but no graph; {_EXPORT}."
+    if head.startswith(b"GGUF"):
+        return f"This is a GGUF file, which holds weights but no graph; {_EXPORT}."
+    if head[:1] == b"\x08" and head[2:3] in (b"\x12", b"\x1a", b"\x22", b"\x28", b"\x32", b"\x3a", b"\x42"):
+        return f"This looks like an ONNX model, not a PyTorch export; {_EXPORT}."
+    if head.lstrip().lower().startswith((b"<!doctype", b"<html")):
+        return "This is a web page, as left by a failed download; download the raw file instead."
+    return f"This is not a .pt2 file, since it is not a zip archive; {_EXPORT}."
+
+
+def describe_entries(names: Sequence[str]) -> str:
+    """For a zip that holds no graph."""
+    paths = ["/" + name for name in names]
+    if any("/data/aotinductor/" in path for path in paths):
+        return f"This is an AOTInductor package with compiled code but no graph; {_EXPORT}."
+    if any(path.endswith("/constants.pkl") or "/code/__torch__" in path for path in paths):
+        return f"This is a TorchScript archive from torch.jit.save, not an exported program; {_EXPORT}."
+    if any(path.endswith("/data.pkl") for path in paths):
+        return f"This is a torch.save checkpoint or state dict, which holds no graph; {_EXPORT}."
+    if any(path.endswith("/archive_format") for path in paths):
+        return f"This is a PT2 package with no graph in it; {_EXPORT}."
+    return f"This zip archive holds no exported program; {_EXPORT}."

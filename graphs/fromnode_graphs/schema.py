@@ -1,0 +1,157 @@
+"""The documents that describe a model: what is stored, and what the page reads."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+FORMAT = 1
+
+Op = Literal["placeholder", "call_function", "call_method", "call_module", "get_attr", "output"]
+Role = Literal["input", "parameter", "buffer", "constant", "body"]
+Evidence = Literal["from_node", "signature", "observed", "handle"]
+Status = Literal["pending", "running", "ready", "failed"]
+
+
+def _require_all_but_optional(schema: dict[str, Any], model: type[BaseModel]) -> None:
+    # Documents are written without their None fields, so every other field is always there.
+    schema["required"] = [name for name, field in model.model_fields.items() if field.default is not None]
+
+
+class Document(BaseModel):
+    def to_json(self) -> bytes:
+        return self.__pydantic_serializer__.to_json(self, exclude_none=True)
+
+    model_config = ConfigDict(json_schema_extra=_require_all_but_optional)
+
+
+class Value(Document):
+    """One result of a node. Sizes are text, since they can be symbolic or exceed a JavaScript number."""
+
+    dtype: str
+    shape: list[str] | None = Field(default=None, description="Absent for a scalar that is not a tensor.")
+    device: str | None = None
+    expression: str | None = Field(default=None, description="What a symbolic scalar equals.")
+
+
+class Frame(Document):
+    file: str
+    line: int
+    function: str
+    code: str
+    internal: bool = Field(description="True for torch's own frames and for generated code.")
+
+
+class Module(Document):
+    path: str
+    type: str
+    parent: int | None = Field(default=None, description="Index of the calling module in `modules`.")
+
+
+class ChainEntry(Document):
+    """The fields of torch's NodeSource, and the node that they resolve to, if any stage holds it."""
+
+    name: str
+    target: str
+    graph_id: int
+    pass_name: str
+    action: list[str]
+    stage: str | None = None
+    node: str | None = None
+
+
+class Source(ChainEntry):
+    """A chain entry as stored: once per graph, however many chains run through it."""
+
+    parents: list[int] = Field(description="Indexes into `sources`, always lower than this entry's own.")
+
+
+class NodeFacts(Document):
+    id: str
+    name: str
+    op: Op
+    target: str
+    inputs: list[str]
+    args: list[tuple[str, str]] = Field(description="Name and text of each argument. `%name` is a node.")
+    module: str
+    role: Role | None = None
+    signature: str | None = Field(default=None, description="A placeholder's or output's place in the signature.")
+    bound: list[str] | None = Field(default=None, description="Dataflow into or out of a subgraph, which fx omits.")
+    debug_handle: int | None = None
+    created_by: str | None = None
+
+
+class Node(NodeFacts):
+    """A node as stored. Its numbers are indexes into the tables of its graph."""
+
+    values: list[int]
+    sources: list[int]
+    scope: int | None = None
+    stack: int | None = None
+
+
+class Link(Document):
+    node: str
+    origin: str
+    evidence: Evidence
+
+
+class Graph(Document):
+    """A stage as stored. Nodes are in program order, with each subgraph just before its `get_attr` node."""
+
+    format: int = FORMAT
+    stage: str
+    nodes: list[Node]
+    values: list[Value]
+    modules: list[Module]
+    frames: list[Frame]
+    stacks: list[list[int]]
+    sources: list[Source]
+    parent: str | None = Field(default=None, description="The stage that holds the origins of `links`.")
+    links: list[Link] = []
+    parent_handles: dict[str, int] = Field(default={}, description="Debug handles carried back to the parent.")
+    removed_by: dict[str, str] = Field(default={}, description="The pass that removed a node of the parent.")
+    notices: list[str] = []
+    versions: dict[str, str] = Field(default={}, description="The libraries that made this stage.")
+
+
+class StageState(Document):
+    id: str
+    title: str
+    status: Status
+    parent: str | None = None
+    error: str | None = None
+    step: str | None = None
+    started: float | None = Field(default=None, description="Unix time at which the work began.")
+
+
+class ModelRef(Document):
+    id: str
+    name: str
+
+
+class Model(ModelRef):
+    format: int = FORMAT
+    created: float
+    stages: list[StageState]
+    siblings: list[ModelRef] = Field(default=[], description="The models of the same archive, if it held several.")
+
+
+class NodeRef(Document):
+    stage: str
+    node: str
+
+
+class Lineage(Document):
+    ancestors: list[NodeRef]
+    descendants: list[NodeRef]
+    upstream: list[str]
+    downstream: list[str]
+
+
+class TracedLink(Link):
+    via: list[NodeRef] | None = Field(default=None, description="The nodes in between, for stages that are not adjacent.")
+    path_evidence: list[Evidence] | None = Field(default=None, description="The evidence of each hop, `node` first.")
+
+
+class Links(Document):
+    links: list[TracedLink]

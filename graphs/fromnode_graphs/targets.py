@@ -1,0 +1,29 @@
+"""One short spelling for a target, whoever wrote it."""
+
+import functools
+import re
+
+GETITEM = "operator.getitem"
+
+_PREFIXES = (
+    "executorch.exir.dialects.edge.ops.",
+    "executorch.exir.dialects.backend.ops.",
+    "torch.ops.",
+    "torch._ops.",
+)
+_REPRS = (
+    (re.compile(r"<\w*OpOverload: ([\w.]+)>"), "{}"),
+    (re.compile(r"<built-in function (\w+)>"), "operator.{}"),
+    (re.compile(r"<(?:function|built-in method) ([\w.]+) "), "{}"),
+)
+
+
+@functools.lru_cache(maxsize=4096)
+def short_target(target: str) -> str:
+    for pattern, form in _REPRS:
+        if match := pattern.match(target):
+            return form.format(match[1])
+    for prefix in _PREFIXES:
+        if target.startswith(prefix):
+            return target.removeprefix(prefix)
+    return target.removeprefix("_") if target.startswith("_operator.") else target
