@@ -3,8 +3,11 @@
 import ast
 import functools
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel
+
+from fromnode_graphs.schema import StageState, Status
 
 EXPORTED = "exported"
 
@@ -14,6 +17,9 @@ class StageKind(BaseModel):
     title: str
     order: int
     automatic: bool = False
+
+    def state(self, status: Status, **details: Any) -> StageState:
+        return StageState(id=self.id, title=self.title, parent=EXPORTED, status=status, **details)
 
 
 @functools.cache

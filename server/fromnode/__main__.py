@@ -1,0 +1,5 @@
+import sys
+
+from fromnode.cli import main
+
+sys.exit(main())

@@ -1,0 +1,40 @@
+"""The FastAPI application."""
+
+import contextlib
+from collections.abc import AsyncIterator
+
+from fastapi import FastAPI
+from fastapi.staticfiles import StaticFiles
+
+from fromnode import __version__
+from fromnode.http_errors import Problem, add_error_handlers
+from fromnode.routes import graphs, models, pages
+from fromnode.service import Service
+from fromnode.settings import Settings
+from fromnode.static_files import STATIC
+
+
+def create_app(settings: Settings) -> FastAPI:
+    service = Service(settings)
+
+    @contextlib.asynccontextmanager
+    async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
+        service.start()
+        yield
+        service.queue.close()
+
+    app = FastAPI(
+        title="fromnode",
+        version=__version__,
+        lifespan=lifespan,
+        # The interactive pages load scripts from a CDN.
+        docs_url=None,
+        redoc_url=None,
+        responses={"4XX": {"model": Problem, "description": "One sentence: the cause, and what to do."}},
+    )
+    app.state.service = service
+    add_error_handlers(app)
+    for routes in (pages, models, graphs):
+        app.include_router(routes.router)
+    app.mount("/static", StaticFiles(directory=STATIC))
+    return app

@@ -1,0 +1,41 @@
+"""The one place where a failure becomes an HTTP status."""
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+
+from fromnode.errors import BusyError, DamagedError, StorageError
+from fromnode_graphs.errors import BadInputError, FromnodeError, NotFoundError, NotReadyError, TooLargeError
+from fromnode_graphs.schema import Document
+
+_STATUSES: dict[type, int] = {
+    TooLargeError: 413,
+    BadInputError: 422,
+    NotFoundError: 404,
+    NotReadyError: 409,
+    DamagedError: 409,
+    BusyError: 429,
+    StorageError: 507,
+    FromnodeError: 400,
+}
+
+
+class Problem(Document):
+    detail: str
+
+
+def problem(status: int, sentence: str) -> JSONResponse:
+    return JSONResponse({"detail": sentence}, status, headers={"Retry-After": "30"} if status == 429 else None)
+
+
+def add_error_handlers(app: FastAPI) -> None:
+    @app.exception_handler(FromnodeError)
+    async def known_failure(_request: Request, error: FromnodeError) -> JSONResponse:
+        return problem(next(_STATUSES[kind] for kind in type(error).__mro__ if kind in _STATUSES), str(error))
+
+    @app.exception_handler(RequestValidationError)
+    async def bad_request(_request: Request, error: RequestValidationError) -> JSONResponse:
+        first = error.errors()[0]
+        place = " ".join(ascii(part).strip("'")[:40] for part in first["loc"])
+        cause = "is missing" if first["type"] == "missing" else "is not valid"
+        return problem(422, f"The request's {place} {cause}; /openapi.json says what this route takes.")

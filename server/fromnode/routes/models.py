@@ -1,0 +1,31 @@
+"""Uploading models, and asking for their stages."""
+
+from fastapi import APIRouter, Response, UploadFile
+
+from fromnode.routes import CurrentService, respond
+from fromnode_graphs.schema import Model
+
+router = APIRouter(prefix="/api/models")
+
+
+@router.post("", response_model=Model, responses={201: {"model": Model, "description": "The model is new."}})
+def upload(service: CurrentService, file: UploadFile) -> Response:
+    """Takes a .pt2, whole or with only its graph entries, and starts to lower it."""
+    model, created = service.upload(file.file, file.filename or "")
+    return respond(model, 201 if created else 200)
+
+
+@router.get("/{id}", response_model=Model)
+def get_model(service: CurrentService, id: str) -> Response:
+    return respond(service.store.model(id))
+
+
+@router.post("/{id}/stages/{stage}", response_model=Model)
+def request_stage(service: CurrentService, id: str, stage: str) -> Response:
+    """Asks for a stage, or retries one that failed. A ready stage is never made again."""
+    return respond(service.request(id, stage))
+
+
+@router.post("/{id}/stages/{stage}/cancel", response_model=Model)
+def cancel_stage(service: CurrentService, id: str, stage: str) -> Response:
+    return respond(service.cancel(id, stage))

@@ -1,0 +1,97 @@
+"""What the routes can do, without HTTP."""
+
+import functools
+import threading
+from typing import IO, TYPE_CHECKING
+
+from fromnode.blobs import DirectoryBlobs
+from fromnode.errors import BusyError
+from fromnode.ingest import ingest
+from fromnode.settings import Settings
+from fromnode.store import Store
+from fromnode.worker.job import is_unfinished
+from fromnode.worker.local_queue import LocalQueue
+from fromnode_graphs.errors import NotFoundError, quoted
+from fromnode_graphs.kinds import stage_kinds
+from fromnode_graphs.schema import Model
+
+if TYPE_CHECKING:
+    from fromnode_graphs.lineage import Ancestry
+
+
+class Service:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.store = Store(DirectoryBlobs(settings.data_dir))
+        self.queue = LocalQueue(self.store, settings)
+        self._requesting = threading.Lock()
+        self._indexing = threading.Lock()
+        self._cached_ancestry = functools.lru_cache(maxsize=4)(self._build_ancestry)
+
+    def start(self) -> None:
+        """Warms a worker, and resumes whatever the last run left unfinished."""
+        self.queue.start()
+        for model_id in self.store.model_ids():
+            for kind in stage_kinds().values():
+                never_asked = kind.automatic and self.store.state(model_id, kind.id) is None
+                if is_unfinished(self.store, model_id, kind.id) or (never_asked and self.store.has_program(model_id)):
+                    self._enqueue(model_id, kind.id)
+
+    def upload(self, file: IO[bytes], file_name: str) -> tuple[Model, bool]:
+        """The file's first model, and whether it is new."""
+        self._check_room()
+        model_ids, created = ingest(self.store, file, file_name)
+        for model_id in filter(self.store.has_program, model_ids):
+            for kind in stage_kinds().values():
+                if kind.automatic:
+                    self._ensure(model_id, kind.id)
+        return self.store.model(model_ids[0]), created
+
+    def request(self, model_id: str, stage: str) -> Model:
+        """Asks for a stage, or retries a failed one. A stage that is ready is left as it is."""
+        self._check_derived(model_id, stage)
+        self._check_room()
+        self._ensure(model_id, stage)
+        return self.store.model(model_id)
+
+    def cancel(self, model_id: str, stage: str) -> Model:
+        self._check_derived(model_id, stage)
+        if is_unfinished(self.store, model_id, stage):
+            self.store.set_cancelled(model_id, stage, True)
+        return self.store.model(model_id)
+
+    def ancestry(self, model_id: str, *needed: str) -> "Ancestry":
+        for stage in needed:
+            self.store.ready_stage(model_id, stage)
+        model = self.store.model(model_id)
+        ready = tuple(stage.id for stage in model.stages if stage.status == "ready")
+        with self._indexing:
+            return self._cached_ancestry(model_id, model.created, ready)
+
+    def _build_ancestry(self, model_id: str, _created: float, stages: tuple[str, ...]) -> "Ancestry":
+        # networkx is slow to import, and the first paint does not need it.
+        from fromnode_graphs.lineage import Ancestry
+
+        return Ancestry(self.store.graph(model_id, stage) for stage in stages)
+
+    def _check_derived(self, model_id: str, stage: str) -> None:
+        self.store.record(model_id)
+        if stage not in stage_kinds() or not self.store.has_program(model_id):
+            raise NotFoundError(f"No stage {quoted(stage)} can be made from this model; get the model to see which can.")
+
+    def _check_room(self) -> None:
+        if self.queue.length() >= self.settings.max_queue:
+            raise BusyError(f"The queue already holds {self.settings.max_queue} jobs; try again in a minute.")
+
+    def _ensure(self, model_id: str, stage: str) -> None:
+        with self._requesting:
+            state = self.store.state(model_id, stage)
+            if state is None or state.status == "failed":
+                self._enqueue(model_id, stage)
+            elif state.status != "ready":
+                self.queue.submit(model_id, stage)
+
+    def _enqueue(self, model_id: str, stage: str) -> None:
+        self.store.set_state(model_id, stage_kinds()[stage].state("pending"))
+        self.store.set_cancelled(model_id, stage, False)
+        self.queue.submit(model_id, stage)

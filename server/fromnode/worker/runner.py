@@ -1,0 +1,136 @@
+"""Runs jobs in a warm worker, and holds each to its limits."""
+
+import contextlib
+import json
+import os
+import select
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from fromnode.errors import StorageError
+from fromnode.settings import GIB, Settings
+from fromnode_graphs.errors import LoweringError
+
+_POLL_SECONDS = 0.1
+
+# Linux ends a worker when the thread that started it ends, so one lasting thread starts them all.
+_starter = ThreadPoolExecutor(1, "worker-starter")
+
+
+class KilledError(LoweringError):
+    """Something outside ended the worker, so the job itself may be sound."""
+
+
+class StoppedError(Exception):
+    """The caller asked for the job to stop."""
+
+
+class Runner:
+    """One warm parent, which runs one job at a time."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def warm_up(self) -> "subprocess.Popen[bytes]":
+        if self._process is None or self._process.poll() is not None:
+            self.close()
+            self._process = _starter.submit(self._spawn).result()
+        return self._process
+
+    @staticmethod
+    def _spawn() -> "subprocess.Popen[bytes]":
+        return subprocess.Popen(
+            [sys.executable, "-P", "-m", "fromnode.worker.warm"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=None if os.environ.get("FROMNODE_WORKER_LOG") else subprocess.DEVNULL,
+            bufsize=0,
+            start_new_session=True,
+            # Thread pools do not survive a fork, and tracing has no use for them.
+            env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"},
+        )
+
+    def close(self) -> None:
+        process, self._process = self._process, None
+        if process is not None:
+            with process, contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+    def run(self, program: bytes, stage: str, on_step: Callable[[str], None], should_stop: Callable[[], bool]) -> bytes:
+        """The stage's document, gzipped. Raises LoweringError, StorageError or StoppedError."""
+        try:
+            with tempfile.TemporaryDirectory(prefix="fromnode-") as name:
+                folder = Path(name)
+                (folder / "input").write_bytes(program)
+                self._follow({"folder": name, "stage": stage}, on_step, should_stop)
+                return (folder / "output").read_bytes()
+        except OSError as error:
+            self.close()
+            raise StorageError(f"The worker could not be given its job ({error.strerror}); free some space, then retry.") from None
+
+    def _follow(self, job: dict[str, str], on_step: Callable[[str], None], should_stop: Callable[[], bool]) -> None:
+        deadline = time.monotonic() + self._settings.worker_seconds
+        child: psutil.Process | None = None
+        failure: Exception | None = None
+        status = -signal.SIGKILL.value
+        for event in self._events(job):
+            if "step" in event:
+                on_step(event["step"])
+            elif "pid" in event:
+                with contextlib.suppress(psutil.Error):
+                    child = psutil.Process(event["pid"])
+            elif "error" in event:
+                failure = failure or LoweringError(event["error"])
+            elif "exit" in event:
+                status = event["exit"]
+                break
+            if not failure and (failure := StoppedError() if should_stop() else self._past_limit(child, deadline)):
+                if child is None:
+                    self.close()
+                    break
+                with contextlib.suppress(psutil.Error):
+                    for process in [*child.children(recursive=True), child]:
+                        process.kill()
+        if failure:
+            raise failure
+        if status == -signal.SIGKILL:
+            raise KilledError("The worker was killed, perhaps for lack of memory; retry this stage.")
+        if status:
+            cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+            raise LoweringError(f"The worker crashed inside torch ({cause}); retry, or export the model another way.")
+
+    def _events(self, job: dict[str, str]) -> Iterator[dict[str, Any]]:
+        """The worker's events, with an empty one at each quiet interval, until the worker dies."""
+        process = self.warm_up()
+        assert process.stdin and process.stdout
+        with contextlib.suppress(BrokenPipeError):
+            process.stdin.write(json.dumps(job).encode() + b"\n")
+        while True:
+            if select.select([process.stdout], [], [], _POLL_SECONDS)[0]:
+                if not (line := process.stdout.readline()).endswith(b"\n"):
+                    break
+                yield json.loads(line)
+            elif process.poll() is None:
+                yield {}
+            else:
+                break
+        self.close()
+
+    def _past_limit(self, child: psutil.Process | None, deadline: float) -> LoweringError | None:
+        settings = self._settings
+        if time.monotonic() > deadline:
+            return LoweringError(f"This stage took over {settings.worker_seconds:g} s; raise --worker-seconds and retry.")
+        with contextlib.suppress(psutil.Error):
+            if child and child.memory_info().rss > settings.worker_gib * GIB:
+                return LoweringError(f"This stage needed over {settings.worker_gib:g} GiB; raise --worker-gib and retry.")
+        return None
