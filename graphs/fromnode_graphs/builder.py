@@ -100,7 +100,9 @@ class GraphBuilder:
             match = _FRAME.match(heading)
             assert match
             file, line, function = match.groups()
-            return Frame(file=file, line=int(line), function=function.strip(), code=code.strip(), internal=_is_internal(file))
+            return Frame(
+                file=file, line=int(line), function=function.strip(), code=code.strip(), internal=_is_internal(file)
+            )
 
         return self._frames.index((heading.strip(), code), parse)
 

@@ -24,7 +24,9 @@ def _by_chain(earlier: Graph, later: Graph) -> dict[str, list[str]]:
     origins = chain_origins(later, earlier.stage)
     ops = {node.id for node in earlier.nodes if node.op != "output"}
     return {
-        node.id: [origin for origin in dict.fromkeys(o for index in node.sources for o in origins[index]) if origin in ops]
+        node.id: [
+            origin for origin in dict.fromkeys(o for index in node.sources for o in origins[index]) if origin in ops
+        ]
         for node in later.nodes
     }
 

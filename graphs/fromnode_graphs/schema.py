@@ -149,7 +149,9 @@ class Lineage(Document):
 
 
 class TracedLink(Link):
-    via: list[NodeRef] | None = Field(default=None, description="The nodes in between, for stages that are not adjacent.")
+    via: list[NodeRef] | None = Field(
+        default=None, description="The nodes in between, for stages that are not adjacent."
+    )
     path_evidence: list[Evidence] | None = Field(default=None, description="The evidence of each hop, `node` first.")
 
 

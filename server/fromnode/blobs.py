@@ -42,7 +42,9 @@ class DirectoryBlobs:
                 _link_if_absent(partial, path)
             _sync_directory(path.parent)
         except OSError as error:
-            raise StorageError(f"The server could not store this ({error.strerror}); free some space and try again.") from None
+            raise StorageError(
+                f"The server could not store this ({error.strerror}); free some space and try again."
+            ) from None
         finally:
             with contextlib.suppress(OSError):
                 partial.unlink()

@@ -77,7 +77,9 @@ class Service:
     def _check_derived(self, model_id: str, stage: str) -> None:
         self.store.record(model_id)
         if stage not in stage_kinds() or not self.store.has_program(model_id):
-            raise NotFoundError(f"No stage {quoted(stage)} can be made from this model; get the model to see which can.")
+            raise NotFoundError(
+                f"No stage {quoted(stage)} can be made from this model; get the model to see which can."
+            )
 
     def _check_room(self) -> None:
         if self.queue.length() >= self.settings.max_queue:

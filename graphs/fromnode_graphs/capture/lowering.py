@@ -84,7 +84,9 @@ def attach(earlier: Graph, later: Graph, notices: list[str]) -> Graph:
     later.links = find_links(earlier, later)
     later.notices += notices
     if added := handles.complete_handles(later):
-        later.notices.append(f"ExecuTorch gives no debug handle to {added} nodes here; they are numbered after its own.")
+        later.notices.append(
+            f"ExecuTorch gives no debug handle to {added} nodes here; they are numbered after its own."
+        )
     later.parent_handles = handles.carry_back(earlier, later)
     later.versions = library_versions()
     return later

@@ -44,6 +44,8 @@ def allowed_target(target: str) -> str | None:
         return None
     op = _registered(*match.groups())
     # TorchScript's own builtins share the aten namespace, but are not tensor ops.
-    if isinstance(op, torch._ops.OpOverload) and (torch._C._dispatch_has_kernel(op.name()) or _SIZE_QUERIES.match(short)):
+    if isinstance(op, torch._ops.OpOverload) and (
+        torch._C._dispatch_has_kernel(op.name()) or _SIZE_QUERIES.match(short)
+    ):
         return f"torch.ops.{short}"
     return None

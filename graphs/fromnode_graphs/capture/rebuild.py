@@ -65,7 +65,9 @@ def _pair_nodes(root: torch.fx.GraphModule, graph: Graph) -> Iterator[tuple[torc
     for prefix, module in subgraphs(root):
         loaded = list(module.graph.nodes)
         if [live.op for live in loaded] != [node.op for node in by_body[prefix]]:
-            raise LoweringError("torch loads other nodes than fromnode read from this file, so no link could be trusted.")
+            raise LoweringError(
+                "torch loads other nodes than fromnode read from this file, so no link could be trusted."
+            )
         yield from zip(loaded, by_body[prefix], strict=True)
 
 

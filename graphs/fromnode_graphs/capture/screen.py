@@ -58,7 +58,9 @@ class Screen:
             "inputs": [],
             "outputs": [],
             "in_spec": _flat_treespec(len(user_names), call=True),
-            "out_spec": _flat_treespec(sum("user_output" in spec or "loss_output" in spec for spec in outputs), call=False),
+            "out_spec": _flat_treespec(
+                sum("user_output" in spec or "loss_output" in spec for spec in outputs), call=False
+            ),
             "forward_arg_names": user_names,
         }
         return {
@@ -125,7 +127,11 @@ class Screen:
         }
 
     def _node(self, node: wire.Node, graph: wire.Graph) -> dict[str, Any]:
-        made = [leaf.name for leaf in arguments.leaves([*map(arguments.plain, node["outputs"])]) if leaf.__class__ is arguments.Ref]
+        made = [
+            leaf.name
+            for leaf in arguments.leaves([*map(arguments.plain, node["outputs"])])
+            if leaf.__class__ is arguments.Ref
+        ]
         name = node.get("name")
         try:
             return {
@@ -133,7 +139,9 @@ class Screen:
                 "inputs": [self._named_argument(named) for named in node["inputs"]],
                 "outputs": [self._argument(output) for output in node["outputs"]],
                 # The rest of the metadata is set on the loaded nodes, from what the reader made of it.
-                "metadata": {key: node["metadata"][key] for key in ("stack_trace", "torch_fn") if key in node["metadata"]},
+                "metadata": {
+                    key: node["metadata"][key] for key in ("stack_trace", "torch_fn") if key in node["metadata"]
+                },
                 "name": _identifier(name) if name else None,
                 "is_hop_single_tensor_return": returns_one_value(node),
             }

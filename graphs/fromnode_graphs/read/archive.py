@@ -112,7 +112,9 @@ class _Search:
 def _chunks(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> Iterator[bytes]:
     # Only these two methods inflate a bounded amount at a time.
     if info.flag_bits & 1 or info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise BadInputError(f"The entry {quoted(info.filename)} is encrypted or oddly compressed; unzip the file first.")
+        raise BadInputError(
+            f"The entry {quoted(info.filename)} is encrypted or oddly compressed; unzip the file first."
+        )
     try:
         with archive.open(info) as stream:
             while chunk := stream.read(_CHUNK):

@@ -12,7 +12,9 @@ def describe_bytes(head: bytes) -> str:
     if not head:
         return "This file is empty; copy or download it again."
     if head.startswith(b"PK"):
-        return "This is a cut-off or damaged zip archive, as left by an interrupted download; download or copy it again."
+        return (
+            "This is a cut-off or damaged zip archive, as left by an interrupted download; download or copy it again."
+        )
     if head.startswith(b"version https://git-lfs"):
         return "This is a Git LFS pointer, not the model itself; run 'git lfs pull' and open the file again."
     if head[4:6] == b"ET" and head[6:8].isdigit():

@@ -54,12 +54,14 @@ def _entries(items: Any, builder: GraphBuilder, depth: int) -> list[int]:
             case [str() as name, str() as target]:
                 # Before torch 2.6 a chain was one flat list, oldest first.
                 indexes = [builder.source(name, target, -1, "", [], indexes)]
-            case {"name": str() as name, "target": str() as target, "graph_id": int() as graph_id} if (
-                abs(graph_id) < 2**63 and isinstance(item.get("pass_name", ""), str)
-            ):
+            case {"name": str() as name, "target": str() as target, "graph_id": int() as graph_id} if abs(
+                graph_id
+            ) < 2**63 and isinstance(item.get("pass_name", ""), str):
                 parents = _entries(item.get("from_node"), builder, depth + 1)
                 action = item.get("action") or ""
-                actions = [str(word) for word in action] if isinstance(action, list) else re.findall(r"\w+", str(action))
+                actions = (
+                    [str(word) for word in action] if isinstance(action, list) else re.findall(r"\w+", str(action))
+                )
                 indexes.append(builder.source(name, target, graph_id, item.get("pass_name", ""), actions, parents))
             case _:
                 raise UnreadableChainError

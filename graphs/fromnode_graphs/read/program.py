@@ -224,9 +224,13 @@ class _GraphReader:
                 if isinstance(leaf, Ref) and leaf.name in self._nodes:
                     inputs[self._nodes[leaf.name].id] = None
                 elif isinstance(leaf, Ref):
-                    self._builder.notice(f"The value {quoted(leaf.name)} is used, but no node that could be read makes it.")
+                    self._builder.notice(
+                        f"The value {quoted(leaf.name)} is used, but no node that could be read makes it."
+                    )
                 elif isinstance(leaf, UnknownKind):
-                    self._builder.notice(f"Arguments of the kind {quoted(leaf.kind)} are unknown, so they are not shown.")
+                    self._builder.notice(
+                        f"Arguments of the kind {quoted(leaf.kind)} are unknown, so they are not shown."
+                    )
         fields.setdefault("values", [])
         node = self._nodes[name] = Node(
             id=self._prefix + name,

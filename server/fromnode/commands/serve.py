@@ -34,7 +34,9 @@ def _listen(settings: Settings) -> socket.socket | None:
         if error.errno == errno.EADDRINUSE and Client(local_url(settings.host, settings.port)).is_fromnode():
             return None
         cause = (error.strerror or str(error)).partition(" (")[0]
-        raise FromnodeError(f"Cannot listen on {settings.host}:{settings.port} ({cause}); pass another --port or --host.") from None
+        raise FromnodeError(
+            f"Cannot listen on {settings.host}:{settings.port} ({cause}); pass another --port or --host."
+        ) from None
     # asyncio sets this only on sockets that it made itself; without it small responses wait 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

@@ -76,7 +76,9 @@ class Runner:
                 return (folder / "output").read_bytes()
         except OSError as error:
             self.close()
-            raise StorageError(f"The worker could not be given its job ({error.strerror}); free some space, then retry.") from None
+            raise StorageError(
+                f"The worker could not be given its job ({error.strerror}); free some space, then retry."
+            ) from None
 
     def _follow(self, job: dict[str, str], on_step: Callable[[str], None], should_stop: Callable[[], bool]) -> None:
         deadline = time.monotonic() + self._settings.worker_seconds
@@ -129,8 +131,12 @@ class Runner:
     def _past_limit(self, child: psutil.Process | None, deadline: float) -> LoweringError | None:
         settings = self._settings
         if time.monotonic() > deadline:
-            return LoweringError(f"This stage took over {settings.worker_seconds:g} s; raise --worker-seconds and retry.")
+            return LoweringError(
+                f"This stage took over {settings.worker_seconds:g} s; raise --worker-seconds and retry."
+            )
         with contextlib.suppress(psutil.Error):
             if child and child.memory_info().rss > settings.worker_gib * GIB:
-                return LoweringError(f"This stage needed over {settings.worker_gib:g} GiB; raise --worker-gib and retry.")
+                return LoweringError(
+                    f"This stage needed over {settings.worker_gib:g} GiB; raise --worker-gib and retry."
+                )
         return None

@@ -1,0 +1,47 @@
+PYTHON ?= python3
+VENV ?= .venv
+CONSTRAINTS ?= constraints.txt
+BIN := $(VENV)/bin
+
+.PHONY: run test test-large lint format
+
+run: $(VENV)/.product
+	$(BIN)/fromnode $(ARGS)
+
+test: $(VENV)/.dev $(VENV)/.chromium node_modules/.installed
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+test-large: $(VENV)/.dev $(VENV)/.chromium node_modules/.installed
+	$(BIN)/pytest -m large -s $(ARGS)
+
+lint: $(VENV)/.dev node_modules/.installed
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	npx biome ci --error-on-warnings
+	$(BIN)/python -m scripts.page_schema | npx json2ts --unreachableDefinitions --no-additionalProperties > frontend/schema.d.ts
+	npx tsc
+
+format: $(VENV)/.dev node_modules/.installed
+	$(BIN)/ruff check --fix-only --quiet
+	$(BIN)/ruff format --quiet
+	npx biome check --write
+
+$(VENV)/.product: pyproject.toml $(CONSTRAINTS)
+	$(PYTHON) -m venv $(VENV)
+	sh scripts/install_torch.sh $(BIN)/python $(CONSTRAINTS)
+	$(BIN)/pip install --quiet --constraint $(CONSTRAINTS) --editable .
+	touch $@
+
+$(VENV)/.dev: $(VENV)/.product
+	$(BIN)/pip install --quiet --constraint $(CONSTRAINTS) --editable '.[dev]'
+	touch $@
+
+$(VENV)/.chromium: $(VENV)/.dev
+	sh scripts/install_chromium.sh $(BIN)/python
+	touch $@
+
+node_modules/.installed: package-lock.json
+	npm ci --silent
+	touch $@

@@ -1,0 +1,100 @@
+// The same ancestry that the server computes, here so that a click waits on no request and a saved page needs none.
+import { feeding, prefixOf } from "./stage.js";
+
+/** @import { Lineage, Node, NodeRef } from "../../schema" */
+/** @import { Stage } from "./stage.js" */
+
+/** @param {Iterable<string>} starts @param {(id: string) => string[]} next @returns {Set<string>} */
+function reach(starts, next) {
+  /** @type {Set<string>} */
+  const found = new Set();
+  for (const start of starts) for (const id of next(start)) found.add(id);
+  for (const from of found) for (const id of next(from)) found.add(id);
+  return found;
+}
+
+/** @param {Stage} stage @param {Iterable<string>} ids */
+export const upstream = (stage, ids) => reach(ids, (id) => feeding(stage.node(id)));
+
+/** @param {Stage} stage @param {Iterable<string>} ids */
+export const downstream = (stage, ids) => reach(ids, (id) => stage.users.get(id) ?? []);
+
+/** @param {Stage} stage @param {string[]} ids */
+const origins = (stage, ids) => [...new Set(ids.flatMap((id) => stage.linksByNode.get(id) ?? []).map((l) => l.origin))];
+
+/** @param {Stage} child @param {string[]} ids */
+const made = (child, ids) => [...new Set(ids.flatMap((id) => child.linksByOrigin.get(id) ?? []).map((l) => l.node))];
+
+export class Ancestry {
+  /** @param {Map<string, Stage>} stages */
+  constructor(stages) {
+    this.stages = stages;
+  }
+
+  /** @param {Stage} stage */
+  parent(stage) {
+    return this.stages.get(stage.graph.parent ?? "");
+  }
+
+  /** @param {Stage} stage */
+  children(stage) {
+    return [...this.stages.values()].filter(({ graph }) => graph.parent === stage.id);
+  }
+
+  /** @param {Stage} stage @returns {Stage[]} the stage, then each that it descends from */
+  line(stage) {
+    const line = [stage];
+    for (const at of line) {
+      const parent = this.parent(at);
+      if (parent && !line.includes(parent)) line.push(parent);
+    }
+    return line;
+  }
+
+  /** @param {Stage} from @param {Stage} to @returns {(id: string) => string[]} a node's counterparts in `to` */
+  crossing(from, to) {
+    const [up, down] = [this.line(from), this.line(to)];
+    const shared = up.find((stage) => down.includes(stage));
+    if (!shared) return () => [];
+    const rising = up.slice(0, up.indexOf(shared));
+    const falling = down.slice(0, down.indexOf(shared)).reverse();
+    return (id) =>
+      falling.reduce(
+        (ids, at) => made(at, ids),
+        rising.reduce((ids, at) => origins(at, ids), [id]),
+      );
+  }
+
+  /** @param {Stage} stage @param {string} id @returns {Lineage} */
+  lineage(stage, id) {
+    /** @param {Stage} other @returns {NodeRef[]} */
+    const refs = (other) => this.crossing(stage, other)(id).map((node) => ({ stage: other.id, node }));
+    const later = [...this.stages.values()].filter((other) => other !== stage && this.line(other).includes(stage));
+    return {
+      ancestors: this.line(stage).slice(1).reverse().flatMap(refs),
+      descendants: later.flatMap(refs),
+      upstream: [...upstream(stage, [id])],
+      downstream: [...downstream(stage, [id])],
+    };
+  }
+
+  /** A node's own handle, or the one carried back from the first stage made from its own.
+   * @param {Stage} stage @param {Node} node */
+  handle(stage, node) {
+    const carried = this.children(stage)[0]?.graph.parent_handles;
+    return carried && Object.hasOwn(carried, node.id) ? carried[node.id] : node.debug_handle;
+  }
+
+  /** The node that answers for one with no descendants of its own. Tracing records a `getitem` under the op that it
+   * unpacks, and a subgraph's frame or an inlined region under the op that calls it.
+   * @param {Stage} stage @param {Node} node @param {Stage} later @returns {Node | undefined} */
+  tracedWith(stage, node, later) {
+    const across = this.crossing(stage, later);
+    const holder = node.role === "body" ? node : stage.bodies.get(prefixOf(node.id));
+    const caller = holder && stage.byId.get(stage.users.get(holder.id)?.[0] ?? "");
+    const isItem = node.target === "operator.getitem" && stage.users.has(node.id);
+    const inlined = node.role === "body" || caller?.target.startsWith("higher_order.wrap_with");
+    const owner = inlined ? caller : isItem ? stage.byId.get(node.inputs[0]) : undefined;
+    return owner && (across(owner.id).length ? owner : this.tracedWith(stage, owner, later));
+  }
+}

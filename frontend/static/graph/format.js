@@ -1,0 +1,40 @@
+// The short forms in which the page writes things.
+/** @import { Frame, Node, Value } from "../../schema" */
+
+/** @param {number} count @param {string} noun */
+export const counted = (count, noun) => `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
+
+/** @param {string} text @param {number} longest */
+export const clipped = (text, longest) => (text.length > longest ? `${text.slice(0, longest - 1)}…` : text);
+
+/** @param {string} dtype */
+function shortDtype(dtype) {
+  return dtype.replace(/^(b?f)loat(?=\d)|^(u)int(?=\d)|^(i)nt(?=\d)|^(c)omplex(?=\d)/, "$1$2$3$4");
+}
+
+/** `f32[1, 128]` @param {Value} value */
+export function valueText({ dtype, shape, expression }) {
+  return shape ? `${shortDtype(dtype)}[${shape.join(", ")}]` : `${dtype} ${expression ?? ""}`.trim();
+}
+
+/** `addmm` for `aten.addmm.default`; a placeholder goes by its name. @param {Node} node */
+export function opName({ op, name, target }) {
+  if (op === "placeholder" || op === "output") return name;
+  if (op !== "call_function") return target;
+  const parts = target.split(".");
+  return parts[0] === "torch" ? parts[parts.length - 1] : (parts[1] ?? target);
+}
+
+/** The name under which a model holds a parameter, buffer or constant. @param {Node} node */
+export const stateName = ({ signature, name }) => signature?.slice(signature.indexOf(":") + 1) ?? name;
+
+/** A path without what precedes an installed package or a home directory. @param {string} file */
+export function shortFile(file) {
+  return file
+    .replaceAll("\\", "/")
+    .replace(/^.*\/(?:site|dist)-packages\//, "")
+    .replace(/^(?:.*?\/(?:home|[Uu]sers)\/[^/]+|\/root)(?=\/)/, "~");
+}
+
+/** `model.py:42` @param {Frame} frame */
+export const placeText = ({ file, line }) => `${file.split(/[/\\]/).pop()}:${line}`;

@@ -1,0 +1,40 @@
+// The whole scene in a strip at the pane's edge. A model is far taller than wide, so the two axes scale apart.
+import { el } from "../dom.js";
+import { rectOf } from "./scene.js";
+import { sketch } from "./sketch.js";
+
+/** @import { Canvas } from "./canvas.js" */
+
+/** @param {Canvas} canvas */
+export function createMinimap(canvas) {
+  const picture = el("canvas");
+  const frame = el("div", { class: "window" });
+  const element = el("div", { class: "minimap", hidden: true, "aria-hidden": "true" }, picture, frame);
+  /** @type {unknown[]} */
+  let drawnFor = [];
+  const dark = matchMedia("(prefers-color-scheme: dark)");
+
+  /** @param {PointerEvent} event */
+  function jump(event) {
+    if (!canvas.scene || !event.buttons) return;
+    element.setPointerCapture(event.pointerId);
+    const { top, height } = element.getBoundingClientRect();
+    canvas.steer({ ...canvas.eye, y: ((event.clientY - top) / height) * canvas.scene.layout.height[0] });
+  }
+  element.addEventListener("pointerdown", jump);
+  element.addEventListener("pointermove", jump);
+
+  function update() {
+    const { scene, marks } = canvas;
+    const whole = scene && rectOf(scene.layout, 0);
+    const view = canvas.viewport(canvas.seen);
+    element.hidden = !whole || (view.top <= 0 && view.bottom >= whole.bottom);
+    if (element.hidden || !scene || !marks || !whole) return;
+    const wanted = [scene, marks, canvas.height, dark.matches];
+    if (wanted.some((part, index) => part !== drawnFor[index])) sketch(picture, scene, marks, whole);
+    drawnFor = wanted;
+    const [top, bottom] = [view.top, view.bottom].map((y) => Math.max(0, Math.min(100, (100 * y) / whole.bottom)));
+    Object.assign(frame.style, { top: `${top}%`, height: `${bottom - top}%` });
+  }
+  return { element, update };
+}

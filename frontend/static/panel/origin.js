@@ -1,0 +1,69 @@
+// Where a node came from and what it became, each link with its evidence.
+import { el } from "../dom.js";
+import { list, nodeButton, section } from "./parts.js";
+
+/** @import { Link, Node } from "../../schema" */
+/** @import { Child } from "../dom.js" */
+/** @import { Stage } from "../graph/stage.js" */
+/** @import { Viewer } from "../viewer/viewer.js" */
+
+/** @type {Record<Link["evidence"], string>} */
+const EVIDENCE = {
+  from_node: "The from_node chain reaches that node of that graph.",
+  signature: "Both stand at the same place in the graph's signature.",
+  observed: "fromnode watched the pass make one from the other.",
+  handle: "Both carry the same debug handle.",
+};
+
+/** @param {Viewer} viewer @param {Stage} stage @param {string} id @param {Link} link @returns {Child[]} */
+function linkRow(viewer, stage, id, { evidence }) {
+  const node = stage.node(id);
+  return [
+    nodeButton(viewer, stage, id),
+    el("span", { class: "tag evidence", title: EVIDENCE[evidence] }, evidence),
+    node.op !== "placeholder" && node.op !== "output" && el("div", { class: "mono muted" }, node.target),
+  ];
+}
+
+/** @param {string} text */
+const verdict = (text) => el("p", { class: "verdict" }, text);
+
+/** @param {Viewer} viewer @param {Stage} stage @param {Node} node @returns {Child[]} one section for each earlier stage */
+export function cameFrom(viewer, stage, node) {
+  const sections = [];
+  let ids = [node.id];
+  for (const at of viewer.ancestry.line(stage)) {
+    const parent = viewer.ancestry.parent(at);
+    if (!parent || !ids.length) break;
+    const links = [
+      ...new Map(ids.flatMap((id) => at.linksByNode.get(id) ?? []).map((link) => [link.origin, link])).values(),
+    ];
+    const pass = at.node(ids[0]).created_by;
+    const content = links.length
+      ? list(links, (link) => linkRow(viewer, parent, link.origin, link))
+      : verdict(pass ? `Created by ${pass}` : "Origin unknown");
+    sections.push(section(`Came from ${parent.title}`, content));
+    ids = links.map(({ origin }) => origin);
+  }
+  return sections;
+}
+
+/** @param {Viewer} viewer @param {Stage} stage @param {Node} node @returns {Child[]} one section for each later stage */
+export function became(viewer, stage, node) {
+  return viewer.ancestry.children(stage).map((child) => {
+    const title = `Became in ${child.title}`;
+    const links = child.linksByOrigin.get(node.id);
+    if (links)
+      return section(
+        title,
+        list(links, (link) => linkRow(viewer, child, link.node, link)),
+      );
+    const owner = viewer.ancestry.tracedWith(stage, node, child);
+    if (owner) {
+      const sentence = ["Lowering records it as a part of ", nodeButton(viewer, stage, owner.id), ", not on its own."];
+      return section(title, el("p", {}, sentence));
+    }
+    const { removed_by: removers } = child.graph;
+    return section(title, verdict(Object.hasOwn(removers, node.id) ? `Removed by ${removers[node.id]}` : "Removed"));
+  });
+}

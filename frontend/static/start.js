@@ -1,0 +1,64 @@
+// The page before there is a model: a drop zone and the bundled examples.
+import { ROOT, request } from "./api.js";
+import { button, el, fill } from "./dom.js";
+
+const EXAMPLES = [
+  ["conv_net", "Conv net", "Convolutions, batch norm and a residual"],
+  ["transformer_block", "Transformer block", "Attention, which lowering takes apart"],
+  ["cond", "Control flow", "A torch.cond with both of its branches"],
+];
+
+/** @param {(files: File[] | Promise<File[]>) => void} open */
+export function showStart(open) {
+  const input = el("input", { type: "file", multiple: true, class: "unseen" });
+  input.addEventListener("change", () => {
+    open([...(input.files ?? [])]);
+    input.value = "";
+  });
+  /** @param {string} name */
+  const example = async (name) => [
+    new File([await (await request(`static/examples/${name}.pt2`)).blob()], `${name}.pt2`),
+  ];
+  const message = el("p", { class: "message", role: "alert" });
+  const main = el(
+    "main",
+    { class: "start" },
+    el("h1", {}, "fromnode"),
+    el("p", { class: "lead" }, "See where every node of a lowered PyTorch graph came from."),
+    el(
+      "label",
+      { class: "drop-zone" },
+      input,
+      el("strong", {}, "Drop a .pt2 here, or ", el("span", { class: "choose" }, "choose a file")),
+      el("span", { class: "muted" }, "Only the graph is sent. The weights stay on your machine."),
+      el("code", {}, 'torch.export.save(torch.export.export(model, args), "model.pt2")'),
+    ),
+    message,
+    el("h2", {}, "Or try an example"),
+    el(
+      "div",
+      { class: "examples" },
+      EXAMPLES.map(([name, title, about]) => {
+        return button([el("strong", {}, title), el("span", { class: "muted" }, about)], () => open(example(name)));
+      }),
+    ),
+  );
+  document.body.className = "";
+  fill(document.body, main);
+  return {
+    /** @param {string} text @param {boolean} failed */
+    say(text, failed) {
+      message.textContent = text;
+      message.classList.toggle("error", failed);
+    },
+  };
+}
+
+/** @param {string} title @param {string} cause */
+export function showDeadEnd(title, cause) {
+  const home = ROOT && el("a", { href: ROOT.href }, "Open a model");
+  fill(
+    document.body,
+    el("main", { class: "start" }, el("h1", {}, title), el("p", { class: "lead", role: "alert" }, cause), home),
+  );
+}

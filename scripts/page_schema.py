@@ -1,0 +1,26 @@
+"""Prints the JSON Schema of the documents that the page reads, from which its types are generated."""
+
+import json
+from typing import Any
+
+from pydantic.json_schema import models_json_schema
+
+from fromnode_graphs import schema
+
+
+def _for_typescript(part: Any) -> Any:
+    """Drops what the page never sees: None is left out of documents, and a field's title would become a type."""
+    if isinstance(part, list):
+        return [_for_typescript(item) for item in part if item != {"type": "null"}]
+    if not isinstance(part, dict):
+        return part
+    if "$ref" in part:
+        return {"$ref": part["$ref"]}
+    kept = {key: _for_typescript(value) for key, value in part.items() if key != "title" or isinstance(value, dict)}
+    return {("items" if key == "prefixItems" else key): value for key, value in kept.items()}
+
+
+if __name__ == "__main__":
+    documents = [kind for kind in vars(schema).values() if isinstance(kind, type) and issubclass(kind, schema.Document)]
+    _, definitions = models_json_schema([(kind, "serialization") for kind in documents])
+    print(json.dumps({"title": "Documents", "type": "object", **_for_typescript(definitions)}))

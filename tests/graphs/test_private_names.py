@@ -1,0 +1,38 @@
+"""Every private name of torch or ExecuTorch that fromnode leans on. A failure here names what a release changed."""
+
+import pkgutil
+
+import pytest
+
+PRIVATE_NAMES = [
+    "torch._C:_dispatch_has_kernel",
+    "torch._C:_jit_get_schemas_for_operator",
+    "torch._export.serde.schema:ExportedProgram",
+    "torch._export.serde.schema:SCHEMA_VERSION",
+    "torch._export.serde.serialize:ExportedProgramDeserializer.deserialize",
+    "torch._export.serde.serialize:_SERIALIZE_TO_TORCH_DTYPE",
+    "torch._export.serde.serialize:_dict_to_dataclass",
+    "torch._ops:HigherOrderOperator.name",
+    "torch._ops:OpOverload.name",
+    "torch.ao.quantization.fx._decomposed:quantize_per_tensor",
+    "torch.fx.traceback:NodeSource._from_dict",
+    "torch.utils._pytree:treespec_dumps",
+    "executorch.exir:EdgeCompileConfig._check_ir_validity",
+    "executorch.exir:EdgeCompileConfig._skip_dim_order",
+]
+
+
+@pytest.mark.parametrize("name", PRIVATE_NAMES)
+def test_private_name_exists(name):
+    assert pkgutil.resolve_name(name) is not None
+
+
+def test_reader_knows_torchs_dtypes_and_argument_kinds():
+    from torch._export.serde import schema, serialize
+
+    from fromnode_graphs.read import arguments, wire
+
+    assert {
+        int(code): str(dtype)[6:] for code, dtype in serialize._SERIALIZE_TO_TORCH_DTYPE.items()
+    } == arguments.DTYPES
+    assert set(schema.Argument.__annotations__) == set(wire.Argument.__annotations__)

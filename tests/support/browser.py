@@ -1,0 +1,77 @@
+"""Real Chromium, and the few moves that most tests make in the page."""
+
+import os
+import shutil
+
+from playwright.sync_api import expect
+
+expect.set_options(timeout=30_000)
+
+
+def launch(playwright):
+    names = ("chromium", "chromium-browser", "google-chrome")
+    path = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, names)), None)
+    return playwright.chromium.launch(executable_path=path, args=["--disable-quic"])
+
+
+def pane(page, stage):
+    return page.locator(f'[data-stage="{stage}"]')
+
+
+def box(page, stage, node):
+    return pane(page, stage).locator(f'[data-node="{node}"]')
+
+
+def marked(page, stage, mark):
+    """The ids of the drawn nodes that bear a mark."""
+    settle(page)
+    return set(pane(page, stage).locator(f".{mark}[data-node]").evaluate_all("all => all.map(e => e.dataset.node)"))
+
+
+def settle(page):
+    """Waits until the screen shows the view, and the cameras rest."""
+    expect(page.locator(".panes[aria-busy]")).to_have_count(0)
+    page.evaluate("""async () => {
+        const look = () => [...document.querySelectorAll(".canvas svg > g")].map(g => g.getAttribute("transform")).join();
+        for (let still = 0, last; still < 3; last = look()) {
+            await new Promise(requestAnimationFrame);
+            still = look() === last ? still + 1 : 0;
+        }
+    }""")
+
+
+def ready(page, seconds=120):
+    expect(page.locator('[data-state="ready"]')).to_have_count(2, timeout=seconds * 1000)
+    settle(page)
+
+
+def visit(page, server, model_id, fragment=""):
+    page.goto("about:blank")
+    page.goto(f"{server.url}/m/{model_id}#{fragment}")
+    ready(page)
+
+
+def choose_file(page, server, archive, name="model.pt2"):
+    page.goto(server.url)
+    file = {"name": name, "mimeType": "application/zip", "buffer": archive} if isinstance(archive, bytes) else archive
+    page.locator('input[type="file"]').set_input_files(file)
+
+
+def in_sight(page, stage, locator):
+    settle(page)
+    inner, outer = locator.bounding_box(), pane(page, stage).locator(".canvas").bounding_box()
+    return all(
+        outer[at] <= inner[at] + inner[size] / 2 <= outer[at] + outer[size]
+        for at, size in (("x", "width"), ("y", "height"))
+    )
+
+
+def click(page, stage, node, **options):
+    box(page, stage, node).first.locator("text").first.click(**options)
+    settle(page)
+
+
+def share(page):
+    page.get_by_role("button", name="Share").click()
+    expect(page.locator(".toast")).to_contain_text("Link copied")
+    return page.evaluate("navigator.clipboard.readText()")

@@ -1,0 +1,80 @@
+"""A real server in a process of its own."""
+
+import os
+import re
+import subprocess
+import sys
+import time
+
+import httpx
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.05)
+    return result
+
+
+class Server:
+    def __init__(self, data_dir, *flags, command=(sys.executable, "-m", "fromnode"), env=None, port=0):
+        self.data_dir, self.flags, self.command, self.port = data_dir, flags, command, port
+        self.env = os.environ | (env or {})
+        self.start()
+
+    def start(self):
+        flags = ["--port", self.port, "--data-dir", self.data_dir, *self.flags]
+        if "BROWSER" not in self.env:
+            flags.append("--no-browser")
+        self.process = subprocess.Popen(
+            [*self.command, *map(str, flags)], stdout=subprocess.PIPE, text=True, env=self.env, cwd="/"
+        )
+        self.port = int(re.search(r":(\d+)", self.process.stdout.readline())[1])
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.http = httpx.Client(base_url=self.url, timeout=120, trust_env=False)
+        self.http.get("/api/health").raise_for_status()
+
+    def stop(self, kill=False):
+        self.http.close()
+        with self.process:
+            (self.process.kill if kill else self.process.terminate)()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+    def post(self, archive, name="model.pt2"):
+        return self.http.post("/api/models", files={"file": (name, archive)})
+
+    def upload(self, archive, name="model.pt2"):
+        response = self.post(archive, name)
+        assert response.status_code in (200, 201), response.text
+        return response.json()["id"]
+
+    def get(self, model_id, route="", **params):
+        response = self.http.get(f"/api/models/{model_id}{route}", params=params)
+        assert response.status_code == 200, response.text
+        return response.json()
+
+    def states(self, model_id):
+        return {stage["id"]: stage for stage in self.get(model_id)["stages"]}
+
+    def settled(self, model_id, seconds=120):
+        """The model's stages, once none is being made."""
+        wait_for(lambda: all(s["status"] in ("ready", "failed") for s in self.states(model_id).values()), seconds)
+        return self.states(model_id)
+
+    def lowered(self, archive, name="model.pt2", seconds=120):
+        model_id = self.upload(archive, name)
+        states = self.settled(model_id, seconds)
+        assert [state.get("error") for state in states.values()] == [None] * len(states)
+        return model_id
+
+    def nodes(self, model_id, stage):
+        return {node["id"]: node for node in self.get(model_id, f"/stages/{stage}")["nodes"]}
+
+    def links(self, model_id, origins="exported", to="edge"):
+        return self.get(model_id, "/links", to=to, **{"from": origins})["links"]
