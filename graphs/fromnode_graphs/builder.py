@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Hashable, Sequence
+from itertools import pairwise
 from typing import Generic, TypeVar
 
 from fromnode_graphs import limits
@@ -91,7 +92,7 @@ class GraphBuilder:
         lines = [*trace.split("\n"), ""]
         return [
             self._frame(line, "" if following.lstrip().startswith('File "') else following)
-            for line, following in zip(lines, lines[1:], strict=False)
+            for line, following in pairwise(lines)
             if _FRAME.match(line)
         ]
 

@@ -1,6 +1,7 @@
 """A stored graph with its tables written out, so that each node stands alone."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from pydantic import Field
 
@@ -51,7 +52,7 @@ def expand(graph: Graph, carried_handles: Mapping[str, int]) -> Stage:
     nodes = []
     for node in graph.nodes:
         frames = [] if node.stack is None else [graph.frames[index] for index in graph.stacks[node.stack]]
-        facts = vars(node) | {"debug_handle": carried_handles.get(node.id, node.debug_handle)}
+        facts: dict[str, Any] = vars(node) | {"debug_handle": carried_handles.get(node.id, node.debug_handle)}
         nodes.append(
             StageNode(
                 **facts,

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 
+from fromnode_graphs.builder import split_id
 from fromnode_graphs.schema import Graph, Node
 
 REMOVED = 0
@@ -44,4 +45,7 @@ def complete_handles(graph: Graph) -> int:
 def carry_back(earlier: Graph, later: Graph) -> dict[str, int]:
     """The handle of each op of `earlier`, or REMOVED where nothing in `later` shares its greatest ancestor."""
     handles = {ancestor: node.debug_handle for node, ancestor in _ops_with_ancestor(later) if node.debug_handle}
-    return {node.id: handles.get(ancestor, REMOVED) for node, ancestor in _ops_with_ancestor(earlier)}
+    carried = {node.id: handles.get(ancestor, REMOVED) for node, ancestor in _ops_with_ancestor(earlier)}
+    # The ops of an inlined region are not removed: they live on under the handle of the region's node.
+    traced = {""} | {split_id(node_id)[0] for node_id, handle in carried.items() if handle}
+    return {node_id: handle for node_id, handle in carried.items() if split_id(node_id)[0] in traced}

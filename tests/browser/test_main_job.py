@@ -81,7 +81,7 @@ def test_dropped_file_is_sent_without_its_weights(page, server):
         """async (text) => {
             const sending = new Promise((resolve) => {
                 const real = window.fetch;
-                window.fetch = (url, options) => (options?.body && resolve(options.body.get("file")), real(url, options));
+                window.fetch = (url, init) => (init?.body && resolve(init.body.get("file")), real(url, init));
             });
             const dataTransfer = new DataTransfer();
             dataTransfer.items.add(new File([Uint8Array.from(atob(text), (c) => c.charCodeAt(0))], "dropped.pt2"));

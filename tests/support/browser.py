@@ -32,7 +32,8 @@ def settle(page):
     """Waits until the screen shows the view, and the cameras rest."""
     expect(page.locator(".panes[aria-busy]")).to_have_count(0)
     page.evaluate("""async () => {
-        const look = () => [...document.querySelectorAll(".canvas svg > g")].map(g => g.getAttribute("transform")).join();
+        const worlds = [...document.querySelectorAll(".canvas svg > g")];
+        const look = () => worlds.map((world) => world.getAttribute("transform")).join();
         for (let still = 0, last; still < 3; last = look()) {
             await new Promise(requestAnimationFrame);
             still = look() === last ? still + 1 : 0;

@@ -6,6 +6,7 @@ road than from_node does.
 
 import io
 import operator
+import re
 from collections import Counter
 
 import torch
@@ -29,7 +30,7 @@ def _target(node):
         return f"higher_order.{node.target.__name__}"
     if getattr(operator, node.target.__name__, None) is node.target:
         return f"operator.{node.target.__name__}"
-    return str(getattr(node.target, "_op", node.target))
+    return str(node.target if isinstance(node.target, torch._ops.OpOverload) else node.target._op)
 
 
 def _shapes(value):
@@ -124,5 +125,9 @@ def assert_same_handles(server, model_id, stock):
             assert exported[link["origin"]]["debug_handle"] == edge[link["node"]]["debug_handle"]
     carried = stock.carried_handles()
     if carried is not None:
-        assert {node_id: node.get("debug_handle") for node_id, node in exported.items()} == carried
+        # ExecuTorch never enters a while_loop.
+        reached = [node_id for node_id in exported if not re.match(r"while_loop_\w+/", node_id)]
+        assert [exported[node_id].get("debug_handle") for node_id in reached] == [
+            carried[node_id] for node_id in reached
+        ]
     return carried is not None

@@ -19,7 +19,7 @@ function modelName({ id, name, siblings }) {
   const options = siblings.map((other) => el("option", { value: other.id, selected: other.id === id }, other.name));
   const chooser = el(
     "select",
-    { "aria-label": "Model in this archive", onchange: () => location.assign(modelPage(chooser.value)) },
+    { "aria-label": "Model in this archive", onchange: (event) => location.assign(modelPage(event.target.value)) },
     options,
   );
   return el("h1", {}, chooser);

@@ -27,13 +27,15 @@ export class Panes {
   /** @param {Viewer} viewer */
   constructor(viewer) {
     this.#viewer = viewer;
-    [this.left, this.right] = SIDES.map((side) => {
+    const [left, right] = SIDES.map((side) => {
       return new Pane(viewer, side, {
         hover: (hit) => this.#preview(side, hit),
         steered: (from) => this.#steered(side, from),
         painted: () => this.curves.draw(this.left, this.right),
       });
     });
+    this.left = left;
+    this.right = right;
     const divider = createDivider("Width of the left pane", 50, (share) => {
       this.element.style.gridTemplateColumns = `${share}fr auto ${100 - share}fr`;
     });

@@ -48,7 +48,7 @@ class UnreadableChainError(Exception):
 def _entries(items: Any, builder: GraphBuilder, depth: int) -> list[int]:
     if not isinstance(items, list | None) or (items and depth > limits.CHAIN_DEPTH):
         raise UnreadableChainError
-    indexes = []
+    indexes: list[int] = []
     for item in items or ():
         match item:
             case [str() as name, str() as target]:

@@ -218,7 +218,7 @@ class _GraphReader:
     def _add(
         self, name: str, op: Any, target: str, args: list[tuple[str, Any]], place: dict[str, Any], **fields: Any
     ) -> Node:
-        inputs = {}
+        inputs: dict[str, None] = {}
         for _, value in args:
             for leaf in arguments.leaves(value):
                 if isinstance(leaf, Ref) and leaf.name in self._nodes:

@@ -44,7 +44,7 @@ class LocalQueue:
         runner = self._idle.get()
         try:
             run_job(self._store, runner, model_id, stage, self._closing.is_set)
-        except Exception:
+        except Exception:  # noqa: BLE001 - logged, and the stage must not be left running.
             _log.exception("The %s stage of %s failed", stage, model_id)
             runner.close()
             failed = stage_kinds()[stage].state("failed", error="The server failed while making this stage; retry it.")
