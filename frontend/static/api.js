@@ -1,5 +1,5 @@
 // The server, as the page sees it.
-/** @import { Graph, Model } from "../schema" */
+/** @import { Model } from "../schema" */
 
 /** The address that everything else is relative to. A saved page has none. */
 export const ROOT = import.meta.url.startsWith("http") ? new URL("..", import.meta.url) : null;
@@ -24,11 +24,11 @@ export const modelPage = (id) => new URL(`m/${id}`, ROOT ?? location.href).href;
  * @typedef {object} Supply
  * @property {string | null} path The model's route, if there is a server to ask for more.
  * @property {() => Promise<Model>} model
- * @property {(stage: string) => Promise<Graph>} graph
+ * @property {(route: string) => Promise<any>} document One of the model's stored documents, by its route.
  */
 
 /** @param {string} id @returns {Supply} */
 export function serverSupply(id) {
   const path = `api/models/${id}`;
-  return { path, model: () => call(path), graph: (stage) => call(`${path}/stages/${encodeURIComponent(stage)}/graph`) };
+  return { path, model: () => call(path), document: (route) => call(`${path}/${route}`) };
 }

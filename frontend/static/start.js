@@ -1,6 +1,7 @@
 // The page before there is a model: a drop zone and the bundled examples.
 import { ROOT, request } from "./api.js";
 import { button, el, fill } from "./dom.js";
+import { createRecent } from "./recent.js";
 
 const EXAMPLES = [
   ["conv_net", "Conv net", "Convolutions, batch norm and a residual"],
@@ -42,6 +43,7 @@ export function showStart(open) {
         return button([el("strong", {}, title), el("span", { class: "muted" }, about)], () => open(example(name)));
       }),
     ),
+    createRecent(),
   );
   document.body.className = "";
   fill(document.body, main);

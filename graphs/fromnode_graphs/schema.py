@@ -136,6 +136,10 @@ class Model(ModelRef):
     siblings: list[ModelRef] = Field(default=[], description="The models of the same archive, if it held several.")
 
 
+class Models(Document):
+    models: list[Model]
+
+
 class NodeRef(Document):
     stage: str
     node: str

@@ -1,17 +1,18 @@
 """What the routes can do, without HTTP."""
 
+import contextlib
 import functools
 import threading
 from typing import IO, TYPE_CHECKING
 
 from fromnode.blobs import DirectoryBlobs
 from fromnode.errors import BusyError
-from fromnode.ingest import ingest
+from fromnode.ingest import clean_name, ingest
 from fromnode.settings import Settings
-from fromnode.store import Store
+from fromnode.store import Store, no_such_model
 from fromnode.worker.job import is_unfinished
 from fromnode.worker.local_queue import LocalQueue
-from fromnode_graphs.errors import NotFoundError, quoted
+from fromnode_graphs.errors import FromnodeError, NotFoundError, quoted
 from fromnode_graphs.kinds import stage_kinds
 from fromnode_graphs.schema import Model
 
@@ -46,6 +47,24 @@ class Service:
                 if kind.automatic:
                     self._ensure(model_id, kind.id)
         return self.store.model(model_ids[0]), created
+
+    def recent(self, limit: int) -> list[Model]:
+        models = []
+        for model_id in self.store.model_ids():
+            # One damaged or just deleted record must not hide the others.
+            with contextlib.suppress(FromnodeError):
+                models.append(self.store.record(model_id))
+        models.sort(key=lambda model: -model.created)
+        return [self.store.with_states(model) for model in models[:limit]]
+
+    def rename(self, model_id: str, name: str) -> Model:
+        self.store.put_record(self.store.record(model_id).model_copy(update={"name": clean_name(name)}))
+        return self.store.model(model_id)
+
+    def delete(self, model_id: str) -> None:
+        if not self.store.has(model_id):
+            raise no_such_model()
+        self.store.delete(model_id)
 
     def request(self, model_id: str, stage: str) -> Model:
         """Asks for a stage, or retries a failed one. A stage that is ready is left as it is."""

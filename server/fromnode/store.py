@@ -25,11 +25,11 @@ def pack(content: bytes) -> bytes:
 
 def _key(model_id: str, name: str) -> str:
     if not _MODEL_ID.fullmatch(model_id):
-        raise _no_such_model()
+        raise no_such_model()
     return f"models/{model_id}/{name}"
 
 
-def _no_such_model() -> NotFoundError:
+def no_such_model() -> NotFoundError:
     return NotFoundError("This server has no such model; check the link, or upload the file here.")
 
 
@@ -79,18 +79,20 @@ class Store:
     def record(self, model_id: str) -> Model:
         content = self.blobs.get(_key(model_id, "model.json"))
         if content is None:
-            raise _no_such_model()
+            raise no_such_model()
         return parse(Model, content, "record of this model")
 
     def put_record(self, model: Model) -> None:
         self.blobs.put(_key(model.id, "model.json"), model.to_json())
 
     def model(self, model_id: str) -> Model:
-        """The record, with the present state of every stage that was asked for."""
-        model = self.record(model_id)
+        return self.with_states(self.record(model_id))
+
+    def with_states(self, model: Model) -> Model:
+        """Adds to a record the present state of every stage that was asked for."""
         held = {stage.id for stage in model.stages}
         for kind in stage_kinds().values():
-            if kind.id not in held and (state := self.state(model_id, kind.id)):
+            if kind.id not in held and (state := self.state(model.id, kind.id)):
                 model.stages.append(state)
         return model
 

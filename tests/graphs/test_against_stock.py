@@ -1,5 +1,7 @@
 """Graphs, links and handles, as served, against stock torch and ExecuTorch."""
 
+import importlib
+
 import pytest
 
 from benchmarks.models import model_file
@@ -29,6 +31,8 @@ def test_small_program_lowers_and_links_as_stock_does(server, name):
 @pytest.mark.large
 @pytest.mark.parametrize("name", ["resnet50", "gpt2", "llama4"])
 def test_real_model_lowers_and_links_as_stock_does(server, name):
+    # torch's loader needs the classes of the model's outputs.
+    importlib.import_module("transformers.modeling_outputs")
     counts, carried = check(server, model_file(name).read_bytes())
     print(name, dict(counts))
     assert carried and not counts["no origin"]

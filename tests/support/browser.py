@@ -2,10 +2,11 @@
 
 import os
 import shutil
+from pathlib import Path
 
 from playwright.sync_api import expect
 
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=int(os.environ.get("FROMNODE_TEST_WAIT_MS", 30_000)))
 
 
 def launch(playwright):
@@ -76,3 +77,26 @@ def share(page):
     page.get_by_role("button", name="Share").click()
     expect(page.locator(".toast")).to_contain_text("Link copied")
     return page.evaluate("navigator.clipboard.readText()")
+
+
+def assert_accessible(page):
+    page.evaluate((Path(__file__).parents[2] / "node_modules/axe-core/axe.min.js").read_text())
+    found = page.evaluate("axe.run()")["violations"]
+    serious = [(v["id"], v["nodes"][0]["html"]) for v in found if v["impact"] in ("serious", "critical")]
+    assert serious == []
+
+
+def export(page, label):
+    page.get_by_role("button", name="Export", exact=True).click()
+    with page.expect_download() as download:
+        page.get_by_role("button", name=label).click()
+    return Path(download.value.path()).read_bytes()
+
+
+def open_standalone(new_page, html, folder):
+    path = folder / "saved.html"
+    path.write_bytes(html)
+    page = new_page(offline=True)
+    page.goto(path.as_uri())
+    ready(page)
+    return page

@@ -65,6 +65,19 @@ export class Ancestry {
       );
   }
 
+  /** The kinds of evidence on the way between a node and one of its counterparts.
+   * @param {Stage} from @param {string} id @param {Stage} to @param {string} other @returns {string[]} */
+  evidence(from, id, to, other) {
+    const [up, down] = [this.line(from), this.line(to)];
+    const links = [...up.filter((at) => !down.includes(at)), ...down.filter((at) => !up.includes(at))].flatMap((at) => {
+      const [start, startId, end, endId] = up.includes(at) ? [from, id, to, other] : [to, other, from, id];
+      const parent = /** @type {Stage} */ (this.parent(at));
+      const leading = this.crossing(start, at)(startId).flatMap((node) => at.linksByNode.get(node) ?? []);
+      return leading.filter(({ origin }) => this.crossing(parent, end)(origin).includes(endId));
+    });
+    return [...new Set(links.map((link) => link.evidence))];
+  }
+
   /** @param {Stage} stage @param {string} id @returns {Lineage} */
   lineage(stage, id) {
     /** @param {Stage} other @returns {NodeRef[]} */

@@ -138,7 +138,7 @@ function nothing() {
       key("upstream", "Dataflow: feeds it"),
       key("downstream", "Dataflow: is fed by it"),
     ),
-    remark("Drag or scroll to pan, and pinch or Ctrl+scroll to zoom. The + on a module opens it."),
+    remark("Drag or scroll to pan, and pinch or Ctrl+scroll to zoom. The + on a module opens it. Press ? for keys."),
   ];
 }
 

@@ -1,5 +1,7 @@
 // What the side panel and the overlay menu offer. A new feature is one module and one line here.
+import { changesFeature } from "../panel/changes.js";
 import { nodeFeature } from "../panel/node.js";
+import { sourceFeature } from "../panel/source.js";
 
 /** @import { Child } from "../dom.js" */
 /** @import { Stage } from "../graph/stage.js" */
@@ -26,4 +28,4 @@ import { nodeFeature } from "../panel/node.js";
  */
 
 /** @type {Feature[]} */
-export const FEATURES = [nodeFeature];
+export const FEATURES = [nodeFeature, sourceFeature, changesFeature];

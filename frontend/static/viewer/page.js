@@ -1,11 +1,15 @@
 // Puts the viewer's page together.
 import { modelPage, ROOT } from "../api.js";
 import { el, fill } from "../dom.js";
+import { createExportMenu } from "../export/menu.js";
 import { createPanel } from "../panel/panel.js";
 import { Address } from "./address.js";
+import { createControls } from "./controls.js";
 import { createDivider } from "./divider.js";
 import { FEATURES } from "./features.js";
+import { createKeyboard } from "./keyboard.js";
 import { Panes } from "./panes.js";
+import { createSearch } from "./search-box.js";
 import { shareButton } from "./share.js";
 import { createStatus } from "./status.js";
 import { Viewer } from "./viewer.js";
@@ -36,14 +40,19 @@ export function showViewer(supply, model, fragment) {
     main.style.gridTemplateColumns = `${share}fr auto ${100 - share}fr`;
   });
   const main = el("main", { class: "workspace" }, panes.element, divider, panel);
+  const search = createSearch(viewer);
   const brand = el(ROOT ? "a" : "span", { class: "brand", href: ROOT?.href }, "fromnode");
   const header = el(
     "header",
     { class: "top" },
     brand,
     modelName(model),
+    search.element,
     el("span", { class: "spacer" }),
-    shareButton(address),
+    createControls(viewer),
+    createExportMenu(viewer, panes, address),
+    createKeyboard(viewer, panes, search),
+    shareButton(viewer, address),
   );
   document.title = `${model.name} · fromnode`;
   document.body.className = "viewer";

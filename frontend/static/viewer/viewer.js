@@ -97,7 +97,7 @@ export class Viewer {
   /** @param {StageState} state */
   async #load({ id, title }) {
     try {
-      const graph = await this.supply.graph(id);
+      const graph = await this.supply.document(`stages/${id}/graph`);
       performance.mark(`arrived ${id}`);
       this.stages.set(id, new Stage(graph, title));
     } catch (error) {

@@ -3,8 +3,10 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import HTMLResponse
 
 from fromnode.routes import CurrentService, respond
+from fromnode.standalone import standalone_page, stored_documents
 from fromnode_graphs.expand import Stage, expand
 from fromnode_graphs.schema import Graph, Lineage, Links
 
@@ -41,3 +43,10 @@ def get_links(
 def get_lineage(service: CurrentService, id: str, stage: str, node: str) -> Response:
     """A node's provenance across stages, and its dataflow inside its own."""
     return respond(service.ancestry(id, stage).lineage(stage, node))
+
+
+@router.get("/standalone", response_class=HTMLResponse)
+def get_standalone(service: CurrentService, id: str, view: str = "") -> Response:
+    """One HTML file that holds the viewer and every ready stage. `view` is the fragment of a view link."""
+    page = standalone_page(*stored_documents(service.store, id), view)
+    return HTMLResponse(page, headers={"Content-Disposition": 'attachment; filename="fromnode.html"'})

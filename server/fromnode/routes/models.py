@@ -1,9 +1,12 @@
-"""Uploading models, and asking for their stages."""
+"""Uploading, listing, renaming and deleting models, and asking for their stages."""
 
-from fastapi import APIRouter, Response, UploadFile
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response, UploadFile
+from pydantic import BaseModel, Field
 
 from fromnode.routes import CurrentService, respond
-from fromnode_graphs.schema import Model
+from fromnode_graphs.schema import Model, Models
 
 router = APIRouter(prefix="/api/models")
 
@@ -13,6 +16,26 @@ def upload(service: CurrentService, file: UploadFile) -> Response:
     """Takes a .pt2, whole or with only its graph entries, and starts to lower it."""
     model, created = service.upload(file.file, file.filename or "")
     return respond(model, 201 if created else 200)
+
+
+@router.get("", response_model=Models)
+def list_models(service: CurrentService, limit: Annotated[int, Query(ge=1, le=100_000)] = 100) -> Response:
+    """The stored models, newest first."""
+    return respond(Models(models=service.recent(limit)))
+
+
+class Rename(BaseModel):
+    name: str = Field(min_length=1, max_length=200)
+
+
+@router.patch("/{id}", response_model=Model)
+def rename_model(service: CurrentService, id: str, change: Rename) -> Response:
+    return respond(service.rename(id, change.name))
+
+
+@router.delete("/{id}", status_code=204)
+def delete_model(service: CurrentService, id: str) -> None:
+    service.delete(id)
 
 
 @router.get("/{id}", response_model=Model)

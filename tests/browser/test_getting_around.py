@@ -1,0 +1,183 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.archives import edited, nodes_of, sample, variant_of
+from tests.support.browser import assert_accessible, box, click, in_sight, marked, pane, settle, visit
+
+
+def test_layout_runs_in_a_worker_and_only_what_is_near_is_drawn(page, server, llama):
+    visit(page, server, llama, "depth=999")
+    assert [worker.url.rpartition("/static/")[2] for worker in page.workers] == ["layout/worker.js"]
+    assert 5 < pane(page, "edge").locator(".node").count() < len(server.nodes(llama, "edge")) / 5
+
+
+def test_graph_with_no_modules_is_drawn_flat(page, server):
+    flat = edited(sample("llama"), lambda program: [n["metadata"].pop("nn_module_stack", 0) for n in nodes_of(program)])
+    visit(page, server, server.lowered(flat), "node=exported:linear_14")
+    expect(page.locator("[data-module]")).to_have_count(0)
+    assert in_sight(page, "exported", box(page, "exported", "linear_14"))
+
+
+def test_minimap_fit_and_breadcrumbs(page, server, llama):
+    visit(page, server, llama, "depth=999&node=exported:linear_7")
+    left = pane(page, "exported")
+    expect(left.locator(".crumbs button")).to_have_text(["model", "layers.1", "self_attn"])
+    left.locator(".crumbs button").first.click()
+    assert in_sight(page, "exported", left.locator('[data-module="model"]'))
+    strip = left.locator(".minimap").bounding_box()
+    page.mouse.click(strip["x"] + 10, strip["y"] + strip["height"] - 2)
+    assert in_sight(page, "exported", box(page, "exported", "output"))
+    left.get_by_role("button", name="Fit").click()
+    expect(left.locator(".minimap")).to_be_hidden()
+    expect(left.locator(".sketch")).to_be_visible()
+
+
+def test_expand_to_a_depth(page, server, llama):
+    visit(page, server, llama)
+    page.get_by_label("Expand modules").select_option("0")
+    expect(pane(page, "exported").locator(".module > .title")).to_have_text(["model"])
+    page.get_by_label("Expand modules").select_option("1")
+    expect(pane(page, "edge").locator(".module > .title")).to_contain_text(["layers.0", "layers.1"])
+
+
+def test_panes_resize_and_move_in_step(page, server, llama):
+    visit(page, server, llama, "depth=999")
+    bar = page.get_by_label("Width of the left pane").bounding_box()
+    page.mouse.move(bar["x"], 400)
+    page.mouse.down()
+    page.mouse.move(bar["x"] + 100, 400)
+    page.mouse.up()
+    assert pane(page, "exported").bounding_box()["width"] == pytest.approx(bar["x"] + 100, abs=2)
+    page.get_by_role("button", name="In step").click()
+    page.mouse.move(20, 400)
+    page.mouse.wheel(0, 8500)
+    for stage in ("exported", "edge"):
+        expect(pane(page, stage).locator(".crumbs")).to_contain_text("layers.1")
+
+
+def test_keyboard_walks_along_dataflow_and_across_panes(page, server):
+    visit(page, server, server.lowered(sample("tied")), "node=exported:input")
+    walk = [
+        ("ArrowDown", "exported", "linear"),
+        ("ArrowDown", "exported", "linear_1"),
+        ("ArrowRight", "edge", "aten_permute_copy_default_1"),
+        ("]", "edge", "aten_addmm_default_1"),
+        ("ArrowUp", "edge", "aten_addmm_default"),
+        ("ArrowLeft", "exported", "linear"),
+        ("j", "exported", "linear_1"),
+    ]
+    for key, stage, node in walk:
+        page.keyboard.press(key)
+        assert marked(page, stage, "picked") == {node}
+    page.keyboard.press("Escape")
+    assert marked(page, "exported", "picked") == set()
+    page.keyboard.press("/")
+    expect(page.get_by_role("searchbox")).to_be_focused()
+    page.keyboard.press("Escape")
+    page.keyboard.press("?")
+    expect(page.get_by_role("dialog")).to_contain_text("Go to a counterpart")
+
+
+def test_search_finds_what_the_api_lists_in_both_panes(page, server, llama):
+    nodes = [node for stage in ("exported", "edge") for node in server.nodes(llama, stage).values()]
+    line = server.nodes(llama, "exported")["linear"]["source_line"]
+    searches = {
+        "name:permute_copy": lambda n: "permute_copy" in n["id"],
+        "rsqrt": lambda n: "rsqrt" in n["target"],
+        "op:aten.mm module:layers.1": lambda n: "aten.mm" in n["target"] and "layers.1" in n["module"],
+        f"modeling_llama.py:{line['line']}": lambda n: line in n["stack_trace"],
+        "pass:ExportedProgram": lambda n: "ExportedProgram" in str(n["from_node"]),
+        "shape:[1, 4, 32]": lambda n: any(v["shape"] == ["1", "4", "32"] for v in n["outputs"]),
+        "dtype:int64": lambda n: any(v["dtype"] == "int64" for v in n["outputs"]),
+        "handle:5": lambda n: n.get("debug_handle") == 5,
+        r"name:/^linear_1\d$/": lambda n: n["id"] in [f"linear_1{digit}" for digit in range(10)],
+    }
+    visit(page, server, llama)
+    for query, matches in searches.items():
+        count = sum(map(matches, nodes))
+        assert count, query
+        page.get_by_role("searchbox").fill(query)
+        expect(page.locator(".search output")).to_have_text(f"{count} found")
+    for key, node in (("Enter", "linear_10"), ("Enter", "linear_11"), ("Shift+Enter", "linear_10")):
+        page.keyboard.press(key)
+        assert marked(page, "exported", "picked") == {node}
+    expect(page.locator(".search output")).to_have_text("1 of 5")
+    page.get_by_role("searchbox").fill("/(/")
+    expect(page.locator(".search output")).to_have_text("bad pattern")
+
+
+def test_several_nodes_or_a_module_are_traced_and_hover_previews(page, server, llama):
+    visit(page, server, server.lowered(sample("conv")))
+    box(page, "exported", "batch_norm").hover()
+    expect(page.locator(".curve.preview")).to_have_count(2)
+    click(page, "exported", "conv2d")
+    click(page, "exported", "relu", modifiers=["Shift"])
+    assert marked(page, "edge", "counterpart") == {"aten_convolution_default", "aten_relu_default"}
+
+    visit(page, server, llama, "depth=1")
+    pane(page, "exported").locator('[data-module="model.layers.0"] .title').click()
+    expect(pane(page, "edge").locator(".module.counterpart")).to_have_attribute("data-module", "model.layers.0")
+
+
+def test_focus_hides_all_but_the_lineage(page, server):
+    model_id = server.lowered(sample("multi_output"))
+    visit(page, server, model_id, "node=exported:getitem_2")
+    expect(box(page, "exported", "getitem_1")).to_be_visible()
+    page.get_by_role("button", name="Focus").click()
+    assert marked(page, "exported", "node") == {"x", "linear", "split", "getitem_2", "output"}
+
+
+def test_all_links_are_drawn_between_the_open_modules(page, server, llama):
+    visit(page, server, llama, "depth=0")
+    page.get_by_role("button", name="All links").click()
+    settle(page)
+    expect(page.locator(".curve.all")).to_have_count(pane(page, "exported").locator(".box").count())
+
+
+def test_source_line_selects_its_nodes_in_both_panes(page, server):
+    visit(page, server, server.lowered(sample("buffers")), "tab=source")
+    expect(page.locator(".file summary").first).to_contain_text("programs.py")
+    page.get_by_role("button", name="return self.total * self.scale").click()
+    assert (marked(page, "exported", "picked"), marked(page, "edge", "picked")) == ({"mul"}, {"aten_mul_tensor"})
+
+
+def test_table_and_overlay_say_what_lowering_did(page, server, llama):
+    visit(page, server, llama, "tab=changes")
+    rows = page.locator("tbody tr")
+    linear = rows.filter(has_text="linear")
+    # Seven projections in each of two layers, and the head.
+    expect(linear.locator("td")).to_have_text(["linear", "15", "became permute_copy, view_copy, mm"])
+    expect(rows.filter(has_text="_assert_tensor_metadata").first).to_contain_text("removed")
+    page.get_by_role("button", name="Count", exact=True).click()
+    counts = [int(text) for text in rows.locator("td:nth-child(2)").all_inner_texts()]
+    assert counts == sorted(counts, reverse=True)
+    linear.click()
+    page.get_by_role("tab", name="Node").click()
+    expect(page.locator(".panel h2")).to_have_text("15 nodes selected")
+
+    visit(page, server, server.lowered(sample("dynamic")))
+    page.get_by_label("Overlay").select_option("changes")
+    expect(box(page, "exported", "linear").locator(".badge")).to_have_text("decomposed")
+    expect(box(page, "exported", "sym_size_int_1").locator(".badge")).to_have_text("removed")
+    expect(box(page, "edge", "sym_size").locator(".badge")).to_have_text("unknown")
+    expect(box(page, "edge", "mul").locator(".badge")).to_have_count(0)
+
+
+def test_recent_model_is_renamed_and_deleted(page, server):
+    model_id = server.upload(variant_of(sample("tied"), "recent"), "<b>recent.pt2")
+    page.goto(server.url)
+    page.get_by_label("Rename <b>recent.pt2").click()
+    page.get_by_label("New name").fill("better")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("link", name="better")).to_have_attribute("href", f"{server.url}/m/{model_id}")
+    page.get_by_label("Delete better").click()
+    page.get_by_role("button", name="Delete", exact=True).click()
+    expect(page.get_by_text("better")).to_have_count(0)
+    assert server.http.get(f"/api/models/{model_id}").status_code == 404
+
+
+@pytest.mark.parametrize("tab", ["", "source", "changes"])
+def test_dark_theme_is_accessible(new_page, server, llama, tab):
+    page = new_page(color_scheme="dark")
+    visit(page, server, llama, f"node=edge:aten_mm_default&tab={tab}&overlay=changes&search=mm")
+    assert_accessible(page)
