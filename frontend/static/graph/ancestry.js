@@ -1,23 +1,30 @@
 // The same ancestry that the server computes, here so that a click waits on no request and a saved page needs none.
-import { feeding, prefixOf } from "./stage.js";
+import { prefixOf } from "./stage.js";
 
 /** @import { Lineage, Node, NodeRef } from "../../schema" */
 /** @import { Stage } from "./stage.js" */
 
-/** @param {Iterable<string>} starts @param {(id: string) => string[]} next @returns {Set<string>} */
-function reach(starts, next) {
-  /** @type {Set<string>} */
+/** @param {Stage} stage @param {Iterable<string>} starts @param {"inputs" | "users"} direction @returns {Set<string>} */
+function reach({ nodes, dataflow }, starts, direction) {
+  const next = dataflow[direction];
+  const seen = new Uint8Array(nodes.length);
   const found = new Set();
-  for (const start of starts) for (const id of next(start)) found.add(id);
-  for (const from of found) for (const id of next(from)) found.add(id);
+  for (const pending = Array.from(starts, (id) => dataflow.index.get(id) ?? 0); pending.length; ) {
+    for (const index of next[pending.pop() ?? 0]) {
+      if (seen[index]) continue;
+      seen[index] = 1;
+      found.add(nodes[index].id);
+      pending.push(index);
+    }
+  }
   return found;
 }
 
 /** @param {Stage} stage @param {Iterable<string>} ids */
-export const upstream = (stage, ids) => reach(ids, (id) => feeding(stage.node(id)));
+export const upstream = (stage, ids) => reach(stage, ids, "inputs");
 
 /** @param {Stage} stage @param {Iterable<string>} ids */
-export const downstream = (stage, ids) => reach(ids, (id) => stage.users.get(id) ?? []);
+export const downstream = (stage, ids) => reach(stage, ids, "users");
 
 /** @param {Stage} stage @param {string[]} ids */
 const origins = (stage, ids) => [...new Set(ids.flatMap((id) => stage.linksByNode.get(id) ?? []).map((l) => l.origin))];

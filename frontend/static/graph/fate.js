@@ -66,9 +66,12 @@ export class Fates {
   }
 }
 
+/** `view_copy` and `add_` are the same ops as `view` and `add`. @param {Node} node */
+const stem = (node) => opName(node).replace(/_(copy)?$/, "");
+
 /** An op is kept if one op of the same name stands for it. @param {Node} node @param {Node[]} results @returns {Fate} */
 function survival(node, results) {
   if (!isOp(node)) return "kept";
   const ops = results.filter((result) => isOp(result) && opName(result) !== "getitem");
-  return ops.length <= 1 && opName(ops[0] ?? node) === opName(node) ? "kept" : "decomposed";
+  return ops.length <= 1 && stem(ops[0] ?? node) === stem(node) ? "kept" : "decomposed";
 }

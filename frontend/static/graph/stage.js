@@ -30,6 +30,14 @@ export class Stage {
       const body = `${prefixOf(node.id)}${node.target}/`;
       if (node.role === "body" && !this.bodies.has(body)) this.bodies.set(body, node);
     }
+    const index = new Map(graph.nodes.map(({ id }, position) => [id, position]));
+    const numbered = (/** @type {string[]} */ ids) => ids.map((id) => index.get(id) ?? 0);
+    /** The same edges by position, which a click walks many times faster. */
+    this.dataflow = {
+      index,
+      inputs: graph.nodes.map((node) => numbered(feeding(node))),
+      users: graph.nodes.map(({ id }) => numbered(this.users.get(id) ?? [])),
+    };
     /** @type {Map<string, Link[]>} */
     this.linksByNode = new Map();
     /** @type {Map<string, Link[]>} */

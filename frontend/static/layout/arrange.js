@@ -16,7 +16,7 @@ const PORT_GAP = 12;
 function cellsOf(level, box) {
   /** @param {number} item @returns {Cell} */
   function newCell(item) {
-    const [width, height, spine] = [box.width, box.height, box.spine].map((sizes) => sizes[item] ?? 0);
+    const [width, height, spine] = item === BORDER ? [0, 0, 0] : [box.width[item], box.height[item], box.spine[item]];
     return { item, width, height, spine, inputs: [], outputs: [], row: 0, left: 0 };
   }
   const boxes = new Map(level.children.map((item) => [item, newCell(item)]));
@@ -25,7 +25,7 @@ function cellsOf(level, box) {
   /** @param {number} item @param {Cell[]} ports */
   const cell = (item, ports) => boxes.get(item) ?? ports[ports.push(newCell(BORDER)) - 1];
   const wires = [...level.nets.values()].map((net) => {
-    const to = [...net.to].map((item) => cell(item, exits));
+    const to = net.to.map((item) => cell(item, exits));
     const wire = { source: net.source, from: cell(net.from, entries), to, lastRow: 0, lane: 0 };
     wire.from.outputs.push(wire);
     for (const user of to) user.inputs.push(wire);
@@ -94,6 +94,11 @@ export function arrange(level, levels, box) {
   }
   for (const cell of rows.flat()) {
     const { row, inputs } = cell;
+    if (inputs.length === 1) {
+      const [wire] = inputs;
+      pieces.push(xAbove(wire, row), bottoms[row - 1], meeting(cell, wire), tops[row], wire.source, cell.item);
+      continue;
+    }
     const arriving = inputs.map((wire) => ({ wire, x: xAbove(wire, row) })).sort((a, b) => a.x - b.x);
     const straight = Math.max(
       0,

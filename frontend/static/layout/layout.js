@@ -10,7 +10,7 @@ import { splitIntoLevels, visibleItems } from "./levels.js";
  * @property {Uint8Array} hidden
  * @property {Float64Array} width For an open group, the least width that its heading needs.
  * @property {Float64Array} height
- * @property {Int32Array} edges Pairs of items: from, to.
+ * @property {Int32Array} edges Pairs of items, from and to, in the order of the second.
  */
 
 /**
@@ -42,6 +42,7 @@ export function layOut(input) {
   let total = 0;
   for (const level of [...levels.values()].reverse()) {
     arrange(level, levels, box);
+    level.nets.clear();
     total += level.pieces.length;
   }
 

@@ -6,7 +6,7 @@ export const BORDER = -1;
 
 /**
  * One value inside one group: where it comes from, and everything there that takes it.
- * @typedef {{ source: number, from: number, to: Set<number> }} Net
+ * @typedef {{ source: number, from: number, to: number[], leaves: boolean }} Net
  */
 
 /**
@@ -46,8 +46,12 @@ export function splitIntoLevels({ parent, open, edges }, shown) {
   function connect(group, source, from, to) {
     const { nets } = /** @type {Level} */ (levels.get(group));
     const net = nets.get(source);
-    if (net) net.to.add(to);
-    else nets.set(source, { source, from, to: new Set([to]) });
+    // Edges come in the order of their users, so only the border can repeat out of turn.
+    if (!net) nets.set(source, { source, from, to: [to], leaves: to === BORDER });
+    else if (to === BORDER ? !net.leaves : net.to.at(-1) !== to) {
+      net.to.push(to);
+      net.leaves ||= to === BORDER;
+    }
   }
 
   for (let index = 0; index < edges.length; index += 2) {

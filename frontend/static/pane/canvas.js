@@ -54,7 +54,11 @@ export class Canvas {
     this.element = el("div", { class: "canvas" }, this.#sketch, svg("svg", { "aria-hidden": "true" }, this.#world));
     listenForGestures(this.element, {
       pan: (dx, dy) =>
-        this.steer({ ...this.eye, x: this.eye.x - dx / this.eye.zoom, y: this.eye.y - dy / this.eye.zoom }),
+        this.steer({
+          ...this.eye,
+          x: this.eye.x - dx / this.#across(this.eye.zoom),
+          y: this.eye.y - dy / this.eye.zoom,
+        }),
       zoom: (factor, x, y) => this.zoomBy(factor, x, y),
       tap: (target, event, twice) => events.tap(hitOf(target) ?? this.#hitInSketch(event), event, twice),
       hover: (target) => events.hover(hitOf(target)),
@@ -92,10 +96,13 @@ export class Canvas {
     if (!this.scene) return;
     const from = this.eye;
     /** @param {number} at @param {number} size @param {number} viewport */
-    const within = (at, size, viewport) =>
-      Math.max((-0.4 * viewport) / zoom, Math.min(size + (0.4 * viewport) / zoom, at));
+    const within = (at, size, viewport) => Math.max(-0.4 * viewport, Math.min(size + 0.4 * viewport, at));
     const { width, height } = this.scene.layout;
-    this.look({ x: within(x, width[0], this.width), y: within(y, height[0], this.height), zoom });
+    this.look({
+      x: within(x, width[0], this.width / this.#across(zoom)),
+      y: within(y, height[0], this.height / zoom),
+      zoom,
+    });
     this.#events.steered(from);
   }
 
@@ -103,8 +110,14 @@ export class Canvas {
   zoomBy(factor, x = this.width / 2, y = this.height / 2) {
     const least = Math.min(SMALLEST_TEXT_ZOOM, this.fitted().zoom);
     const zoom = Math.max(least, Math.min(ZOOM.most, this.eye.zoom * factor));
-    const shift = 1 / this.eye.zoom - 1 / zoom;
-    this.steer({ x: this.eye.x + (x - this.width / 2) * shift, y: this.eye.y + (y - this.height / 2) * shift, zoom });
+    const dx = (x - this.width / 2) * (1 / this.#across(this.eye.zoom) - 1 / this.#across(zoom));
+    const dy = (y - this.height / 2) * (1 / this.eye.zoom - 1 / zoom);
+    this.steer({ x: this.eye.x + dx, y: this.eye.y + dy, zoom });
+  }
+
+  /** Far out, only the height keeps shrinking: a whole model at one scale would be a hairline. @param {number} zoom */
+  #across(zoom) {
+    return Math.max(zoom, Math.min(SMALLEST_TEXT_ZOOM, (0.7 * this.width) / (this.scene?.layout.width[0] ?? 1)));
   }
 
   /** @returns {Eye} the whole scene */
@@ -116,15 +129,16 @@ export class Canvas {
 
   /** @param {Eye} eye @param {number} [margin] in viewports @returns {Rect} */
   viewport({ x, y, zoom }, margin = 0) {
-    const [dx, dy] = [this.width, this.height].map((size) => (size * (0.5 + margin)) / zoom);
+    const [dx, dy] = [this.width / this.#across(zoom), this.height / zoom].map((size) => size * (0.5 + margin));
     return { left: x - dx, right: x + dx, top: y - dy, bottom: y + dy };
   }
 
   /** @param {number} item @param {Eye} [eye] @returns {Rect} where a box is, in the viewport's pixels */
   screenRect(item, { x, y, zoom } = this.seen) {
     const { left, top, right, bottom } = rectOf(/** @type {Scene} */ (this.scene).layout, item);
-    const [dx, dy] = [this.width / 2 - x * zoom, this.height / 2 - y * zoom];
-    return { left: left * zoom + dx, right: right * zoom + dx, top: top * zoom + dy, bottom: bottom * zoom + dy };
+    const across = this.#across(zoom);
+    const [dx, dy] = [this.width / 2 - x * across, this.height / 2 - y * zoom];
+    return { left: left * across + dx, right: right * across + dx, top: top * zoom + dy, bottom: bottom * zoom + dy };
   }
 
   /** The box, other than an open group, that is nearest to the middle of the viewport. */
@@ -146,8 +160,8 @@ export class Canvas {
     const { scene } = this;
     if (!scene || this.#sketch.hidden) return null;
     const { left, top } = this.viewport(this.seen);
-    const [x, y, slack] = [offsetX, offsetY, 2].map((pixels) => pixels / this.seen.zoom);
-    const spot = { left: left + x - slack, right: left + x + slack, top: top + y - slack, bottom: top + y + slack };
+    const [x, y, slack] = [offsetX / this.#across(this.seen.zoom), offsetY / this.seen.zoom, 2 / this.seen.zoom];
+    const spot = { left: left + x - 2, right: left + x + 2, top: top + y - slack, bottom: top + y + slack };
     const item = itemsIn(scene, spot).find((index) => !scene.layout.open[index]);
     return item ? { item, node: scene.tree.items[item].node?.id, toggle: false } : null;
   }

@@ -101,7 +101,7 @@ export class Pane {
     const stage = viewer.stageOf(this.side);
     if (!stage) return null;
     const tree = viewer.tree(stage);
-    const open = Uint8Array.from(viewer.openItems(tree));
+    const open = viewer.openItems(stage);
     const traced = viewer.view.focus ? viewer.trace().sides[this.side] : null;
     const hidden = new Uint8Array(open.length);
     if (traced) {
@@ -219,7 +219,7 @@ export class Pane {
     if (!scene || (!hit && add)) return;
     if (!hit) return viewer.pick([]);
     const { group } = scene.tree.items[hit.item];
-    if (group && (hit.toggle || twice)) return viewer.toggle(scene.tree, hit.item, this.side);
+    if (group && (hit.toggle || twice)) return viewer.toggle(scene.stage, hit.item, this.side);
     const whole = group && !(hit.node && scene.layout.open[hit.item]);
     const value = `${scene.stage.id}:${whole ? group.key : hit.node}`;
     viewer.pick([{ kind: whole ? "module" : "node", value }], { add, from: this.side });

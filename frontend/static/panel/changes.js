@@ -1,7 +1,7 @@
 // What lowering did: a table of changes by op, and an overlay of each node's fate.
 import { el } from "../dom.js";
 import { isOp } from "../graph/fate.js";
-import { opName } from "../graph/format.js";
+import { clipped, opName } from "../graph/format.js";
 import { remark } from "./parts.js";
 import { sortableTable } from "./table.js";
 
@@ -25,7 +25,9 @@ const TONES = {
 /** @param {Fates} fates @param {Node} node @param {Fate} fate */
 function outcomeOf(fates, node, fate) {
   const pass = fates.pass.get(node);
-  if (fate === "decomposed") return [...new Set(fates.became.get(node)?.filter(isOp).map(opName))].join(", ");
+  const ops = [...new Set(fates.became.get(node)?.filter(isOp).map(opName))];
+  if (fate === "decomposed") return ops.join(", ");
+  if (fate === "kept") return ops[0] && ops[0] !== opName(node) ? `as ${ops[0]}` : "";
   if (fate === "folded") return "part of another op";
   return pass ? `by ${pass}` : "";
 }
@@ -60,7 +62,7 @@ function outcomeCell({ fate, outcome }) {
   return [
     el("span", { class: `swatch tone-${TONES[fate]}` }),
     `${word} `,
-    el("span", { class: fate === "decomposed" ? "mono" : "muted" }, outcome),
+    el("span", { class: fate === "decomposed" ? "mono" : "muted", title: outcome }, clipped(outcome, 60)),
   ];
 }
 

@@ -8,6 +8,7 @@ export function createPanel(viewer) {
   const tabs = el("div", { class: "tabs", role: "tablist" });
   const body = el("div", { class: "tab", role: "tabpanel", tabindex: 0 });
   let shown = "";
+  let picks = viewer.view.picks;
 
   viewer.listen(({ progress }) => {
     if (progress) return;
@@ -28,6 +29,9 @@ export function createPanel(viewer) {
     body.setAttribute("aria-label", current.title);
     fill(body, current.tab(viewer));
     if (top || body.scrollTop) body.scrollTop = top;
+    if (current !== features[0] && viewer.view.picks !== picks)
+      body.querySelector(".picked")?.scrollIntoView({ block: "nearest" });
+    picks = viewer.view.picks;
     if (focused)
       /** @type {HTMLElement | null} */ (document.querySelector(`.panel [data-key="${CSS.escape(focused)}"]`))?.focus({
         preventScroll: true,

@@ -38,7 +38,7 @@ function fileBlock(viewer, file, lines, current, open) {
     .map(({ key, frame, counts }) => {
       const content = [
         el("span", { class: "muted number" }, String(frame.line)),
-        el("code", {}, frame.code || `in ${frame.function}`),
+        el("code", { title: frame.code }, frame.code || `in ${frame.function}`),
         el("span", { class: "muted number", title: `Nodes in ${titles.join(" and ")}` }, counts.join(" → ")),
       ];
       const attributes = { class: current.has(key) ? "line picked" : "line", "data-key": key };
@@ -52,7 +52,12 @@ function fileBlock(viewer, file, lines, current, open) {
   return el(
     "details",
     { open: unfolded.get(file) ?? open, class: "file", ontoggle },
-    el("summary", { class: "mono" }, file),
+    el(
+      "summary",
+      { title: file },
+      el("strong", { class: "mono" }, file.split("/").pop()),
+      el("span", { class: "muted" }, ` ${file.replace(/[^/]*$/, "")}`),
+    ),
     rows,
   );
 }

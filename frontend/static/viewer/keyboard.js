@@ -90,10 +90,10 @@ class Walk {
     if (!here) return;
     const tree = viewer.tree(here[0]);
     const around = groupsAround(tree, tree.itemOf.get(here[1]) ?? 0);
-    const state = viewer.openItems(tree);
+    const state = viewer.openItems(here[0]);
     const closed = around.findIndex((index) => !state[index]);
     const group = open ? around[closed] : around[(closed < 0 ? around.length : closed) - 1];
-    if (group) viewer.toggle(tree, group, this.side);
+    if (group) viewer.toggle(here[0], group, this.side);
   }
 }
 

@@ -207,8 +207,15 @@ export class Viewer {
     return first?.get(group?.key ?? "") ?? isSmall(tree, index);
   }
 
-  /** @param {Tree} tree @returns {number[]} 1 for each open group */
-  openItems(tree) {
+  /** @param {Stage} stage @returns {Uint8Array} 1 for each open group of its tree */
+  openItems(stage) {
+    const { depth, open, closed } = this.view;
+    const inputs = [stage, depth, open, closed, this.stages.size];
+    return this.remember(`open ${stage.id}`, inputs, () => Uint8Array.from(this.#decideOpen(this.tree(stage))));
+  }
+
+  /** @param {Tree} tree */
+  #decideOpen(tree) {
     const [open, closed] = [new Set(this.view.open), new Set(this.view.closed)];
     return tree.items.map(({ group }, index) => {
       if (!group || !index) return Number(!index);
@@ -223,10 +230,10 @@ export class Viewer {
     return { open, closed };
   }
 
-  /** Opens or closes a group in both panes. @param {Tree} tree @param {number} index @param {Side} from */
-  toggle(tree, index, from) {
-    const { items } = tree;
-    const opening = !this.openItems(tree)[index];
+  /** Opens or closes a group in both panes. @param {Stage} stage @param {number} index @param {Side} from */
+  toggle(stage, index, from) {
+    const { items } = this.tree(stage);
+    const opening = !this.openItems(stage)[index];
     let last = index;
     // A module that only wraps another opens with it.
     while (opening && items[last + 1].group && items[last + 1].end === items[index].end) last++;
@@ -240,7 +247,7 @@ export class Viewer {
       const [stage, traced] = [this.stageOf(side), this.trace().sides[side]];
       if (!stage || !traced) return [];
       const tree = this.tree(stage);
-      const open = this.openItems(tree);
+      const open = this.openItems(stage);
       const ids = [...traced.picked, ...traced.counterpart];
       const few = ids.length <= MOST_REVEALED && this.view.picks.at(-1)?.kind === "node";
       const around = (few ? ids : ids.slice(0, 1)).flatMap((id) => groupsAround(tree, tree.itemOf.get(id) ?? 0));
