@@ -3,7 +3,7 @@ VENV ?= .venv
 CONSTRAINTS ?= constraints.txt
 BIN := $(VENV)/bin
 
-.PHONY: run test test-large lint format
+.PHONY: run test test-large test-newest fuzz lint format
 
 run: $(VENV)/.product
 	$(BIN)/fromnode $(ARGS)
@@ -13,6 +13,15 @@ test: $(VENV)/.dev $(VENV)/.chromium node_modules/.installed
 
 test-large: $(VENV)/.dev $(VENV)/.chromium node_modules/.installed
 	$(BIN)/pytest -m large -s $(ARGS)
+
+test-newest:
+	$(MAKE) test VENV=.venv-newest CONSTRAINTS=constraints-newest.txt
+
+fuzz: $(VENV)/.dev node_modules/.installed
+	$(BIN)/python -m tests.fuzz.readers archive 600
+	$(BIN)/python -m tests.fuzz.readers expression 600
+	node tests/fuzz/zip.js 600
+	FROMNODE_API_EXAMPLES=500 FROMNODE_KILLS=20 $(BIN)/pytest tests/fuzz tests/server/test_recovery.py
 
 lint: $(VENV)/.dev node_modules/.installed
 	$(BIN)/ruff check

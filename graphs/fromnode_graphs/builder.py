@@ -37,6 +37,10 @@ def _is_internal(file: str) -> bool:
     return bool(_INTERNAL_FILE.match(installed[-1]))
 
 
+def too_many_nodes() -> TooLargeError:
+    return TooLargeError(f"The graph has more than {limits.NODES:,} nodes; export a part of the model instead.")
+
+
 def split_id(node_id: str) -> tuple[str, str]:
     """The subgraph prefix of a node id, with its slash, and the node's name."""
     body, slash, name = node_id.rpartition("/")
@@ -57,7 +61,7 @@ class GraphBuilder:
 
     def add(self, node: Node) -> None:
         if len(self.nodes) >= limits.NODES:
-            raise TooLargeError(f"The graph has more than {limits.NODES:,} nodes; export a part of the model instead.")
+            raise too_many_nodes()
         self.nodes.append(node)
 
     def notice(self, sentence: str) -> None:

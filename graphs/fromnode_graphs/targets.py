@@ -12,6 +12,7 @@ _PREFIXES = (
     "torch._ops.",
 )
 _REPRS = (
+    (re.compile(r"torch\._higher_order_ops\.\w+\.(\w+)$"), "higher_order.{}"),
     (re.compile(r"<\w*OpOverload: ([\w.]+)>"), "{}"),
     (re.compile(r"<built-in function (\w+)>"), "operator.{}"),
     (re.compile(r"<(?:function|built-in method) ([\w.]+) "), "{}"),

@@ -7,6 +7,7 @@ from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
 from fromnode import __version__
+from fromnode.guard import Guard
 from fromnode.http_errors import Problem, add_error_handlers
 from fromnode.routes import graphs, models, pages
 from fromnode.service import Service
@@ -34,6 +35,7 @@ def create_app(settings: Settings) -> FastAPI:
     )
     app.state.service = service
     add_error_handlers(app)
+    app.add_middleware(Guard, settings=settings)
     for routes in (pages, models, graphs):
         app.include_router(routes.router)
     app.mount("/static", StaticFiles(directory=STATIC))

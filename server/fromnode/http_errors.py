@@ -3,6 +3,7 @@
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException
 
 from fromnode.errors import BusyError, DamagedError, StorageError
 from fromnode_graphs.errors import BadInputError, FromnodeError, NotFoundError, NotReadyError, TooLargeError
@@ -32,6 +33,17 @@ def add_error_handlers(app: FastAPI) -> None:
     @app.exception_handler(FromnodeError)
     async def known_failure(_request: Request, error: FromnodeError) -> JSONResponse:
         return problem(next(_STATUSES[kind] for kind in type(error).__mro__ if kind in _STATUSES), str(error))
+
+    @app.exception_handler(HTTPException)
+    async def refused_by_framework(_request: Request, error: HTTPException) -> JSONResponse:
+        if isinstance(error.__cause__, OSError):
+            return problem(507, f"The server could not take the upload ({error.__cause__.strerror}); free some space.")
+        sentence = error.detail if error.status_code == 413 else f"{error.detail.rstrip('.')}; see /openapi.json."
+        return JSONResponse({"detail": sentence}, error.status_code, error.headers)
+
+    @app.exception_handler(OSError)
+    async def disk_failure(_request: Request, error: OSError) -> JSONResponse:
+        return problem(507, f"The server's disk failed ({error.strerror}); free some space or check its permissions.")
 
     @app.exception_handler(RequestValidationError)
     async def bad_request(_request: Request, error: RequestValidationError) -> JSONResponse:

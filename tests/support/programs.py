@@ -94,7 +94,92 @@ def tied():
     return export(model, (X,))
 
 
+class OddNames(nn.Module):
+    NAMES = ("a,b", "c;d", "größe")
+
+    def __init__(self):
+        super().__init__()
+        self.parts = nn.ModuleDict({name: nn.Linear(4, 4) for name in self.NAMES})
+
+    def forward(self, x):
+        for part in self.parts.values():
+            x = part(x)
+        return x
+
+
+class Keywords(nn.Module):
+    def forward(self, batch, *, scale):
+        batch["x"].mul_(2)
+        return {"sum": batch["x"] + batch["y"] * scale}
+
+
+@torch.library.custom_op("samples::halve", mutates_args=())
+def halve(x: torch.Tensor, dim: int) -> torch.Tensor:
+    return x.narrow(dim, 0, x.shape[dim] // 2).clone()
+
+
+halve.register_fake(lambda x, dim: torch.empty_like(x.narrow(dim, 0, x.shape[dim] // 2).contiguous()))
+
+
+@torch.library.custom_op("samples::stack_twice", mutates_args=())
+def stack_twice(x: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    return torch.cat([x, x]), x.sum()
+
+
+stack_twice.register_fake(lambda x: (x.new_empty(2 * x.shape[0], 4), x.new_empty(())))
+BATCH = ({0: Dim("batch", max=64)},)
+
+
+def on_meta():
+    with torch.device("meta"):
+        return export(conv_net().eval(), (torch.ones(2, 3, 8, 8),))
+
+
+def faked():
+    with torch._subclasses.FakeTensorMode():
+        model, image = conv_net().eval(), torch.ones(2, 3, 8, 8)
+    return export(model, (image,))
+
+
+def subclass_weights():
+    from torchao.quantization import Int8WeightOnlyConfig, quantize_
+
+    model = Then(torch.relu).eval()
+    quantize_(model, Int8WeightOnlyConfig())
+    return export(model, (X,))
+
+
+def quantized(model, *example):
+    from executorch.backends.xnnpack.quantizer import xnnpack_quantizer as xnnpack
+    from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
+
+    quantizer = xnnpack.XNNPACKQuantizer().set_global(xnnpack.get_symmetric_quantization_config())
+    observed = prepare_pt2e(export(model, example).module(), quantizer)
+    observed(*example)
+    return export(convert_pt2e(observed), example)
+
+
+def in_dtype(dtype):
+    return export(Then(torch.relu).to(dtype), (X.to(dtype),))
+
+
 PROGRAMS = {
+    "train_mode": lambda: export(conv_net().train(), (IMAGE,)),
+    "non_core": lambda: then(lambda x: torch.fft.rfft(x).abs()),
+    "prims": lambda: then(lambda x: torch.ops.prims.convert_element_type(torch.ops.prims.sin(x), torch.float16)),
+    "custom_op": lambda: then(lambda x: halve(halve(x, 1), 0) + halve(x, 0).sum()),
+    "custom_op_dynamic": lambda: then(lambda x: stack_twice(x)[0].relu(), dynamic_shapes=BATCH),
+    "odd_names": lambda: export(OddNames(), (X,)),
+    "keywords": lambda: export(Keywords(), ({"x": X.clone(), "y": X.clone()},), {"scale": 0.5}),
+    "meta": on_meta,
+    "fake": faked,
+    "subclass": subclass_weights,
+    "quantized": lambda: quantized(conv_net().eval(), IMAGE),
+    "exported_twice": lambda: export(then(F.silu).module(), (X,)),
+    "fp16": lambda: in_dtype(torch.float16),
+    "bf16": lambda: in_dtype(torch.bfloat16),
+    "fp8": lambda: then(lambda x: x.to(torch.float8_e4m3fn).float()),
+    "complex": lambda: then(lambda x: torch.view_as_real(torch.complex(x, x).exp())),
     "conv": lambda: export(conv_net().eval(), (IMAGE,)),
     "llama": tiny_llama,
     "nested_cond": lambda: then(nested_cond),
@@ -104,7 +189,7 @@ PROGRAMS = {
         lambda x: while_loop(lambda i, v: i < 3, lambda i, v: (i + 1, F.silu(v)), (torch.tensor(0), x))
     ),
     "regions": lambda: then(regions),
-    "dynamic": lambda: then(lambda x: x.reshape(x.shape[0] * 2, 2), dynamic_shapes=({0: Dim("batch", max=64)},)),
+    "dynamic": lambda: then(lambda x: x.reshape(x.shape[0] * 2, 2), dynamic_shapes=BATCH),
     "data_dependent": lambda: then(torch.nonzero),
     "multi_output": lambda: then(lambda x: x.split(1, dim=1)[2]),
     "dataclass_output": lambda: then(Result),

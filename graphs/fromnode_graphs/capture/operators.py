@@ -49,3 +49,11 @@ def allowed_target(target: str) -> str | None:
     ):
         return f"torch.ops.{short}"
     return None
+
+
+def is_custom_op(target: str) -> bool:
+    """Whether a target names an op that this torch does not ship. Such an op is never called, installed or not."""
+    match = _OPERATOR.fullmatch(short_target(target))
+    if not match or short_target(target) == target or "__" in match[1] or match[1] == "higher_order":
+        return False
+    return match[1] not in _TENSOR_LIBRARIES or _registered(*match.groups()) is None

@@ -54,6 +54,11 @@ class SavedProgram:
         notices = []
         if moved := sorted(self._screen.devices - {"cpu"}):
             notices.append(f"Exported on {', '.join(moved)}, and lowered here as if on the CPU.")
+        if custom := sorted(self._screen.custom_ops):
+            notices.append(
+                f"The custom ops {', '.join(custom[:5])}{' and others' if custom[5:] else ''} were lowered through "
+                "stand-ins built from their recorded shapes, so their own decompositions and side effects are not shown."
+            )
         return Rebuilt(program, places, self._screen.aliases, notices)
 
 

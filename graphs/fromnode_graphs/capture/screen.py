@@ -8,12 +8,15 @@ from typing import Any
 from torch._export.serde.schema import SCHEMA_VERSION
 from torch.utils import _pytree as pytree
 
-from fromnode_graphs.capture.operators import allowed_target
+from fromnode_graphs.capture.operators import allowed_target, is_custom_op
+from fromnode_graphs.capture.stand_ins import stand_in_for
 from fromnode_graphs.errors import BadInputError, LoweringError, quoted
 from fromnode_graphs.read import arguments, expressions, wire
 from fromnode_graphs.read.program import STATE_SPECS, returns_one_value
 from fromnode_graphs.targets import short_target
 
+_POSITIONAL = 1
+_RANGE_KEY = re.compile(r"[a-z]{1,3}\d{1,6}|[s\d *+-]+")
 _CPU = {"type": "cpu", "index": None}
 _STATE_NAME_FIELDS = {field for _, field in STATE_SPECS.values()}
 # torch pastes these names between quotes in generated code, and walks them as attribute paths.
@@ -40,6 +43,8 @@ class Screen:
         self.aliases: dict[str, str] = {}
         """The real name of each parameter or buffer that was given a plainer one."""
         self.devices: set[str] = set()
+        self.custom_ops: set[str] = set()
+        self._symbols: set[str] = set()
 
     def program(self, program: wire.Program) -> dict[str, Any]:
         module = program["graph_module"]
@@ -82,9 +87,12 @@ class Screen:
         return _identifier(value.name if isinstance(value, arguments.Ref) else content.get("name") or f"arg{index}")
 
     def _ranges(self, ranges: dict[str, wire.Range]) -> dict[str, Any]:
-        return {
+        # A symbol with no recorded range gets the widest that its kind can have.
+        unrecorded = {name: {"min_val": 2 if name[0] == "s" else None, "max_val": None} for name in self._symbols}
+        return unrecorded | {
             name: {"min_val": _bound(bounds["min_val"]), "max_val": _bound(bounds["max_val"])}
             for name, bounds in ranges.items()
+            if _RANGE_KEY.fullmatch(name)
         }
 
     def _spec(self, spec: dict[str, wire.Spec]) -> dict[str, Any]:
@@ -134,19 +142,31 @@ class Screen:
         ]
         name = node.get("name")
         try:
+            inputs = [self._named_argument(named) for named in node["inputs"]]
+            if is_custom_op(node["target"]):
+                target, inputs = self._stand_in(node, graph), [named | {"kind": _POSITIONAL} for named in inputs]
+            else:
+                target = self._target(node["target"])
             return {
-                "target": self._target(node["target"]),
-                "inputs": [self._named_argument(named) for named in node["inputs"]],
+                "target": target,
+                "inputs": inputs,
                 "outputs": [self._argument(output) for output in node["outputs"]],
                 # The rest of the metadata is set on the loaded nodes, from what the reader made of it.
                 "metadata": {
                     key: node["metadata"][key] for key in ("stack_trace", "torch_fn") if key in node["metadata"]
                 },
                 "name": _identifier(name) if name else None,
-                "is_hop_single_tensor_return": returns_one_value(node),
+                "is_hop_single_tensor_return": returns_one_value(node) or any("as_tensors" in it for it in node["outputs"]),
             }
         except _RefusedError as refusal:
             raise LoweringError(f"The node {quoted(name or next(iter(made), ''))} {refusal}.") from None
+
+    def _stand_in(self, node: wire.Node, graph: wire.Graph) -> str:
+        op = short_target(node["target"])
+        self.custom_ops.add(op)
+        if target := stand_in_for(op, node, graph):
+            return target
+        raise _RefusedError(f"calls the custom op {quoted(op)}, whose arguments or results no stand-in can have")
 
     def _target(self, target: str) -> str:
         if allowed := allowed_target(target):
@@ -203,6 +223,7 @@ class Screen:
         if kind != "as_expr":
             return value
         try:
+            self._symbols.update(re.findall(r"\b[su]\d+\b", content["expr_str"]))
             return {kind: {"expr_str": expressions.screened(content["expr_str"]), "hint": content.get("hint")}}
         except BadInputError as error:
             raise LoweringError(str(error)) from None

@@ -7,6 +7,7 @@ import torch
 from torch.export.graph_signature import ExportGraphSignature, InputKind
 
 from fromnode_graphs.builder import GraphBuilder, bind_operands, state_placement
+from fromnode_graphs.capture.stand_ins import real_target
 from fromnode_graphs.read import arguments
 from fromnode_graphs.schema import Graph, Node, Role
 from fromnode_graphs.targets import short_target
@@ -71,7 +72,7 @@ def target_name(target: Any) -> str:
     if isinstance(target, torch._ops.HigherOrderOperator):
         return f"higher_order.{target.name()}"
     if isinstance(target, torch._ops.OpOverload | torch._ops.OpOverloadPacket) or hasattr(target, "_schema"):
-        return short_target(str(target))
+        return real_target(short_target(str(target)))
     return short_target(f"{getattr(target, '__module__', None) or 'torch'}.{getattr(target, '__name__', target)}")
 
 
@@ -205,7 +206,7 @@ class Snapshot:
             graph_id = entry.graph_id
             self._sources[id(entry)] = self._builder.source(
                 entry.name,
-                entry.target,
+                real_target(short_target(entry.target)),
                 Places.foreign_id(graph_id) if graph_id < 0 else graph_id,
                 entry.pass_name,
                 [action.value for action in entry.action],

@@ -141,7 +141,3 @@ def readable(text: str) -> str:
 def screened(text: str) -> str:
     """The expression written afresh from its checked syntax tree, safe to hand to sympify."""
     return _parse(text)[1]
-
-
-def is_symbol(name: str) -> bool:
-    return bool(_SYMBOL.fullmatch(name))

@@ -3,7 +3,7 @@
 from typing import Any
 
 from fromnode_graphs import limits
-from fromnode_graphs.builder import GraphBuilder, bind_operands, state_placement
+from fromnode_graphs.builder import GraphBuilder, bind_operands, state_placement, too_many_nodes
 from fromnode_graphs.errors import BadInputError, quoted
 from fromnode_graphs.read import arguments, expressions, metadata, wire
 from fromnode_graphs.read.arguments import Ref, UnknownKind
@@ -20,6 +20,8 @@ STATE_SPECS: dict[str, tuple[Role, str]] = {
 
 
 def read_program(program: wire.Program, stage: str) -> Graph:
+    if len(program["graph_module"]["graph"]["nodes"]) >= limits.NODES:
+        raise too_many_nodes()
     reader = _ProgramReader(program, GraphBuilder(stage))
     version = program["schema_version"]
     if version["major"] > wire.NEWEST_SCHEMA:
@@ -39,7 +41,7 @@ def returns_one_value(node: wire.Node) -> bool:
     """Whether a node's result is used directly, rather than through `getitem` nodes."""
     if len(node["outputs"]) != 1 or not isinstance(arguments.plain(node["outputs"][0]), Ref):
         return False
-    if ".higher_order." not in node["target"]:
+    if not short_target(node["target"]).startswith("higher_order."):
         return True
     single = node.get("is_hop_single_tensor_return")
     # Old writers omit the flag. Their control flow always returns a tuple, and their regions need not.
@@ -160,7 +162,7 @@ class _GraphReader:
             self._unpack(node, results[0] if len(results) == 1 and isinstance(results[0], list) else results, place)
         for body in bodies:
             passed = arguments.operands([value for _, value in args], last_body)
-            bind_operands(body.placeholders, [name and self._prefix + name for name in passed])
+            bind_operands(body.placeholders, [self._prefix + name if name and name in self._nodes else None for name in passed])
 
     def _read_body(self, subgraph: wire.Subgraph, place: dict[str, Any]) -> tuple["_GraphReader", Node]:
         attribute = subgraph["name"]

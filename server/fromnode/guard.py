@@ -1,0 +1,79 @@
+"""Keeps other web pages from using this server, and oversized bodies from filling its disk."""
+
+from urllib.parse import urlsplit
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from fromnode.http_errors import problem
+from fromnode.settings import GIB, Settings, is_loopback
+
+_LARGEST_JSON_BODY = 2**20
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self' blob: data:; "
+        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cache-Control": "no-cache",
+}
+
+
+def _parts(address: str) -> tuple[str, str]:
+    """The host with its port, and without."""
+    try:
+        parts = urlsplit(address)
+        return parts.netloc.lower(), parts.hostname or ""
+    except ValueError:
+        return "", ""
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        self._app = app
+        self._settings = settings
+
+    def _refusal(self, headers: Headers) -> str | None:
+        host, name = _parts("//" + headers.get("host", ""))
+        # A page can point its own domain at 127.0.0.1, but the Host header then still names that domain.
+        if is_loopback(self._settings.host) and not is_loopback(name):
+            return "This server answers only to localhost; open it by that name, or start it with --host."
+        if "origin" in headers and _parts(headers["origin"])[0] != host:
+            return "A page from another site may not use this server; open fromnode's own page."
+        return None
+
+    def _body_limit(self, scope: Scope, headers: Headers) -> tuple[float, str]:
+        if scope["method"] == "POST" and headers.get("content-type", "").startswith("multipart/"):
+            gib = self._settings.max_upload_gib
+            return gib * GIB, f"The upload is over {gib:g} GiB; drop it in the browser, which leaves the weights out."
+        return _LARGEST_JSON_BODY, "The request's body is over 1 MiB; send a file as the multipart field 'file'."
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        headers = Headers(scope=scope)
+        room, too_large = self._body_limit(scope, headers)
+
+        async def receive_within_limit() -> Message:
+            nonlocal room
+            message = await receive()
+            room -= len(message.get("body", b""))
+            if room < 0:
+                raise HTTPException(413, too_large)
+            return message
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                for name, value in _HEADERS.items():
+                    MutableHeaders(scope=message).setdefault(name, value)
+            await send(message)
+
+        app = self._app
+        if refusal := self._refusal(headers):
+            app = problem(403, refusal)
+        elif float(headers.get("content-length", 0)) > room:
+            app = problem(413, too_large)
+        return await app(scope, receive_within_limit, send_with_headers)
