@@ -10,6 +10,8 @@ from fromnode_graphs.errors import TooLargeError
 from fromnode_graphs.schema import Frame, Graph, Module, Node, Role, Source, Value
 from fromnode_graphs.targets import short_target
 
+LIFTED_SCALAR = "_lifted_tensor_constant"
+
 Row = TypeVar("Row")
 ModuleStack = tuple[tuple[str, str], ...]
 
@@ -58,6 +60,10 @@ class GraphBuilder:
         self._stacks = _Table[list[int]]()
         self._sources = _Table[Source]()
         self._scopes: dict[ModuleStack, int | None] = {}
+
+    def restart(self, stage: str) -> None:
+        """Begins another graph on the same tables."""
+        self.stage, self.nodes = stage, []
 
     def add(self, node: Node) -> None:
         if len(self.nodes) >= limits.NODES:
@@ -150,9 +156,11 @@ class GraphBuilder:
         )
 
 
-def state_placement(role: Role, qualified_name: str) -> tuple[str, str]:
-    """The signature key of a parameter, buffer or constant, and the path of the module that owns it."""
-    return f"{role}:{qualified_name}", qualified_name.rpartition(".")[0]
+def state_placement(role: Role, qualified_name: str) -> tuple[Role, str, str]:
+    """The role and signature key of a parameter, buffer or constant, and the path of the module that owns it."""
+    # ExecuTorch files the scalars that it lifts as buffers.
+    role = "constant" if qualified_name.startswith(LIFTED_SCALAR) else role
+    return role, f"{role}:{qualified_name}", qualified_name.rpartition(".")[0]
 
 
 def bind_operands(placeholders: Sequence[Node], operands: Sequence[str | None]) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import Field
 
 from fromnode_graphs import limits
-from fromnode_graphs.schema import FORMAT, ChainEntry, Document, Frame, Graph, NodeFacts, Source, Value
+from fromnode_graphs.schema import FORMAT, ChainEntry, Document, Frame, Graph, Kernel, NodeFacts, Source, Value
 
 
 class NodeSource(ChainEntry):
@@ -27,6 +27,9 @@ class Stage(Document):
     nodes: list[StageNode]
     notices: list[str]
     versions: dict[str, str]
+    removed_by: dict[str, str]
+    code: str | None = None
+    kernels: list[Kernel] | None = None
 
 
 def source_line(frames: list[Frame]) -> Frame | None:
@@ -62,4 +65,4 @@ def expand(graph: Graph, carried_handles: Mapping[str, int]) -> Stage:
                 from_node=_chain(graph.sources, node.sources, set(), 1),
             )
         )
-    return Stage(id=graph.stage, nodes=nodes, notices=graph.notices, versions=graph.versions)
+    return Stage(**vars(graph) | {"id": graph.stage, "nodes": nodes})

@@ -1,12 +1,11 @@
 """Decides the origin of each node of a stage. Equal names are never evidence."""
 
-import re
+from collections.abc import Mapping
 
-from fromnode_graphs.builder import split_id
+from fromnode_graphs.builder import LIFTED_SCALAR, split_id
 from fromnode_graphs.schema import Graph, Link, Node
 
-# Lowering turns a scalar argument into one of these, so here the chain names the op that held the scalar.
-_LIFTED_SCALAR = re.compile(r"constant:_lifted_tensor_constant\d+")
+_WEIGHTS = ("parameter", "buffer", "constant")
 
 
 def chain_origins(graph: Graph, stage: str) -> list[tuple[str, ...]]:
@@ -64,6 +63,13 @@ def _input_count(signature: dict[str, Node]) -> int:
 
 def _by_signature(earlier: Graph, later: Graph, bodies: dict[str, str]) -> dict[str, str]:
     earlier_signatures = _signatures(earlier)
+    # A weight keeps its name when a partition takes it in.
+    weights = {
+        key: node
+        for signature in earlier_signatures.values()
+        for key, node in signature.items()
+        if node.role in _WEIGHTS
+    }
     found = {}
     for body, signature in _signatures(later).items():
         before = earlier_signatures.get(bodies[body], {}) if body in bodies else {}
@@ -72,21 +78,34 @@ def _by_signature(earlier: Graph, later: Graph, bodies: dict[str, str]) -> dict[
         for key, node in signature.items():
             if key in before and (same_inputs or node.role != "input"):
                 found[node.id] = before[key].id
+            elif key in weights:
+                found[node.id] = weights[key].id
     return found
 
 
 def _chain_is_trusted(node: Node) -> bool:
     # Re-tracing gives a parameter the chain of its first user, and a subgraph's inputs that of its caller.
-    return node.signature is None or bool(_LIFTED_SCALAR.fullmatch(node.signature))
+    # A lifted scalar is the exception: its chain names the op that held it.
+    if node.signature is None:
+        return node.op != "placeholder"
+    return node.signature.startswith(f"constant:{LIFTED_SCALAR}")
 
 
-def find_links(earlier: Graph, later: Graph) -> list[Link]:
+def find_links(earlier: Graph, later: Graph, observed: Mapping[str, list[str]] | None = None) -> list[Link]:
+    """`observed` holds the origins that a watched pass showed, for the nodes that it showed any."""
     chained = _by_chain(earlier, later)
-    signed = _by_signature(earlier, later, _matching_bodies(earlier, later, chained))
+    observed = observed or {}
+    origins = {node_id: [*dict.fromkeys([*found, *observed.get(node_id, ())])] for node_id, found in chained.items()}
+    signed = _by_signature(earlier, later, _matching_bodies(earlier, later, origins))
     links = []
     for node in later.nodes:
         if node.id in signed:
             links.append(Link(node=node.id, origin=signed[node.id], evidence="signature"))
         elif _chain_is_trusted(node):
-            links += [Link(node=node.id, origin=origin, evidence="from_node") for origin in chained[node.id]]
+            for origin in origins[node.id]:
+                links.append(
+                    Link(
+                        node=node.id, origin=origin, evidence="from_node" if origin in chained[node.id] else "observed"
+                    )
+                )
     return links

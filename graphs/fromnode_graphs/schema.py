@@ -78,6 +78,9 @@ class NodeFacts(Document):
     bound: list[str] | None = Field(default=None, description="Dataflow into or out of a subgraph, which fx omits.")
     debug_handle: int | None = None
     created_by: str | None = None
+    rewritten_by: list[str] | None = None
+    stack_lost_by: str | None = None
+    not_delegated: str | None = Field(default=None, description="Why the op was left outside every partition.")
 
 
 class Node(NodeFacts):
@@ -93,6 +96,21 @@ class Link(Document):
     node: str
     origin: str
     evidence: Evidence
+
+
+class Step(Document):
+    """The graph after one pass, as its difference from the step before. It shares the tables of its stage."""
+
+    id: str
+    title: str
+    parts: list[Node | list[int]] = Field(description="A node, or the start and length of a run kept from before.")
+    links: list[Link] = Field(description="For the nodes written out. A kept node is its own origin.")
+
+
+class Kernel(Document):
+    name: str
+    nodes: list[str]
+    lines: list[list[int]] = Field(description="The start and end of its definition and its call, counted from 0.")
 
 
 class Graph(Document):
@@ -112,6 +130,9 @@ class Graph(Document):
     removed_by: dict[str, str] = Field(default={}, description="The pass that removed a node of the parent.")
     notices: list[str] = []
     versions: dict[str, str] = Field(default={}, description="The libraries that made this stage.")
+    steps: list[Step] | None = Field(default=None, description="The passes that led here from the parent.")
+    code: str | None = Field(default=None, description="The code that was generated from this graph.")
+    kernels: list[Kernel] | None = None
 
 
 class StageState(Document):
@@ -124,6 +145,24 @@ class StageState(Document):
     started: float | None = Field(default=None, description="Unix time at which the work began.")
 
 
+class Bundle(Document):
+    """The stages that one file holds, each after its parent."""
+
+    format: int = FORMAT
+    titles: dict[str, str]
+    graphs: list[Graph]
+
+    def states(self) -> list[StageState]:
+        return [
+            StageState(id=it.stage, title=self.titles[it.stage], status="ready", parent=it.parent) for it in self.graphs
+        ]
+
+
+class Offer(Document):
+    id: str
+    title: str
+
+
 class ModelRef(Document):
     id: str
     name: str
@@ -133,6 +172,7 @@ class Model(ModelRef):
     format: int = FORMAT
     created: float
     stages: list[StageState]
+    available: list[Offer] = Field(default=[], description="The stages that can still be asked for.")
     siblings: list[ModelRef] = Field(default=[], description="The models of the same archive, if it held several.")
 
 

@@ -3,6 +3,7 @@
 import functools
 import re
 
+DELEGATE = "higher_order.executorch_call_delegate"
 GETITEM = "operator.getitem"
 
 _PREFIXES = (

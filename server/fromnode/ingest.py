@@ -10,7 +10,7 @@ from fromnode.errors import DamagedError
 from fromnode.store import Store, unpack
 from fromnode_graphs.errors import NotReadyError
 from fromnode_graphs.read.upload import Member, find_members
-from fromnode_graphs.schema import Model, ModelRef, StageState
+from fromnode_graphs.schema import Model, ModelRef
 
 _LONGEST_NAME = 200
 
@@ -41,13 +41,9 @@ def _is_whole(store: Store, model_id: str) -> bool:
 
 
 def _add(store: Store, member: Member, name: str, siblings: list[ModelRef]) -> None:
-    contents = member.read()
-    stages = [
-        StageState(id=graph.stage, title=contents.titles[graph.stage], status="ready", parent=graph.parent)
-        for graph in contents.graphs
-    ]
-    model = Model(id=member.id, name=name, created=time.time(), stages=stages, siblings=siblings)
-    store.add(model, contents.graphs, contents.program)
+    bundle = member.read()
+    model = Model(id=member.id, name=name, created=time.time(), stages=bundle.states(), siblings=siblings)
+    store.add(model, bundle.graphs, member.program)
 
 
 def ingest(store: Store, file: IO[bytes], file_name: str) -> tuple[list[str], bool]:

@@ -72,6 +72,7 @@ def _head() -> str:
 def stored_documents(store: Store, model_id: str) -> tuple[Model, dict[str, bytes]]:
     """A model as it can be saved, and the documents that its page reads, by route."""
     model = store.model(model_id)
+    model.available = []
     documents = {}
     for stage in model.stages:
         if stage.status == "ready":

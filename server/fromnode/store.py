@@ -11,7 +11,7 @@ from fromnode.blobs import DirectoryBlobs
 from fromnode.errors import DamagedError, StorageError
 from fromnode_graphs.errors import NotFoundError, NotReadyError, quoted
 from fromnode_graphs.kinds import stage_kinds
-from fromnode_graphs.schema import FORMAT, Document, Graph, Model, StageState
+from fromnode_graphs.schema import FORMAT, Document, Graph, Model, Offer, StageState
 
 Stored = TypeVar("Stored", bound=Document)
 
@@ -90,10 +90,11 @@ class Store:
 
     def with_states(self, model: Model) -> Model:
         """Adds to a record the present state of every stage that was asked for."""
-        held = {stage.id for stage in model.stages}
-        for kind in stage_kinds().values():
-            if kind.id not in held and (state := self.state(model.id, kind.id)):
+        for kind in stage_kinds().values() if self.has_program(model.id) else ():
+            if state := self.state(model.id, kind.id):
                 model.stages.append(state)
+            else:
+                model.available.append(Offer(id=kind.id, title=kind.title))
         return model
 
     def delete(self, model_id: str) -> None:
@@ -161,7 +162,7 @@ class Store:
         try:
             return packed, unpack(packed, f"{stage} stage")
         except DamagedError as error:
-            if stage in stage_kinds() and stage not in {held.id for held in self.record(model_id).stages}:
+            if stage in stage_kinds() and self.has_program(model_id):
                 self.set_state(model_id, stage_kinds()[stage].state("failed", error=str(error)))
                 self.blobs.delete(key)
             raise

@@ -159,7 +159,7 @@ def test_table_and_overlay_say_what_lowering_did(page, server, llama):
     page.get_by_label("Overlay").select_option("changes")
     expect(box(page, "exported", "linear").locator(".badge")).to_have_text("decomposed")
     expect(box(page, "exported", "sym_size_int_1").locator(".badge")).to_have_text("removed")
-    expect(box(page, "edge", "sym_size").locator(".badge")).to_have_text("unknown")
+    expect(box(page, "edge", "sym_size").locator(".badge")).to_have_text("created")
     expect(box(page, "edge", "mul").locator(".badge")).to_have_count(0)
 
 

@@ -6,7 +6,9 @@ import fc from "fast-check";
 import { withoutWeights } from "../../frontend/static/upload/slice.js";
 import { listEntries } from "../../frontend/static/upload/zip.js";
 
-const folders = ["../samples/writers/", "../../frontend/static/examples/"].map((path) => new URL(path, import.meta.url));
+const folders = ["../samples/writers/", "../../frontend/static/examples/"].map(
+  (path) => new URL(path, import.meta.url),
+);
 const files = folders.flatMap((folder) => readdirSync(folder).map((name) => readFileSync(new URL(name, folder))));
 const edit = fc.record({
   back: fc.oneof(fc.nat(30), fc.nat(1500), fc.nat(20_000)),
@@ -22,7 +24,9 @@ async function survives(index, edits) {
     bytes = Buffer.concat([bytes.subarray(0, at), fresh, bytes.subarray(at + (removed ?? fresh.length))]);
   }
   rounds++;
-  const sliced = await withoutWeights(new Blob([bytes])).catch((error) => assert.match(error.message, /unzip it first\.$/));
+  const sliced = await withoutWeights(new Blob([bytes])).catch((error) =>
+    assert.match(error.message, /unzip it first\.$/),
+  );
   if (sliced?.size > 64) {
     for (const { name, size } of await listEntries(sliced)) assert.ok(size === 0 || !name.includes("weight_"), name);
   }

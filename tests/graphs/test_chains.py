@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch.fx.traceback import NodeSource
 
-from fromnode_graphs.capture.snapshot import Places, Snapshot
+from fromnode_graphs.capture.snapshot import Live, Places, Snapshot
 from fromnode_graphs.expand import expand
 from fromnode_graphs.links import find_links
 from fromnode_graphs.read.expressions import readable
@@ -23,10 +23,10 @@ def test_chain_100_deep_with_shared_branches_takes_linear_space():
         chain = pair
     list(after.graph.nodes)[1].meta["from_node"] = chain
 
-    graph = Snapshot("after", places).take(after, None)
+    graph = Snapshot("after", places).take(Live(after))
     assert len(graph.sources) == 200
     assert expand(graph, {}).to_json().count(b'"pass_name"') < 400
-    links = find_links(Snapshot("before", places).take(before, None), graph)
+    links = find_links(Snapshot("before", places).take(Live(before)), graph)
     assert [link.origin for link in links if link.node == "sin"] == ["sin", "cos"]
 
 

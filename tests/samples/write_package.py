@@ -9,7 +9,9 @@ from torch.export.pt2_archive._package import package_pt2
 
 if __name__ == "__main__":
     program = torch.export.export(torch.nn.SiLU(), (torch.ones(2, 4),))
-    compiled = torch._inductor.aot_compile(program.module(), (torch.ones(2, 4),), options={"aot_inductor.package": True})
+    compiled = torch._inductor.aot_compile(
+        program.module(), (torch.ones(2, 4),), options={"aot_inductor.package": True}
+    )
     target = Path(__file__).parent / "packages/aotinductor.zip"
     target.parent.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as bundle:
@@ -19,5 +21,7 @@ if __name__ == "__main__":
                 for entry in whole.namelist():
                     # The compiled code is large, names local paths, and is never read: only its names are kept.
                     content = b"" if "/aotinductor/" in entry else whole.read(entry)
-                    small.writestr(entry, content.replace(str(Path(torch.__file__).parents[1]).encode(), b"site-packages"))
+                    small.writestr(
+                        entry, content.replace(str(Path(torch.__file__).parents[1]).encode(), b"site-packages")
+                    )
             bundle.write(f"{folder}/small", name)

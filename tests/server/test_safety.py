@@ -52,9 +52,13 @@ def attacks(marker):
     return {
         "target under torch": call("torch.os.system", ("", {"as_string": f"touch {marker}"})),
         "target that saves": call("torch.save", ("", {"as_int": 1}), ("", path)),
-        "op that maps a file": call("torch.ops.aten.from_file.default", ("filename", path), ("shared", {"as_bool": True})),
+        "op that maps a file": call(
+            "torch.ops.aten.from_file.default", ("filename", path), ("shared", {"as_bool": True})
+        ),
         "TorchScript builtin": call("torch.ops.aten.save.default", ("item", {"as_int": 1}), ("filename", path)),
-        "operator argument": call("torch.ops.higher_order.out_dtype", ("", {"as_operator": "torch.os.mkdir"}), ("", path)),
+        "operator argument": call(
+            "torch.ops.higher_order.out_dtype", ("", {"as_operator": "torch.os.mkdir"}), ("", path)
+        ),
         "size": size(code),
         "size in a string": size(f"Max({code!r}, 1)"),
         "symbol name": size(f"Symbol({code!r})"),
@@ -62,13 +66,19 @@ def attacks(marker):
         "input name": replaced("x", f"x={code}"),
         "node name": replaced("linear", f"linear = {code}; linear"),
         "keyword name": call("torch.ops.higher_order.cond", (f"a={code}, b", {"as_int": 1})),
-        "parameter name": replaced("proj.weight", 'proj.w" if open("%s", "w") else "' % str(marker).replace(".", "\\x2e")),
+        "parameter name": replaced(
+            "proj.weight", 'proj.w" if open("%s", "w") else "' % str(marker).replace(".", "\\x2e")
+        ),
         "argument names": lambda p: p["graph_module"]["module_call_graph"][0]["signature"].update(
             forward_arg_names=[f"x={code}"]
         ),
-        "treespec": lambda p: p["graph_module"]["module_call_graph"][0]["signature"].update(out_spec=json.dumps([1, treespec])),
+        "treespec": lambda p: p["graph_module"]["module_call_graph"][0]["signature"].update(
+            out_spec=json.dumps([1, treespec])
+        ),
         "guard": lambda p: p.update(guards_code=[code]),
-        "stack trace": lambda p: nodes_of(p)[1]["metadata"].update(stack_trace=f'File "a", line 1, in f\n  """\n{code}\n'),
+        "stack trace": lambda p: nodes_of(p)[1]["metadata"].update(
+            stack_trace=f'File "a", line 1, in f\n  """\n{code}\n'
+        ),
     }
 
 
@@ -158,7 +168,10 @@ def test_upload_size_queue_length_and_worker_time_are_limited(tmp_path):
     with Server(tmp_path, *flags) as server:
         assert server.post(bytes(2**21)).status_code == 413
         head = b'--b\r\nContent-Disposition: form-data; name="file"; filename="a"\r\n\r\n'
-        chunked = {"content": iter([head, bytes(2**21)]), "headers": {"Content-Type": "multipart/form-data; boundary=b"}}
+        chunked = {
+            "content": iter([head, bytes(2**21)]),
+            "headers": {"Content-Type": "multipart/form-data; boundary=b"},
+        }
         assert "upload is over" in server.http.post("/api/models", **chunked).json()["detail"]
     archives = sample("llama"), sample("conv")
     with Server(tmp_path, *flags) as server:

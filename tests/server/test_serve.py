@@ -1,15 +1,8 @@
 import socket
-import subprocess
-import sys
 
 from tests.support.archives import sample
+from tests.support.commands import fromnode
 from tests.support.server import Server, wait_for
-
-
-def fromnode(*words):
-    return subprocess.run(
-        [sys.executable, "-m", "fromnode", *map(str, words)], capture_output=True, text=True, timeout=120
-    )
 
 
 def test_file_on_the_command_line_opens_in_the_browser(tmp_path):

@@ -163,7 +163,19 @@ def in_dtype(dtype):
     return export(Then(torch.relu).to(dtype), (X.to(dtype),))
 
 
+class Planted(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.first = nn.Linear(4, 4)
+        self.second = nn.Linear(4, 4)
+
+    def forward(self, x):
+        unsupported = torch.erf(self.first(x))
+        return self.second(unsupported)
+
+
 PROGRAMS = {
+    "planted": lambda: export(Planted(), (X,)),
     "train_mode": lambda: export(conv_net().train(), (IMAGE,)),
     "non_core": lambda: then(lambda x: torch.fft.rfft(x).abs()),
     "prims": lambda: then(lambda x: torch.ops.prims.convert_element_type(torch.ops.prims.sin(x), torch.float16)),

@@ -73,6 +73,12 @@ class Server:
         assert [state.get("error") for state in states.values()] == [None] * len(states)
         return model_id
 
+    def with_stage(self, archive, stage):
+        model_id = self.lowered(archive, seconds=900)
+        self.http.post(f"/api/models/{model_id}/stages/{stage}").raise_for_status()
+        assert self.settled(model_id, 900)[stage].get("error") is None
+        return model_id
+
     def nodes(self, model_id, stage):
         return {node["id"]: node for node in self.get(model_id, f"/stages/{stage}")["nodes"]}
 

@@ -45,7 +45,10 @@ export class Ancestry {
 
   /** @param {Stage} stage */
   children(stage) {
-    return [...this.stages.values()].filter(({ graph }) => graph.parent === stage.id);
+    return [...this.stages.values()].filter((other) => {
+      const opensHistory = other.owner?.steps[0] === other;
+      return other.graph.parent === stage.id && !opensHistory;
+    });
   }
 
   /** @param {Stage} stage @returns {Stage[]} the stage, then each that it descends from */
@@ -89,7 +92,9 @@ export class Ancestry {
   lineage(stage, id) {
     /** @param {Stage} other @returns {NodeRef[]} */
     const refs = (other) => this.crossing(stage, other)(id).map((node) => ({ stage: other.id, node }));
-    const later = [...this.stages.values()].filter((other) => other !== stage && this.line(other).includes(stage));
+    const later = [...this.stages.values()].filter(
+      (other) => other !== stage && !other.owner && this.line(other).includes(stage),
+    );
     return {
       ancestors: this.line(stage).slice(1).reverse().flatMap(refs),
       descendants: later.flatMap(refs),

@@ -14,6 +14,11 @@ export function append(map, key, value) {
 export const feeding = (node) => (node.bound ? [...node.inputs, ...node.bound] : node.inputs);
 
 export class Stage {
+  /** @type {Stage | null} The stage in whose document this one lies, if it is a step or generated code. */
+  owner = null;
+  /** @type {Stage[]} */
+  steps = [];
+
   /** @param {Graph} graph @param {string} title */
   constructor(graph, title) {
     this.id = graph.stage;

@@ -5,9 +5,11 @@ import { groupsAround } from "../graph/tree.js";
 import { layOutInWorker } from "../layout/client.js";
 import { measure } from "./boxes.js";
 import { Canvas } from "./canvas.js";
+import { createCodeView } from "./code.js";
 import { createMinimap } from "./minimap.js";
 import { progressCard } from "./progress.js";
 import { COUNTERPART, markItems, shownItem } from "./scene.js";
+import { createTimeline } from "./timeline.js";
 
 /** @import { Tree } from "../graph/tree.js" */
 /** @import { Camera } from "../view/link.js" */
@@ -28,6 +30,9 @@ const same = (a, b) => a.length === b.length && a.every((value, index) => value 
 export class Pane {
   #viewer;
   #minimap;
+  #timeline;
+  /** @type {ReturnType<typeof createCodeView> | null} */
+  code = null;
   /** @type {Uint8Array} */
   #hidden = new Uint8Array();
   #chooser = el("select", { class: "stage-choice" });
@@ -57,7 +62,8 @@ export class Pane {
     this.area = el("div", { class: "area" }, this.canvas.element, this.#minimap.element, zoom, this.#card);
     const heading = el("div", { class: "pane-heading" }, this.#chooser, this.#count, this.#crumbs);
     const attributes = { class: "pane", "aria-label": `The ${side} pane`, "data-state": "pending" };
-    this.element = el("section", attributes, heading, this.area, this.#notices);
+    this.#timeline = createTimeline(viewer, side);
+    this.element = el("section", attributes, heading, this.area, this.#timeline.element, this.#notices);
   }
 
   get scene() {
@@ -80,7 +86,7 @@ export class Pane {
     const choices = viewer.choices();
     this.#refill(this.#chooser, choices, () => choices.map(({ id, title }) => el("option", { value: id }, title)));
     this.#chooser.value = state.id;
-    this.#count.textContent = stage ? counted(stage.nodes.length, "node") : "";
+    this.#count.textContent = stage ? counted(stage.nodes.length, stage.owner?.graph.code ? "kernel" : "node") : "";
     const notices = stage?.graph.notices ?? [];
     this.#refill(this.#notices, notices, () => notices.map((notice) => el("p", {}, notice)));
     if (this.element.dataset.stage !== state.id || !stage) {
@@ -92,14 +98,23 @@ export class Pane {
       : null;
     const second = state.status === "running" && Math.floor(Date.now() / 1000);
     this.#refill(this.#card, stage ? null : [state, second], () => !stage && progressCard(state, ask));
-    if (!stage) this.canvas.show(null, null);
+    this.#timeline.update(stage);
+    if (this.code?.stage !== stage) {
+      this.code?.element.remove();
+      this.code = stage?.owner?.graph.code === undefined ? null : createCodeView(viewer, this.side, stage);
+    }
+    if (this.code) {
+      if (!this.code.element.isConnected) this.area.append(this.code.element);
+      this.element.dataset.state = "ready";
+    }
+    if (!stage || this.code) this.canvas.show(null, null);
   }
 
   /** @returns {Promise<Scene | null>} the scene that the view asks for, laid out if it is not the present one */
   async prepare() {
     const viewer = this.#viewer;
     const stage = viewer.stageOf(this.side);
-    if (!stage) return null;
+    if (!stage || this.code) return null;
     const tree = viewer.tree(stage);
     const open = viewer.openItems(stage);
     const traced = viewer.view.focus ? viewer.trace().sides[this.side] : null;
@@ -130,7 +145,13 @@ export class Pane {
     canvas.measure();
     canvas.show(scene, markItems(scene.tree, traced, viewer.hits(scene.stage), viewer.painter(scene.stage)));
     if (before?.stage !== scene.stage || (kept !== undefined && scene.layout.shown[kept] <= 0)) {
-      canvas.look(this.#firstLook(scene));
+      // From one pass to the next the graph is much the same, so the camera stays.
+      const scrubbed =
+        before && before.stage !== scene.stage && (before.stage.owner ?? before.stage) === scene.stage.owner;
+      const y = before ? (canvas.eye.y * scene.layout.height[0]) / before.layout.height[0] : 0;
+      canvas.look(
+        scrubbed && canvas.viewport(canvas.eye).top > 0 ? { ...this.#firstLook(scene), y } : this.#firstLook(scene),
+      );
     } else if (before && kept !== undefined) {
       const [old, now, item] = [before.layout, scene.layout, scene.layout.shown[kept]];
       const from = old.shown[item] === item ? item : kept;

@@ -2,6 +2,7 @@
 import { button, el } from "../dom.js";
 import { counted, opName, placeText, shortFile, stateName } from "../graph/format.js";
 import { prefixOf } from "../graph/stage.js";
+import { twinIn } from "../pane/timeline.js";
 import { lineKey } from "../viewer/trace.js";
 import { SIDES } from "../viewer/viewer.js";
 import { chainTree } from "./chain.js";
@@ -58,6 +59,8 @@ function oneNode(viewer, stage, node) {
   const devices = [...new Set(node.values.flatMap((index) => stage.graph.values[index].device ?? []))];
   const kind = node.scope === undefined ? "" : stage.graph.modules[node.scope].type.split(".").pop();
   const isState = node.op === "placeholder" && node.role !== "input";
+  const passes = viewer.stages.get("passes");
+  const history = (passes && twinIn(stage, node.id, passes)) ?? node;
   const users = stage.users.get(node.id) ?? [];
   return [
     el(
@@ -78,6 +81,10 @@ function oneNode(viewer, stage, node) {
           el("span", { class: "muted" }, ` ${kind}`),
         ],
       ],
+      ["Created by", history?.created_by],
+      ["Rewritten by", history?.rewritten_by?.join(", ")],
+      ["Stack lost in", history?.stack_lost_by],
+      ["Not delegated", node.not_delegated],
       ["Debug handle", handle !== undefined && (handle ? String(handle) : "0 (nothing lowered carries it)")],
     ]),
     ...cameFrom(viewer, stage, node),

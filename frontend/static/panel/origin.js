@@ -42,7 +42,8 @@ export function cameFrom(viewer, stage, node) {
     const content = links.length
       ? list(links, (link) => linkRow(viewer, parent, link.origin, link))
       : verdict(pass ? `Created by ${pass}` : "Origin unknown");
-    sections.push(section(`Came from ${parent.title}`, content));
+    // Of a run of passes, only the last hop and the start are worth the room.
+    if (!parent.owner || at === stage || !links.length) sections.push(section(`Came from ${parent.title}`, content));
     ids = links.map(({ origin }) => origin);
   }
   return sections;
@@ -50,7 +51,10 @@ export function cameFrom(viewer, stage, node) {
 
 /** @param {Viewer} viewer @param {Stage} stage @param {Node} node @returns {Child[]} one section for each later stage */
 export function became(viewer, stage, node) {
-  return viewer.ancestry.children(stage).map((child) => {
+  const children = viewer.ancestry.children(stage);
+  const leading = viewer.shownStages().flatMap((shown) => viewer.ancestry.line(shown));
+  const onScreen = leading.filter((other) => other.graph.parent === stage.id);
+  return (onScreen.length ? [...new Set(onScreen)] : children).map((child) => {
     const title = `Became in ${child.title}`;
     const links = child.linksByOrigin.get(node.id);
     if (links)

@@ -5,14 +5,15 @@ import { DamagedZip, DEFLATED, listEntries, packedBytes, STORED, writeZip } from
 /** @typedef {Header & { packed: Blob }} Part */
 
 // The same patterns and limits as fromnode_graphs/read/archive.py.
-const GRAPH_ENTRY = /(?:^|\/)(models\/[^/]+\.json|serialized_exported_program\.json)$/;
+const GRAPH_ENTRY =
+  /(?:^|\/)(models\/[^/]+\.json|serialized_exported_program\.json|fromnode\/stages\.json|exported_program|export_graph_id|edge_dialect_exported_program(?:\/[^/]+)?(?<!_state_dict)(?<!_constants)(?<!_example_inputs))$/;
 const NESTED_ARCHIVE = /\.(pt2|zip)$/i;
 const LITTER = /(^|\/)(__MACOSX\/|\._)/;
 const HEAD_BYTES = 64;
 const ARCHIVE_NESTING = 3;
 const NESTED_ARCHIVE_BYTES = 64 * 2 ** 30;
 
-const TELLING_NAME = /aotinductor\/|\.pkl$|archive_format$/;
+const TELLING_NAME = /aotinductor\/|\.pkl$|archive_format$|ETRECORD_V0$/;
 const MOST_NAMES = 500;
 
 /** @param {Blob} blob @param {CompressionStream | DecompressionStream} stream */

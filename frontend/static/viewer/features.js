@@ -1,6 +1,8 @@
 // What the side panel and the overlay menu offer. A new feature is one module and one line here.
 import { changesFeature } from "../panel/changes.js";
+import { delegationFeature } from "../panel/delegation.js";
 import { nodeFeature } from "../panel/node.js";
+import { passesFeature } from "../panel/passes.js";
 import { sourceFeature } from "../panel/source.js";
 
 /** @import { Child } from "../dom.js" */
@@ -28,4 +30,4 @@ import { sourceFeature } from "../panel/source.js";
  */
 
 /** @type {Feature[]} */
-export const FEATURES = [nodeFeature, sourceFeature, changesFeature];
+export const FEATURES = [nodeFeature, sourceFeature, changesFeature, passesFeature, delegationFeature];

@@ -90,7 +90,10 @@ export class Panes {
     this.#hovered = "";
     if (change.reveal) this.#reveal(change, !fresh.includes(true));
     else if (view.inStep && !change.restore) this.#align(change.from ?? "left", 0);
-    for (const side of SIDES) this[side].canvas.paint();
+    for (const side of SIDES) {
+      this[side].code?.mark(Boolean(change.restore || (change.reveal && change.from !== side)));
+      this[side].canvas.paint();
+    }
   }
 
   /** @param {Change} change @param {boolean} glide */

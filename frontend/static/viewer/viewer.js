@@ -1,6 +1,7 @@
 // One model and the view of it. Holds no DOM: the parts of the page listen to it, and tell it what the user did.
 import { call } from "../api.js";
 import { Ancestry } from "../graph/ancestry.js";
+import { derivedStages } from "../graph/derived.js";
 import { Fates } from "../graph/fate.js";
 import { search } from "../graph/search.js";
 import { Stage } from "../graph/stage.js";
@@ -99,11 +100,14 @@ export class Viewer {
     try {
       const graph = await this.supply.document(`stages/${id}/graph`);
       performance.mark(`arrived ${id}`);
-      this.stages.set(id, new Stage(graph, title));
+      const stage = new Stage(graph, title);
+      for (const part of [stage, ...derivedStages(stage)]) this.stages.set(part.id, part);
     } catch (error) {
       this.#loadErrors.set(id, /** @type {Error} */ (error).message);
     }
-    const side = SIDES.find((candidate) => this.stateOf(candidate).id === id);
+    const side = SIDES.find((candidate) =>
+      [this.stateOf(candidate).id, this.stageOf(candidate)?.owner?.id].includes(id),
+    );
     const placed = side && this.view[`${side}Camera`];
     const from = SIDES.find((other) => other !== side && this.view[`${other}Camera`]);
     this.update({}, placed ? { restore: true } : { reveal: Boolean(side), from });
@@ -120,20 +124,51 @@ export class Viewer {
 
   /** The stages that a pane can show. */
   choices() {
-    return this.model.stages.map(({ id, title }) => ({ id, title }));
+    const shown = this.shownStages();
+    const derived = [...this.stages.values()].filter(
+      (stage) => stage.owner && (shown.includes(stage) || !stage.owner.steps.length),
+    );
+    const offers = this.model.available.map(({ id, title }) => ({ id, title: `${title}…` }));
+    return [...this.model.stages, ...derived, ...offers].map(({ id, title }) => ({ id, title }));
   }
 
-  /** @param {Side} side @param {string} id */
-  showStage(side, id) {
-    this.update({ [side]: id, [`${side}Camera`]: null }, { step: true, reveal: true, from: otherSide(side) });
+  /** Shows a stage, asking for it first if it has not been made.
+   * @param {Side} side @param {string} id @param {Partial<View>} [patch] */
+  showStage(side, id, patch = {}) {
+    const offer = this.model.available.find((stage) => stage.id === id);
+    if (offer) {
+      const available = this.model.available.filter((other) => other !== offer);
+      this.model = { ...this.model, available, stages: [...this.model.stages, { ...offer, status: "pending" }] };
+      this.ask(id, "").catch((error) => {
+        this.#loadErrors.set(id, error.message);
+        this.update({}, { progress: true });
+      });
+    }
+    this.update({ ...patch, [side]: id, [`${side}Camera`]: null }, { step: true, reveal: true, from: otherSide(side) });
   }
 
   /** @param {Side} side @returns {StageState} */
   stateOf(side) {
     const { stages } = this.model;
-    const state = stages.find(({ id }) => id === this.view[side]) ?? stages[side === "left" ? 0 : 1] ?? stages[0];
+    const derived = this.stages.get(this.view[side]);
+    if (derived?.owner) return { id: derived.id, title: derived.title, status: "ready" };
+    const state =
+      stages.find(({ id }) => id === this.view[side]) ??
+      stages[side === "left" ? 0 : this.#defaultRight()] ??
+      stages[0];
     const error = this.#loadErrors.get(state.id);
     return error ? { ...state, status: "failed", error } : state;
+  }
+
+  /** The edge graph of an upload, and the end of a recording. */
+  #defaultRight() {
+    const { stages } = this.model;
+    return stages[1]?.id === "edge"
+      ? 1
+      : Math.max(
+          1,
+          stages.findLastIndex(({ id }) => id === "final"),
+        );
   }
 
   /** @param {Side} side */

@@ -8,7 +8,11 @@ from typing import Any, TypeVar
 from executorch.exir import EdgeCompileConfig
 
 from fromnode_graphs import handles
+from fromnode_graphs.capture.delegates import link_delegates
+from fromnode_graphs.capture.fates import Fates
+from fromnode_graphs.capture.hooks import watching
 from fromnode_graphs.capture.rebuild import Rebuilt, SavedProgram
+from fromnode_graphs.capture.snapshot import Live, Snapshot
 from fromnode_graphs.errors import FromnodeError, LoweringError
 from fromnode_graphs.links import find_links
 from fromnode_graphs.schema import Graph
@@ -38,7 +42,7 @@ def _causes(error: BaseException | None) -> list[BaseException]:
     return causes
 
 
-def _gist(error: BaseException) -> str:
+def gist(error: BaseException) -> str:
     root = _causes(error)[-1]
     lines = [line.strip() for line in str(root).splitlines() if line.strip()]
     return f"{type(root).__name__}: {lines[0][:240].rstrip('.:') if lines else 'no message'}"
@@ -50,7 +54,7 @@ def explain(error: BaseException, graph: Graph) -> LoweringError:
     named = [match[1] or match[2] for match in _FAILING_NODE.finditer(text)]
     named += [node.id for match in _FAILING_OP.finditer(text) for node in graph.nodes if node.target == match[1]]
     place = f" at the node {named[0]}" if named else ""
-    return LoweringError(f"Lowering failed{place} ({_gist(error)}); change that part of the model and export it again.")
+    return LoweringError(f"Lowering failed{place} ({gist(error)}); change that part of the model and export it again.")
 
 
 def lower_somehow(
@@ -71,17 +75,15 @@ def lower_somehow(
         if options:
             flags = ", ".join(f"{name}={value}" for name, value in options.items())
             rebuilt.notices.append(
-                f"ExecuTorch refuses this program by default ({_gist(failures[0])}), "
+                f"ExecuTorch refuses this program by default ({gist(failures[0])}), "
                 f"so it was lowered with a relaxed check: EdgeCompileConfig({flags})."
             )
         return rebuilt, result
     raise failures[-1]
 
 
-def attach(earlier: Graph, later: Graph, notices: list[str]) -> Graph:
-    """Completes a derived stage with its links, its debug handles and the libraries that made it."""
-    later.parent = earlier.stage
-    later.links = find_links(earlier, later)
+def complete(earlier: Graph, later: Graph, notices: list[str]) -> Graph:
+    """Gives a linked stage its debug handles, and the libraries that made it."""
     later.notices += notices
     if added := handles.complete_handles(later):
         later.notices.append(
@@ -90,3 +92,19 @@ def attach(earlier: Graph, later: Graph, notices: list[str]) -> Graph:
     later.parent_handles = handles.carry_back(earlier, later)
     later.versions = library_versions()
     return later
+
+
+def lowered_stage(stage: str, saved: SavedProgram, lower: Callable[[Any, Any], Any], report: Report) -> Graph:
+    """A stage from `lower(program, config)`, which gives an EdgeProgramManager."""
+
+    def watched(rebuilt: Rebuilt, config: Any) -> tuple[Fates, Live]:
+        fates = Fates(saved.graph, rebuilt.places)
+        with watching(fates):
+            return fates, Live.of(lower(rebuilt.program, config).exported_program())
+
+    rebuilt, (fates, live) = lower_somehow(saved, watched, report)
+    report("Linking nodes")
+    graph = Snapshot(stage, rebuilt.places, rebuilt.aliases).take(live)
+    graph.parent, graph.links = saved.graph.stage, find_links(saved.graph, graph)
+    link_delegates(graph)
+    return complete(saved.graph, fates.apply(graph), rebuilt.notices)

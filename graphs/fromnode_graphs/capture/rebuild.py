@@ -27,6 +27,7 @@ class Rebuilt:
     program: ExportedProgram
     places: Places
     aliases: dict[str, str]
+    nodes: dict[str, torch.fx.Node]
     notices: list[str] = field(default_factory=list)
 
 
@@ -44,9 +45,11 @@ class SavedProgram:
         serialized = _dict_to_dataclass(serde_schema.ExportedProgram, self._screened)
         program = ExportedProgramDeserializer().deserialize(serialized, state, constants, None)
         places = Places()
+        nodes = {}
         sources = _live_sources(self.graph)
         for live, node in _pair_nodes(program.graph_module, self.graph):
             places.add(live, EXPORTED, node.id)
+            nodes[node.id] = live
             if node.op not in ("placeholder", "output"):
                 live.meta["nn_module_stack"] = _module_stack(self.graph, node.scope)
                 if node.sources:
@@ -59,7 +62,7 @@ class SavedProgram:
                 f"The custom ops {', '.join(custom[:5])}{' and others' if custom[5:] else ''} were lowered through "
                 "stand-ins built from their recorded shapes, so their own decompositions and side effects are not shown."
             )
-        return Rebuilt(program, places, self._screen.aliases, notices)
+        return Rebuilt(program, places, self._screen.aliases, nodes, notices)
 
 
 def _pair_nodes(root: torch.fx.GraphModule, graph: Graph) -> Iterator[tuple[torch.fx.Node, Node]]:

@@ -156,7 +156,8 @@ class Screen:
                     key: node["metadata"][key] for key in ("stack_trace", "torch_fn") if key in node["metadata"]
                 },
                 "name": _identifier(name) if name else None,
-                "is_hop_single_tensor_return": returns_one_value(node) or any("as_tensors" in it for it in node["outputs"]),
+                "is_hop_single_tensor_return": returns_one_value(node)
+                or any("as_tensors" in it for it in node["outputs"]),
             }
         except _RefusedError as refusal:
             raise LoweringError(f"The node {quoted(name or next(iter(made), ''))} {refusal}.") from None

@@ -1,16 +1,20 @@
 """A live fx graph as a Graph document."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch.export.graph_signature import ExportGraphSignature, InputKind
 
-from fromnode_graphs.builder import GraphBuilder, bind_operands, state_placement
+from fromnode_graphs.builder import LIFTED_SCALAR, GraphBuilder, bind_operands, state_placement
 from fromnode_graphs.capture.stand_ins import real_target
 from fromnode_graphs.read import arguments
 from fromnode_graphs.schema import Graph, Node, Role
 from fromnode_graphs.targets import short_target
+
+# Keys of `node.meta` under which watchers leave what they saw.
+CREATED_BY = "fromnode_created_by"
+REFUSAL = "fromnode_refusal"
 
 _ROLES: dict[InputKind, Role] = {
     InputKind.PARAMETER: "parameter",
@@ -19,6 +23,17 @@ _ROLES: dict[InputKind, Role] = {
     InputKind.CUSTOM_OBJ: "constant",
 }
 _SCALARS: dict[type, str] = {torch.SymInt: "int", torch.SymBool: "bool", torch.SymFloat: "float"}
+
+
+class Live(NamedTuple):
+    """A graph in memory, with its signature if it is a whole program."""
+
+    module: Any
+    signature: ExportGraphSignature | None = None
+
+    @classmethod
+    def of(cls, program: torch.export.ExportedProgram) -> "Live":
+        return cls(program.graph_module, program.graph_signature)
 
 
 class Places:
@@ -49,12 +64,12 @@ def _attribute(module: torch.nn.Module, path: str) -> Any:
     return found
 
 
-def _body(module: torch.nn.Module, node: torch.fx.Node) -> Any:
-    """The subgraph that a node stands for, if any."""
-    if node.op != "get_attr":
-        return None
-    found = _attribute(module, str(node.target))
-    return found if isinstance(getattr(found, "graph", None), torch.fx.Graph) else None
+def _body(module: torch.nn.Module, node: torch.fx.Node) -> Live | None:
+    """The subgraph that a node stands for: a branch, a partition, or a submodule of an unflattened program."""
+    found = _attribute(module, str(node.target)) if node.op in ("get_attr", "call_module") else None
+    if hasattr(found, "original_module"):
+        return Live.of(found.original_module)
+    return Live(found) if isinstance(getattr(found, "graph", None), torch.fx.Graph) else None
 
 
 def subgraphs(root: torch.fx.GraphModule) -> Iterator[tuple[str, torch.fx.GraphModule]]:
@@ -62,8 +77,25 @@ def subgraphs(root: torch.fx.GraphModule) -> Iterator[tuple[str, torch.fx.GraphM
     queue = [("", root)]
     for prefix, module in queue:
         yield prefix, module
-        bodies = {node.target: body for node in module.graph.nodes if (body := _body(module, node))}
-        queue += [(f"{prefix}{name}/", body) for name, body in bodies.items()]
+        holders = (node for node in module.graph.nodes if node.op in ("get_attr", "call_module"))
+        bodies = {node.target: body for node in holders if (body := _body(module, node))}
+        queue += [(f"{prefix}{name}/", body.module) for name, body in bodies.items()]
+
+
+def structure(root: torch.fx.GraphModule) -> list[tuple[Any, ...]]:
+    """Equal for two graphs unless a pass changed something. Passes report `modified` whether they did or not."""
+    return [
+        (
+            prefix,
+            node.name,
+            node.op,
+            target_name(node.target),
+            _arguments(node),
+            "stack_trace" in node.meta and node.op == "call_function",
+        )
+        for prefix, module in subgraphs(root)
+        for node in module.graph.nodes
+    ]
 
 
 def target_name(target: Any) -> str:
@@ -95,49 +127,69 @@ def _arguments(node: torch.fx.Node) -> list[tuple[str, Any]]:
     return positional + [(name, _plain(value)) for name, value in node.kwargs.items()]
 
 
+def _bind(body: list[Node], operands: list[str | None], prefix: str) -> None:
+    bind_operands([node for node in body if node.role == "input"], [name and prefix + name for name in operands])
+
+
+def _bind_bodies(caller: torch.fx.Node, args: list[Any], bodies: dict[str, list[Node]], prefix: str) -> None:
+    called = {
+        position: bodies[str(arg.target)]
+        for position, arg in enumerate(caller.args)
+        if isinstance(arg, torch.fx.Node) and arg.op == "get_attr" and arg.target in bodies
+    }
+    for body in called.values():
+        _bind(body, arguments.operands(args, max(called)), prefix)
+
+
 class Snapshot:
-    def __init__(self, stage: str, places: Places, aliases: Mapping[str, str] | None = None) -> None:
-        self._builder = GraphBuilder(stage)
+    def __init__(
+        self, stage: str, places: Places, aliases: Mapping[str, str] | None = None, tables: GraphBuilder | None = None
+    ) -> None:
+        self._builder = tables or GraphBuilder(stage)
+        self._builder.restart(stage)
         self._places = places
         self._aliases = aliases or {}
         self._sources: dict[int, int] = {}
         self.live: dict[str, torch.fx.Node] = {}
         """The fx node behind each node id."""
 
-    def take(self, module: torch.fx.GraphModule, signature: ExportGraphSignature | None) -> Graph:
-        self._graph(module, signature, "", None)
+    def take(self, graph: Live) -> Graph:
+        self._graph(graph, "", None)
         return self._builder.build()
 
-    def _graph(
-        self, module: torch.fx.GraphModule, signature: ExportGraphSignature | None, prefix: str, scope: int | None
-    ) -> list[Node]:
+    def _graph(self, graph: Live, prefix: str, scope: int | None) -> list[Node]:
         nodes = []
         bodies: dict[str, list[Node]] = {}
-        for live in module.graph.nodes:
+        for live in graph.module.graph.nodes:
             args = _arguments(live)
             node = self._node(live, args, prefix, scope)
-            if body := _body(module, live):
+            if body := _body(graph.module, live):
                 if node.target not in bodies:
-                    bodies[node.target] = self._graph(body, None, f"{prefix}{node.target}/", node.scope)
+                    bodies[node.target] = self._graph(body, f"{prefix}{node.target}/", node.scope)
                 node.role, node.bound = "body", [bodies[node.target][-1].id]
+                if live.op == "call_module":
+                    _bind(bodies[node.target], arguments.operands([value for _, value in args], -1), prefix)
+            elif live.op == "get_attr":
+                self._hold(node, graph.module)
             elif bodies and live.op == "call_function":
-                self._bind(live, [value for _, value in args], bodies, prefix)
+                _bind_bodies(live, [value for _, value in args], bodies, prefix)
             nodes.append(node)
             self.live[node.id] = live
             self._builder.add(node)
-        self._sign([node for node in nodes if node.op == "placeholder"], signature)
+        self._sign([node for node in nodes if node.op == "placeholder"], graph.signature)
         return nodes
 
-    @staticmethod
-    def _bind(caller: torch.fx.Node, args: list[Any], bodies: dict[str, list[Node]], prefix: str) -> None:
-        called = {
-            position: bodies[str(arg.target)]
-            for position, arg in enumerate(caller.args)
-            if isinstance(arg, torch.fx.Node) and arg.op == "get_attr" and arg.target in bodies
-        }
-        for body in called.values():
-            operands = [name and prefix + name for name in arguments.operands(args, max(called))]
-            bind_operands([node for node in body if node.op == "placeholder"], operands)
+    def _hold(self, node: Node, module: torch.nn.Module) -> None:
+        """A module that is not exported reads its weights as attributes."""
+        value = _attribute(module, node.target)
+        owner, _, name = node.target.rpartition(".")
+        if node.target.startswith("_tensor_constant"):
+            node.role = "constant"
+        elif isinstance(value, torch.Tensor):
+            is_buffer = name in getattr(_attribute(module, owner) if owner else module, "_buffers", ())
+            role: Role = "parameter" if isinstance(value, torch.nn.Parameter) else "buffer" if is_buffer else "constant"
+            node.role, node.signature, node.module = state_placement(role, node.target)
+            node.values = node.values or self._values(value)
 
     def _node(self, live: torch.fx.Node, args: list[tuple[str, Any]], prefix: str, caller_scope: int | None) -> Node:
         meta = live.meta
@@ -159,6 +211,8 @@ class Snapshot:
             values=self._values(meta.get("val", meta.get("example_value"))),
             sources=self._chain(meta.get("from_node") or []),
             debug_handle=own.get("debug_handle"),
+            created_by=meta.get(CREATED_BY),
+            not_delegated=own.get(REFUSAL),
             signature="output" if live.op == "output" else None,
         )
 
@@ -174,9 +228,8 @@ class Snapshot:
         for index, (node, spec) in enumerate(zip(placeholders, specs, strict=True)):
             if spec and spec.kind in _ROLES:
                 name = self._aliases.get(spec.target or "", spec.target or "")
-                node.role = "constant" if name.startswith("_lifted_tensor_constant") else _ROLES[spec.kind]
-                node.signature, node.module = state_placement(node.role, name)
-                if name.startswith("_lifted_tensor_constant"):
+                node.role, node.signature, node.module = state_placement(_ROLES[spec.kind], name)
+                if name.startswith(LIFTED_SCALAR):
                     node.stack = self._builder.stack(self.live[node.id].meta.get("stack_trace"))
             elif spec and spec.kind == InputKind.TOKEN:
                 node.role, node.signature = "constant", f"token:{index}"

@@ -68,10 +68,14 @@ class _StandIn:
 
     def __call__(self, *args: Any) -> Any:
         tensors = [leaf for leaf in arguments.leaves(args) if isinstance(leaf, torch.Tensor)]
-        alike = [call for call in self.calls if len(call.inputs) == len(tensors) and all(map(_fits, call.inputs, tensors))]
+        alike = [
+            call for call in self.calls if len(call.inputs) == len(tensors) and all(map(_fits, call.inputs, tensors))
+        ]
         alike = [call for call in alike if call.constants == _constants(args)] or alike
         if not alike:
-            raise LoweringError(f"The custom op {quoted(self.target)} is called with shapes that the file does not record.")
+            raise LoweringError(
+                f"The custom op {quoted(self.target)} is called with shapes that the file does not record."
+            )
         known = {
             expressions.readable(size["as_expr"]["expr_str"]): actual
             for recorded, tensor in zip(alike[0].inputs, tensors, strict=True)
@@ -145,5 +149,7 @@ def stand_in_for(target: str, node: wire.Node, graph: wire.Graph) -> str | None:
     names = [leaf.name for leaf in arguments.leaves(given) if isinstance(leaf, arguments.Ref)]
     results = [result for result in map(arguments.plain, node["outputs"]) if result is not None]
     outputs = [[recorded[ref.name] for ref in it] if isinstance(it, list) else recorded[it.name] for it in results]
-    _defined[short].calls.insert(0, _Call([recorded[name] for name in names if name in recorded], _constants(given), outputs))
+    _defined[short].calls.insert(
+        0, _Call([recorded[name] for name in names if name in recorded], _constants(given), outputs)
+    )
     return f"torch.ops.{short}"

@@ -15,7 +15,11 @@ from fromnode_graphs.errors import BadInputError, TooLargeError, quoted
 from fromnode_graphs.read import lookalikes
 
 # Matched by suffix, because people zip archives again. frontend/static/upload/slice.js has the same two patterns.
-GRAPH_ENTRY = re.compile(r"(?:^|/)(models/[^/]+\.json|serialized_exported_program\.json)$")
+GRAPH_ENTRY = re.compile(
+    r"(?:^|/)(models/[^/]+\.json|serialized_exported_program\.json|fromnode/stages\.json"
+    r"|exported_program|export_graph_id|edge_dialect_exported_program(?:/[^/]+)?"
+    r"(?<!_state_dict)(?<!_constants)(?<!_example_inputs))$"
+)
 NESTED_ARCHIVE = re.compile(r"\.(pt2|zip)$", re.IGNORECASE)
 
 _LITTER = re.compile(r"(^|/)(__MACOSX/|\._)")

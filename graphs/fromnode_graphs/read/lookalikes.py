@@ -5,6 +5,7 @@ from collections.abc import Sequence
 HEAD_BYTES = 64
 
 _EXPORT = "save the model with torch.export.save(torch.export.export(model, args), 'model.pt2')"
+EMPTY_RECORD = "This ETRecord holds no edge graph; lower with generate_etrecord=True and save get_etrecord() again."
 
 
 def describe_bytes(head: bytes) -> str:
@@ -35,6 +36,8 @@ def describe_bytes(head: bytes) -> str:
 def describe_entries(names: Sequence[str]) -> str:
     """For a zip that holds no graph."""
     paths = ["/" + name for name in names]
+    if any(path.endswith("/ETRECORD_V0") for path in paths):
+        return EMPTY_RECORD
     if any("/data/aotinductor/" in path for path in paths):
         return f"This is an AOTInductor package with compiled code but no graph; {_EXPORT}."
     if any(path.endswith("/constants.pkl") or "/code/__torch__" in path for path in paths):

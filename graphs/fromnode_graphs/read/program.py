@@ -127,8 +127,8 @@ class _GraphReader:
             constant = [] if isinstance(value, Ref) else [("value", value)]
             node = self._add(name, "placeholder", name, constant, self._place({}), values=self._values(name))
             if kind in STATE_SPECS:
-                node.role, field = STATE_SPECS[kind]
-                node.signature, node.module = state_placement(node.role, spec.get(field, name))
+                role, field = STATE_SPECS[kind]
+                node.role, node.signature, node.module = state_placement(role, spec.get(field, name))
             elif kind == "token":
                 node.role, node.signature = "constant", f"token:{index}"
             else:
@@ -162,7 +162,9 @@ class _GraphReader:
             self._unpack(node, results[0] if len(results) == 1 and isinstance(results[0], list) else results, place)
         for body in bodies:
             passed = arguments.operands([value for _, value in args], last_body)
-            bind_operands(body.placeholders, [self._prefix + name if name and name in self._nodes else None for name in passed])
+            bind_operands(
+                body.placeholders, [self._prefix + name if name and name in self._nodes else None for name in passed]
+            )
 
     def _read_body(self, subgraph: wire.Subgraph, place: dict[str, Any]) -> tuple["_GraphReader", Node]:
         attribute = subgraph["name"]

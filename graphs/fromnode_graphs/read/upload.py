@@ -1,23 +1,21 @@
 """One upload as models: the way in to the reader."""
 
+import functools
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import IO
 
 from fromnode_graphs import limits
-from fromnode_graphs.errors import TooLargeError
+from fromnode_graphs.errors import BadInputError, TooLargeError
 from fromnode_graphs.kinds import EXPORTED
-from fromnode_graphs.read import archive, wire
+from fromnode_graphs.read import archive, bundle, lookalikes, wire
+from fromnode_graphs.read.etrecord import read_record
 from fromnode_graphs.read.program import read_program
-from fromnode_graphs.schema import Graph
+from fromnode_graphs.schema import Bundle
 
-
-@dataclass(frozen=True)
-class Contents:
-    graphs: list[Graph]
-    titles: dict[str, str]
-    program: bytes | None
-    """The serialized program that a worker can make further stages from."""
+_RECORDED_EDGE = "edge_dialect_exported_program"
+_RECORDED_BESIDE = ("exported_program", "export_graph_id")
 
 
 @dataclass(frozen=True)
@@ -26,21 +24,41 @@ class Member:
 
     id: str
     label: str
-    entry: archive.Entry
-
-    def read(self) -> Contents:
-        graph = read_program(wire.parse_program(self.entry.content), EXPORTED)
-        return Contents([graph], {EXPORTED: "Exported"}, self.entry.content)
+    read: Callable[[], Bundle]
+    program: bytes | None = None
+    """The serialized program that a worker can make further stages from."""
 
 
-def _label(entry: archive.Entry) -> str:
-    name = PurePosixPath(entry.role).stem
-    folder = entry.path.removesuffix(entry.role).partition("/")[0]
-    return folder if folder and name in ("model", "serialized_exported_program") else name
+def _read_exported(text: bytes) -> Bundle:
+    return Bundle(titles={EXPORTED: "Exported"}, graphs=[read_program(wire.parse_program(text), EXPORTED)])
+
+
+def _members(entries: list[archive.Entry]) -> Iterator[Member]:
+    by_path = {entry.path: entry.content for entry in entries}
+    # A record's exported program is that of `forward`, so that method comes first.
+    for index, entry in sorted(enumerate(entries), key=lambda pair: pair[1].role != f"{_RECORDED_EDGE}/forward"):
+        if entry.role in _RECORDED_BESIDE:
+            continue
+        model_id = archive.content_id(entries, index)
+        folder = entry.path.removesuffix(entry.role)
+        if entry.role.startswith(_RECORDED_EDGE):
+            method = entry.role.partition("/")[2] or "forward"
+            exported, graph_id = (
+                by_path.get(folder + name) if method == "forward" else None for name in _RECORDED_BESIDE
+            )
+            yield Member(model_id, method, functools.partial(read_record, entry.content, exported, graph_id))
+        elif entry.role == bundle.ENTRY:
+            yield Member(model_id, folder.partition("/")[0], functools.partial(bundle.read_bundle, entry.content))
+        else:
+            name = PurePosixPath(entry.role).stem
+            label = folder.partition("/")[0] if folder and name in ("model", "serialized_exported_program") else name
+            yield Member(model_id, label, functools.partial(_read_exported, entry.content), entry.content)
 
 
 def find_members(file: IO[bytes]) -> list[Member]:
     entries = archive.read_entries(file)
-    if len(entries) > limits.MODELS_PER_ARCHIVE:
+    if sum(entry.role not in _RECORDED_BESIDE for entry in entries) > limits.MODELS_PER_ARCHIVE:
         raise TooLargeError(f"The archive holds more than {limits.MODELS_PER_ARCHIVE} models; upload fewer at a time.")
-    return [Member(archive.content_id(entries, index), _label(entry), entry) for index, entry in enumerate(entries)]
+    if members := list(_members(entries)):
+        return members
+    raise BadInputError(lookalikes.EMPTY_RECORD)

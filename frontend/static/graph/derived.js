@@ -1,0 +1,67 @@
+// The stages that lie inside another's document: each step of its pass history, and its generated code.
+import { Stage } from "./stage.js";
+
+/** @import { Graph, Link, Node } from "../../schema" */
+
+/** @param {Stage} owner @param {Partial<Graph>} own @param {string} title */
+function inside(owner, own, title) {
+  const blank = {
+    steps: undefined,
+    code: undefined,
+    kernels: undefined,
+    notices: [],
+    parent_handles: {},
+    removed_by: {},
+  };
+  const stage = new Stage({ ...owner.graph, ...blank, ...own }, title);
+  stage.owner = owner;
+  return stage;
+}
+
+/** @param {Stage} owner @returns {Stage[]} */
+function stepStages(owner) {
+  /** @type {Node[]} */
+  let before = [];
+  let { parent } = owner.graph;
+  return (owner.graph.steps ?? []).map(({ id, title, parts, links: written }, index) => {
+    const links = [...written];
+    const nodes = parts.flatMap((part) => {
+      if (!Array.isArray(part)) return part;
+      const kept = before.slice(part[0], part[0] + part[1]);
+      for (const node of kept) links.push({ node: node.id, origin: node.id, evidence: "observed" });
+      return kept.map((node) => ({ ...node }));
+    });
+    const surviving = new Set(links.map(({ origin }) => origin));
+    const earlier = index ? before.map((node) => node.id) : Object.keys(owner.graph.removed_by);
+    const removed_by = Object.fromEntries(earlier.flatMap((gone) => (surviving.has(gone) ? [] : [[gone, title]])));
+    const stage = inside(owner, { stage: id, parent, nodes, links, removed_by }, `After ${title}`);
+    [before, parent] = [nodes, id];
+    return stage;
+  });
+}
+
+/** One node for each kernel, linked to the nodes that it computes. @param {Stage} owner @returns {Stage[]} */
+function codeStages(owner) {
+  const { code, kernels = [] } = owner.graph;
+  if (code === undefined) return [];
+  const bare = { inputs: [], args: [], module: "", values: [], sources: [] };
+  /** @type {Node[]} */
+  const nodes = kernels.map(({ name }) => ({
+    id: name,
+    name,
+    op: "call_function",
+    target: name.replace(/:\d+$/, ""),
+    ...bare,
+  }));
+  /** @type {Link[]} */
+  const links = kernels.flatMap(({ name, nodes: origins }) =>
+    origins.map((origin) => ({ node: name, origin, evidence: "observed" })),
+  );
+  return [inside(owner, { stage: `${owner.id}-code`, parent: owner.id, nodes, links }, `${owner.title} code`)];
+}
+
+/** @param {Stage} owner @returns {Stage[]} */
+export function derivedStages(owner) {
+  owner.steps = stepStages(owner);
+  return [...owner.steps, ...codeStages(owner)];
+}

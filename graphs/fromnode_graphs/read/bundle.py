@@ -1,0 +1,81 @@
+"""fromnode's own file, as the Python API saves it. It is an upload like any other, so nothing in it is trusted."""
+
+import io
+import re
+import zipfile
+from collections.abc import Iterable
+
+from pydantic import ValidationError
+
+from fromnode_graphs import limits
+from fromnode_graphs.errors import BadInputError
+from fromnode_graphs.schema import FORMAT, Bundle, Graph, Link, Node
+
+ENTRY = "fromnode/stages.json"
+
+_STAGE_ID = re.compile(r"[a-z0-9_][a-z0-9_-]{0,63}")
+_MOST_STAGES = 1000
+
+
+def write_bundle(bundle: Bundle) -> bytes:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(ENTRY), bundle.to_json(), zipfile.ZIP_DEFLATED)
+    return packed.getvalue()
+
+
+def _require(holds: bool, what: str) -> None:
+    if not holds:
+        raise BadInputError(f"This saved recording is damaged ({what}); save it again.")
+
+
+def _within(indexes: Iterable[int | None], count: int) -> bool:
+    return all(index is None or 0 <= index < count for index in indexes)
+
+
+def _check_nodes(graph: Graph, nodes: list[Node], links: list[Link], earlier: list[Node]) -> None:
+    ids = {node.id for node in nodes}
+    _require(0 < len(ids) == len(nodes) <= limits.NODES, "its node ids")
+    for node in nodes:
+        _require(ids.issuperset([*node.inputs, *(node.bound or ())]), "a node's inputs")
+        _require(node.id.count("/") <= limits.SUBGRAPH_NESTING, "its nesting")
+        _require(_within(node.values, len(graph.values)) and _within(node.sources, len(graph.sources)), "an index")
+        _require(_within([node.scope], len(graph.modules)) and _within([node.stack], len(graph.stacks)), "an index")
+    origins = {node.id for node in earlier}
+    _require(all(link.node in ids and link.origin in origins for link in links), "a link")
+
+
+def _check(graph: Graph, parent_nodes: list[Node]) -> None:
+    _require(all(_within(stack, len(graph.frames)) for stack in graph.stacks), "a stack")
+    _require(all(_within(source.parents, at) for at, source in enumerate(graph.sources)), "a chain")
+    _require(all(_within([module.parent], at) for at, module in enumerate(graph.modules)), "a module")
+    _require(not graph.kernels, "kernels")
+    _check_nodes(graph, graph.nodes, graph.links, parent_nodes)
+    before: list[Node] = []
+    for step in graph.steps or ():
+        nodes: list[Node] = []
+        for part in step.parts:
+            _require(
+                isinstance(part, Node) or (len(part) == 2 and min(part) >= 0 and sum(part) <= len(before)), "a step"
+            )
+            nodes += [part] if isinstance(part, Node) else before[part[0] : sum(part)]
+            _require(len(nodes) <= limits.NODES, "a step")
+        _check_nodes(graph, nodes, step.links, before or parent_nodes)
+        before = nodes
+
+
+def read_bundle(text: bytes) -> Bundle:
+    try:
+        bundle = Bundle.model_validate_json(text)
+    except ValidationError:
+        raise BadInputError("This saved recording is damaged, or from a newer fromnode; save it again.") from None
+    if max([bundle.format, *(graph.format for graph in bundle.graphs)]) > FORMAT:
+        raise BadInputError("This recording was saved by a newer fromnode; upgrade the server to open it.")
+    _require(0 < len(bundle.graphs) <= _MOST_STAGES, "its number of stages")
+    nodes: dict[str | None, list[Node]] = {None: []}
+    for graph in bundle.graphs:
+        named = bool(_STAGE_ID.fullmatch(graph.stage)) and graph.stage in bundle.titles
+        _require(named and graph.stage not in nodes and graph.parent in nodes, "a stage's name")
+        _check(graph, nodes[graph.parent])
+        nodes[graph.stage] = graph.nodes
+    return bundle

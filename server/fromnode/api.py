@@ -1,0 +1,109 @@
+"""The Python API: `fromnode.show` and `fromnode.record`. torch is imported only when one is called."""
+
+import contextlib
+import html
+import os
+import sys
+import tempfile
+import webbrowser
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from fromnode.standalone import standalone_page
+from fromnode_graphs.errors import BadInputError
+from fromnode_graphs.read.bundle import write_bundle
+from fromnode_graphs.schema import Bundle, Model
+
+if TYPE_CHECKING:
+    from fromnode_graphs.capture.live import Recording
+
+
+class Trace:
+    """Linked stages. As the last value of a notebook cell, it shows itself there."""
+
+    def __init__(self, bundle: Bundle | None) -> None:
+        self._bundle = bundle
+
+    def bundle(self) -> Bundle:
+        """The stages, as the documents that the HTTP API serves."""
+        assert self._bundle
+        return self._bundle
+
+    def html(self, name: str = "Python") -> str:
+        """One HTML page that needs no server."""
+        bundle = self.bundle()
+        model = Model(id="", name=name, created=0, stages=bundle.states())
+        return standalone_page(model, {f"stages/{graph.stage}/graph": graph.to_json() for graph in bundle.graphs})
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Writes a page if `path` ends in .html, and otherwise a file that the server and the commands take."""
+        path = Path(path)
+        path.write_bytes(self.html(path.stem).encode() if path.suffix == ".html" else write_bundle(self.bundle()))
+        return path
+
+    def open(self) -> Path:
+        """Opens the browser on a temporary page, and returns its path."""
+        path = self.save(Path(tempfile.mkdtemp(prefix="fromnode-")) / "trace.html")
+        if not webbrowser.open(path.as_uri()):
+            print(f"fromnode found no browser; open {path} in one.", file=sys.stderr)
+        return path
+
+    def _repr_html_(self) -> str:
+        style = "width: 100%; height: 640px; border: 1px solid #8884"
+        return f'<iframe title="fromnode" style="{style}" srcdoc="{html.escape(self.html())}"></iframe>'
+
+
+class Run(Trace):
+    """What `record` has seen so far."""
+
+    def __init__(self, recording: "Recording") -> None:
+        super().__init__(None)
+        self._recording = recording
+
+    def stage(self, title: str, program: Any) -> None:
+        """Makes the present state of a program a stage of its own, beside the first and the last."""
+        self._recording.name(title, program)
+
+    def bundle(self) -> Bundle:
+        return self._recording.bundle()
+
+
+def _in_notebook() -> bool:
+    shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
+    return hasattr(shell, "kernel")
+
+
+def show(*programs: Any, browser: bool | None = None, **named: Any) -> Trace:
+    """Shows ExportedPrograms, EdgeProgramManagers or fx GraphModules as stages, earliest first.
+
+    Stages are named by keyword, or by the keys of one dict. An exported program that comes alone is lowered.
+    The browser opens unless this is a notebook; `browser` decides otherwise.
+    """
+    from fromnode_graphs.capture import live
+
+    if len(programs) == 1 and isinstance(programs[0], Mapping):
+        programs, named = (), {**programs[0], **named}
+    if not programs and not named:
+        raise BadInputError(
+            "There is nothing to show; pass an ExportedProgram, an EdgeProgramManager or a GraphModule."
+        )
+    if len(programs) == 1 and not named:
+        trace = Trace(live.lowered_bundle(programs[0]))
+    else:
+        trace = Trace(
+            live.bundle_of([*((live.default_title(program), program) for program in programs), *named.items()])
+        )
+    if not _in_notebook() if browser is None else browser:
+        trace.open()
+    return trace
+
+
+@contextlib.contextmanager
+def record() -> Iterator[Run]:
+    """Watches every export, quantization, pass and partitioner that this thread runs inside the block."""
+    from fromnode_graphs.capture.live import Recording
+
+    recording = Recording()
+    with recording.watching():
+        yield Run(recording)

@@ -1,0 +1,80 @@
+import re
+
+from playwright.sync_api import expect
+
+import fromnode
+from tests.support.archives import sample, variant_of
+from tests.support.browser import choose_file, click, marked, open_standalone, pane, ready, share, visit
+from tests.support.programs import PROGRAMS
+from tests.support.records import edge_only_record, etrecord
+
+
+def right_picks(page):
+    ready(page)
+    return marked(page, page.locator(".pane").last.get_attribute("data-stage"), "node:is(.picked, .counterpart)")
+
+
+def test_scrubbing_through_the_passes_keeps_the_selection(page, new_page, server):
+    visit(
+        page,
+        server,
+        server.lowered(variant_of(sample("tied"), "scrub")),
+        "node=edge:aten_permute_copy_default&tab=passes",
+    )
+    page.get_by_role("button", name="Record the passes").click()
+    expect(page.locator(".step").first).to_contain_text("run_decompositions", timeout=120_000)
+    page.get_by_role("tab", name="Node").click()
+    expect(page.locator(".panel")).to_contain_text("Rewritten byReplaceViewOpsWithViewCopyOpsPass")
+    for step, node in (("2", "permute_copy"), ("1", "permute")):
+        page.get_by_label("Pass in the right pane").fill(step)
+        assert [name.removesuffix("_default") for name in right_picks(page)] == [node]
+    colleague = new_page()
+    colleague.goto(share(page))
+    expect(colleague.locator(".timeline:visible")).to_contain_text("1/3 run_decompositions")
+    assert right_picks(colleague) == {"permute"}
+
+
+def test_partitions_open_and_the_line_that_breaks_them_is_ranked(page, server):
+    visit(page, server, server.lowered(variant_of(sample("planted"), "delegate")), "tab=delegation")
+    page.get_by_role("button", name="Partition for XNNPACK").click()
+    expect(page.locator(".panel h2")).to_have_text("2 partitions", timeout=120_000)
+    row = page.get_by_role("table", name="Lines that break partitions").locator("tbody tr")
+    expect(row.locator("td")).to_have_text([re.compile(r"programs.py:\d+unsupported = torch.erf"), "1", "1"])
+    row.click()
+    assert marked(page, "exported", "counterpart") == {"erf"}
+    click(page, "exported", "linear")
+    assert "lowered_module_0/aten_linear_default" in marked(page, "delegated", "counterpart")
+    pane(page, "delegated").locator('[data-node="lowered_module_0"] .toggle').click()
+    expect(pane(page, "delegated").locator(".module.counterpart")).to_have_count(1)
+
+
+def test_kernel_marks_its_nodes_and_the_reverse(page, server):
+    visit(page, server, server.with_stage(sample("planted"), "inductor"), "left=inductor&right=inductor-code")
+    page.locator('.kernel[data-node^="cpp_fused"]').first.click()
+    assert "erf" in marked(page, "inductor", "counterpart")
+    page.get_by_label("Stage in the left pane").select_option("exported")
+    click(page, "exported", "linear")
+    expect(page.locator(".kernel.counterpart")).to_contain_text("extern_kernels.addmm")
+
+
+def test_etrecord_is_sliced_and_traced(page, server):
+    record = etrecord(forward="conv")
+    choose_file(page, server, record, "etrecord.bin")
+    ready(page)
+    assert f"/m/{server.upload(record)}" in page.url
+    click(page, "edge", "aten_convolution_default")
+    assert marked(page, "exported", "counterpart") == {"conv2d"}
+    choose_file(page, server, edge_only_record(), "etrecord.bin")
+    expect(page.locator(".notices").first).to_contain_text("no exported program")
+
+
+def test_recording_opens_as_a_page_with_its_timeline(new_page, tmp_path):
+    from executorch.exir import to_edge
+
+    with fromnode.record() as run:
+        to_edge(PROGRAMS["conv"]())
+    page = open_standalone(new_page, run.html().encode(), tmp_path)
+    click(page, "exported", "conv2d")
+    assert right_picks(page) == {"aten_convolution_default"}
+    page.get_by_label("Pass in the right pane").fill("1")
+    assert right_picks(page) == {"convolution"}
