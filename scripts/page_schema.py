@@ -11,11 +11,13 @@ from fromnode_graphs import schema
 def _for_typescript(part: Any) -> Any:
     """Drops what the page never sees: None is left out of documents, and a field's title would become a type."""
     if isinstance(part, list):
-        return [_for_typescript(item) for item in part if item != {"type": "null"}]
+        return [_for_typescript(item) for item in part]
     if not isinstance(part, dict):
         return part
     if "$ref" in part:
         return {"$ref": part["$ref"]}
+    if "default" in part and part["default"] is None:
+        part = part | {"anyOf": [option for option in part["anyOf"] if option != {"type": "null"}]}
     kept = {key: _for_typescript(value) for key, value in part.items() if key != "title" or isinstance(value, dict)}
     return {("items" if key == "prefixItems" else key): value for key, value in kept.items()}
 

@@ -32,6 +32,7 @@ export function showStart(open) {
       input,
       el("strong", {}, "Drop a .pt2 here, or ", el("span", { class: "choose" }, "choose a file")),
       el("span", { class: "muted" }, "Only the graph is sent. The weights stay on your machine."),
+      el("span", { class: "muted" }, "Drop two to compare float with quantized, or two exports."),
       el("code", {}, 'torch.export.save(torch.export.export(model, args), "model.pt2")'),
     ),
     message,

@@ -6,7 +6,19 @@ from typing import Any
 from pydantic import Field
 
 from fromnode_graphs import limits
-from fromnode_graphs.schema import FORMAT, ChainEntry, Document, Frame, Graph, Kernel, NodeFacts, Source, Value
+from fromnode_graphs.schema import (
+    FORMAT,
+    ChainEntry,
+    Document,
+    Frame,
+    Graph,
+    Kernel,
+    Match,
+    MemoryPlan,
+    NodeFacts,
+    Source,
+    Value,
+)
 
 
 class NodeSource(ChainEntry):
@@ -30,6 +42,9 @@ class Stage(Document):
     removed_by: dict[str, str]
     code: str | None = None
     kernels: list[Kernel] | None = None
+    plan: MemoryPlan | None = None
+    folded: dict[str, str] | None = None
+    matches: list[Match] | None = None
 
 
 def source_line(frames: list[Frame]) -> Frame | None:
@@ -65,4 +80,5 @@ def expand(graph: Graph, carried_handles: Mapping[str, int]) -> Stage:
                 from_node=_chain(graph.sources, node.sources, set(), 1),
             )
         )
-    return Stage(**vars(graph) | {"id": graph.stage, "nodes": nodes})
+    fields: dict[str, Any] = vars(graph) | {"id": graph.stage, "nodes": nodes}
+    return Stage(**fields)

@@ -8,7 +8,7 @@ FORMAT = 1
 
 Op = Literal["placeholder", "call_function", "call_method", "call_module", "get_attr", "output"]
 Role = Literal["input", "parameter", "buffer", "constant", "body"]
-Evidence = Literal["from_node", "signature", "observed", "handle"]
+Evidence = Literal["from_node", "signature", "observed", "handle", "root", "serves"]
 Status = Literal["pending", "running", "ready", "failed"]
 
 
@@ -113,6 +113,28 @@ class Kernel(Document):
     lines: list[list[int]] = Field(description="The start and end of its definition and its call, counted from 0.")
 
 
+class Match(Document):
+    """The node of another export that looks like this one. It is a likeness, never provenance."""
+
+    node: str
+    other: str
+    changed: list[str]
+
+
+class PlannedTensor(Document):
+    node: str
+    arena: int
+    offset: int
+    size: int
+    start: int
+    end: int = Field(description="The last step at which it is alive.")
+
+
+class MemoryPlan(Document):
+    arenas: list[int] = Field(description="ExecuTorch's non_const_buffer_sizes, in bytes.")
+    tensors: list[PlannedTensor]
+
+
 class Graph(Document):
     """A stage as stored. Nodes are in program order, with each subgraph just before its `get_attr` node."""
 
@@ -133,6 +155,30 @@ class Graph(Document):
     steps: list[Step] | None = Field(default=None, description="The passes that led here from the parent.")
     code: str | None = Field(default=None, description="The code that was generated from this graph.")
     kernels: list[Kernel] | None = None
+    plan: MemoryPlan | None = None
+    folded: dict[str, str] | None = Field(default=None, description="Parent nodes that were folded into another.")
+    matches: list[Match] | None = Field(default=None, description="Set, in place of links, for a second export.")
+
+
+class Row(Document):
+    node: str
+    values: list[float | None]
+    against: str | None = Field(default=None, description="The node of the parent stage that it was compared with.")
+    non_finite: str | None = Field(default=None, description="Set where NaN or Inf first appears.")
+    drop: bool | None = None
+
+
+class Numbers(Document):
+    """Figures for the nodes of one stage: measured accuracy, or a table of the user's."""
+
+    format: int = FORMAT
+    kind: Literal["accuracy", "table"]
+    title: str
+    stage: str
+    columns: list[str]
+    rows: list[Row]
+    notes: list[str]
+    unmatched: list[str] = []
 
 
 class StageState(Document):
@@ -151,6 +197,7 @@ class Bundle(Document):
     format: int = FORMAT
     titles: dict[str, str]
     graphs: list[Graph]
+    numbers: list[Numbers] = []
 
     def states(self) -> list[StageState]:
         return [
@@ -173,6 +220,8 @@ class Model(ModelRef):
     created: float
     stages: list[StageState]
     available: list[Offer] = Field(default=[], description="The stages that can still be asked for.")
+    numbers: list[str] = Field(default=[], description="The ids of its accuracy reports and tables.")
+    files: list[str] | None = Field(default=None, description="For a pair, the ids of the two models that it joins.")
     siblings: list[ModelRef] = Field(default=[], description="The models of the same archive, if it held several.")
 
 

@@ -4,9 +4,9 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fromnode.api import Run, Trace, record, show
+    from fromnode.api import Run, Trace, compare, record, show
 
-__all__ = ["Run", "Trace", "record", "show"]
+__all__ = ["Run", "Trace", "compare", "record", "show"]
 __version__ = "0.1.0"
 
 

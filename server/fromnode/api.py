@@ -10,6 +10,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from fromnode.measuring import compare_paths
+from fromnode.service import Service
+from fromnode.settings import Settings
 from fromnode.standalone import standalone_page
 from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.read.bundle import write_bundle
@@ -33,8 +36,11 @@ class Trace:
     def html(self, name: str = "Python") -> str:
         """One HTML page that needs no server."""
         bundle = self.bundle()
-        model = Model(id="", name=name, created=0, stages=bundle.states())
-        return standalone_page(model, {f"stages/{graph.stage}/graph": graph.to_json() for graph in bundle.graphs})
+        numbers = {str(index): table.to_json() for index, table in enumerate(bundle.numbers)}
+        model = Model(id="", name=name, created=0, stages=bundle.states(), numbers=list(numbers))
+        documents = {f"stages/{graph.stage}/graph": graph.to_json() for graph in bundle.graphs}
+        documents |= {f"numbers/{key}": content for key, content in numbers.items()}
+        return standalone_page(model, documents, "tab=numbers&overlay=numbers:0:0" if numbers else "")
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Writes a page if `path` ends in .html, and otherwise a file that the server and the commands take."""
@@ -83,7 +89,7 @@ def show(*programs: Any, browser: bool | None = None, **named: Any) -> Trace:
     from fromnode_graphs.capture import live
 
     if len(programs) == 1 and isinstance(programs[0], Mapping):
-        programs, named = (), {**programs[0], **named}
+        return show(browser=browser, **programs[0], **named)
     if not programs and not named:
         raise BadInputError(
             "There is nothing to show; pass an ExportedProgram, an EdgeProgramManager or a GraphModule."
@@ -97,6 +103,27 @@ def show(*programs: Any, browser: bool | None = None, **named: Any) -> Trace:
     if not _in_notebook() if browser is None else browser:
         trace.open()
     return trace
+
+
+def compare(first: Any, second: Any = None, *, inputs: str | os.PathLike[str] = "example") -> Trace:
+    """Measures a float program against its quantized one, or one program against its own edge graph.
+
+    Each is an ExportedProgram or the path of a .pt2. `inputs` is "example", "random", or an .npz or .safetensors
+    file. The figures are in `bundle().numbers[0]`.
+    """
+    with tempfile.TemporaryDirectory(prefix="fromnode-") as folder:
+        paths = []
+        for index, program in enumerate([first] if second is None else [first, second]):
+            paths.append(Path(program if isinstance(program, str | os.PathLike) else f"{folder}/{index}.pt2"))
+            if not isinstance(program, str | os.PathLike):
+                from fromnode_graphs.capture.live import save_program
+
+                save_program(program, paths[-1])
+        with Service(Settings(data_dir=Path(folder) / "data", workers=1)) as service:
+            model_id, numbers = compare_paths(service, paths, os.fspath(inputs))
+            stages = service.store.model(model_id).stages
+            graphs = [service.store.graph(model_id, stage.id) for stage in stages]
+    return Trace(Bundle(titles={stage.id: stage.title for stage in stages}, graphs=graphs, numbers=[numbers]))
 
 
 @contextlib.contextmanager

@@ -9,7 +9,7 @@ from fastapi.staticfiles import StaticFiles
 from fromnode import __version__
 from fromnode.guard import Guard
 from fromnode.http_errors import Problem, add_error_handlers
-from fromnode.routes import graphs, models, pages
+from fromnode.routes import graphs, models, numbers, pages
 from fromnode.service import Service
 from fromnode.settings import Settings
 from fromnode.static_files import STATIC
@@ -36,7 +36,7 @@ def create_app(settings: Settings) -> FastAPI:
     app.state.service = service
     add_error_handlers(app)
     app.add_middleware(Guard, settings=settings)
-    for routes in (pages, models, graphs):
+    for routes in (pages, models, graphs, numbers):
         app.include_router(routes.router)
     app.mount("/static", StaticFiles(directory=STATIC))
     return app

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from fromnode import __version__
 from fromnode_graphs.errors import FromnodeError
 
-COMMANDS = ("serve", "trace", "export", "check")
+COMMANDS = ("serve", "trace", "export", "check", "compare")
 FAILED = 2
 INTERRUPTED = 130
 

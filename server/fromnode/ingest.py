@@ -22,7 +22,7 @@ def clean_name(name: str) -> str:
     return "".join(letter for letter in name if letter.isprintable()).strip()[:_LONGEST_NAME] or "model.pt2"
 
 
-def _is_whole(store: Store, model_id: str) -> bool:
+def is_whole(store: Store, model_id: str) -> bool:
     """Whether the model is stored and undamaged. Reading a damaged derived stage also sets it aside."""
     if not store.has(model_id):
         return False
@@ -43,7 +43,7 @@ def _is_whole(store: Store, model_id: str) -> bool:
 def _add(store: Store, member: Member, name: str, siblings: list[ModelRef]) -> None:
     bundle = member.read()
     model = Model(id=member.id, name=name, created=time.time(), stages=bundle.states(), siblings=siblings)
-    store.add(model, bundle.graphs, member.program)
+    store.add(model, bundle, member.program)
 
 
 def ingest(store: Store, file: IO[bytes], file_name: str) -> tuple[list[str], bool]:
@@ -56,7 +56,7 @@ def ingest(store: Store, file: IO[bytes], file_name: str) -> tuple[list[str], bo
             ModelRef(id=member.id, name=clean_name(f"{file_name}: {member.label}") if several else file_name)
             for member in members
         ]
-        missing = [(member, ref) for member, ref in zip(members, refs, strict=True) if not _is_whole(store, member.id)]
+        missing = [(member, ref) for member, ref in zip(members, refs, strict=True) if not is_whole(store, member.id)]
         for member, ref in missing:
             _add(store, member, ref.name, refs if several else [])
     return [member.id for member in members], bool(missing)

@@ -2,19 +2,23 @@
 
 import contextlib
 import functools
+import hashlib
 import threading
+import time
+from collections.abc import Callable
 from typing import IO, TYPE_CHECKING
 
 from fromnode.blobs import DirectoryBlobs
 from fromnode.errors import BusyError
-from fromnode.ingest import clean_name, ingest
+from fromnode.ingest import clean_name, ingest, is_whole
 from fromnode.settings import Settings
 from fromnode.store import Store, no_such_model
 from fromnode.worker.job import is_unfinished
 from fromnode.worker.local_queue import LocalQueue
 from fromnode_graphs.errors import FromnodeError, NotFoundError, quoted
 from fromnode_graphs.kinds import stage_kinds
-from fromnode_graphs.schema import Model
+from fromnode_graphs.pairs.pair import pair_graphs
+from fromnode_graphs.schema import Model, StageState
 
 if TYPE_CHECKING:
     from fromnode_graphs.lineage import Ancestry
@@ -29,6 +33,22 @@ class Service:
         self._indexing = threading.Lock()
         self._cached_ancestry = functools.lru_cache(maxsize=4)(self._build_ancestry)
 
+    def __enter__(self) -> "Service":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.queue.close()
+
+    def wait(self, model_id: str, on_progress: Callable[[StageState], None] = lambda _: None) -> Model:
+        """The model, once none of its stages is being made."""
+        while True:
+            model = self.store.model(model_id)
+            busy = [stage for stage in model.stages if stage.status in ("pending", "running")]
+            if not busy:
+                return model
+            on_progress(busy[0])
+            time.sleep(0.1)
+
     def start(self) -> None:
         """Warms a worker, and resumes whatever the last run left unfinished."""
         self.queue.start()
@@ -38,13 +58,27 @@ class Service:
                 if is_unfinished(self.store, model_id, kind.id) or (never_asked and self.store.has_program(model_id)):
                     self._enqueue(model_id, kind.id)
 
-    def upload(self, file: IO[bytes], file_name: str) -> tuple[Model, bool]:
+    def pair(self, first_id: str, second_id: str) -> Model:
+        """Two uploads as one model: a float program beside its quantized one, or two exports side by side."""
+        models = [self.store.model(model_id) for model_id in (first_id, second_id)]
+        bundle, swapped = pair_graphs(*(self.store.graph(model.id, model.stages[0].id) for model in models))
+        first, second = reversed(models) if swapped else models
+        pair_id = hashlib.sha256(f"pair {first.id} {second.id}".encode()).hexdigest()[:24]
+        if not is_whole(self.store, pair_id):
+            name = clean_name(f"{first.name} and {second.name}")
+            model = Model(
+                id=pair_id, name=name, created=time.time(), stages=bundle.states(), files=[first.id, second.id]
+            )
+            self.store.add(model, bundle, None)
+        return self.store.model(pair_id)
+
+    def upload(self, file: IO[bytes], file_name: str, *, lower: bool = True) -> tuple[Model, bool]:
         """The file's first model, and whether it is new."""
         self._check_room()
         model_ids, created = ingest(self.store, file, file_name)
         for model_id in filter(self.store.has_program, model_ids):
             for kind in stage_kinds().values():
-                if kind.automatic:
+                if kind.automatic and lower:
                     self._ensure(model_id, kind.id)
         return self.store.model(model_ids[0]), created
 

@@ -73,7 +73,7 @@ def stored_documents(store: Store, model_id: str) -> tuple[Model, dict[str, byte
     """A model as it can be saved, and the documents that its page reads, by route."""
     model = store.model(model_id)
     model.available = []
-    documents = {}
+    documents = {f"numbers/{name}": store.numbers(model_id, name) for name in model.numbers}
     for stage in model.stages:
         if stage.status == "ready":
             documents[f"stages/{stage.id}/graph"] = store.stage_content(model_id, stage.id)[1]

@@ -1,6 +1,7 @@
 """Models, their stages and the state of each. docs/architecture.md gives the layout."""
 
 import gzip
+import hashlib
 import re
 import zlib
 from typing import TypeVar
@@ -11,7 +12,7 @@ from fromnode.blobs import DirectoryBlobs
 from fromnode.errors import DamagedError, StorageError
 from fromnode_graphs.errors import NotFoundError, NotReadyError, quoted
 from fromnode_graphs.kinds import stage_kinds
-from fromnode_graphs.schema import FORMAT, Document, Graph, Model, Offer, StageState
+from fromnode_graphs.schema import FORMAT, Bundle, Document, Graph, Model, Numbers, Offer, StageState
 
 Stored = TypeVar("Stored", bound=Document)
 
@@ -68,11 +69,13 @@ class Store:
     def has(self, model_id: str) -> bool:
         return self.blobs.exists(_key(model_id, "model.json"))
 
-    def add(self, model: Model, graphs: list[Graph], program: bytes | None) -> None:
+    def add(self, model: Model, bundle: Bundle, program: bytes | None) -> None:
         """`model.stages` are those that the file itself holds. The record goes last: it makes the model exist."""
         if program is not None:
             self.blobs.put(_key(model.id, "program.json.gz"), pack(program))
-        for graph in graphs:
+        for numbers in bundle.numbers:
+            self.add_numbers(model.id, numbers)
+        for graph in bundle.graphs:
             self.blobs.put(self._stage_key(model.id, graph.stage), pack(graph.to_json()))
         self.put_record(model)
 
@@ -95,7 +98,26 @@ class Store:
                 model.stages.append(state)
             else:
                 model.available.append(Offer(id=kind.id, title=kind.title))
+        model.numbers = [name.partition(".")[0] for name in self.blobs.names(_key(model.id, "numbers"))]
         return model
+
+    def add_numbers(self, model_id: str, numbers: Numbers) -> str:
+        """Named by content, like everything that a link can point to."""
+        content = numbers.to_json()
+        numbers_id = hashlib.sha256(content).hexdigest()[:12]
+        self.blobs.put(_key(model_id, f"numbers/{numbers_id}.json.gz"), pack(content))
+        return numbers_id
+
+    def numbers(self, model_id: str, numbers_id: str) -> bytes:
+        return unpack(self.blobs.get(self._numbers_key(model_id, numbers_id)), "table of numbers")
+
+    def delete_numbers(self, model_id: str, numbers_id: str) -> None:
+        self.blobs.delete(self._numbers_key(model_id, numbers_id))
+
+    def _numbers_key(self, model_id: str, numbers_id: str) -> str:
+        if numbers_id not in self.model(model_id).numbers:
+            raise NotFoundError("This model has no such numbers; get the model to see which it has.")
+        return _key(model_id, f"numbers/{numbers_id}.json.gz")
 
     def delete(self, model_id: str) -> None:
         self.blobs.delete(_key(model_id, "model.json"))

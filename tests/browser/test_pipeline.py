@@ -25,12 +25,12 @@ def test_scrubbing_through_the_passes_keeps_the_selection(page, new_page, server
     expect(page.locator(".step").first).to_contain_text("run_decompositions", timeout=120_000)
     page.get_by_role("tab", name="Node").click()
     expect(page.locator(".panel")).to_contain_text("Rewritten byReplaceViewOpsWithViewCopyOpsPass")
-    for step, node in (("2", "permute_copy"), ("1", "permute")):
+    for step, node in (("3", "permute_copy"), ("1", "permute")):
         page.get_by_label("Pass in the right pane").fill(step)
         assert [name.removesuffix("_default") for name in right_picks(page)] == [node]
     colleague = new_page()
     colleague.goto(share(page))
-    expect(colleague.locator(".timeline:visible")).to_contain_text("1/3 run_decompositions")
+    expect(colleague.locator(".timeline:visible")).to_contain_text("1/4 run_decompositions")
     assert right_picks(colleague) == {"permute"}
 
 

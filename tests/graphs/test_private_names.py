@@ -27,6 +27,7 @@ PRIVATE_NAMES = [
     "executorch.exir.pass_manager:pass_result_wrapper",
     "executorch.exir.program._program:lift_constant_tensor_pass",
     "executorch.exir.program._program:remove_unused_parameters_pass",
+    "executorch.exir.program._program:ExecutorchProgramManager",
     "executorch.exir:EdgeCompileConfig._check_ir_validity",
     "executorch.exir:EdgeCompileConfig._skip_dim_order",
 ]

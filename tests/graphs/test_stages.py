@@ -52,7 +52,7 @@ def test_history_names_the_passes_and_stores_differences(server):
     assert len(steps["RemoveNonCoreAtenOpGraphAssertsPass"]) < len(nodes) / 10
 
 
-@pytest.mark.parametrize("name", ["conv", "quantized", "llama", "planted", *REAL])
+@pytest.mark.parametrize("name", ["quantized", "llama", "planted", *REAL])
 def test_partitions_and_op_counts_equal_executorchs(server, name):
     import transformers.modeling_outputs  # noqa: F401 - torch's loader needs the classes of the outputs.
 

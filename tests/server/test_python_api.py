@@ -9,7 +9,7 @@ import torch
 from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
 from executorch.exir import to_edge, to_edge_transform_and_lower
 from executorch.exir.dialects._ops import ops
-from executorch.exir.pass_base import ExportPass, NodeMetadata
+from executorch.exir.pass_base import ExportPass
 from torch.fx.passes.infra.pass_base import PassBase, PassResult
 
 import fromnode
@@ -34,10 +34,11 @@ class Fuse(PassBase):
 
 
 class Forgetful(ExportPass):
-    def call_operator(self, op, args, kwargs, meta):
-        if op == ops.edge.aten.tanh.default:
-            op, meta = ops.edge.aten.sin.default, NodeMetadata({})
-        return super().call_operator(op, args, kwargs, meta)
+    def call(self, module):
+        result = super().call(module)
+        (node,) = result.graph_module.graph.find_nodes(op="call_function", target=ops.edge.aten.tanh.default)
+        node.meta = {"val": node.meta["val"]}
+        return result
 
 
 def forgets_in_place(module):

@@ -66,9 +66,7 @@ def attacks(marker):
         "input name": replaced("x", f"x={code}"),
         "node name": replaced("linear", f"linear = {code}; linear"),
         "keyword name": call("torch.ops.higher_order.cond", (f"a={code}, b", {"as_int": 1})),
-        "parameter name": replaced(
-            "proj.weight", 'proj.w" if open("%s", "w") else "' % str(marker).replace(".", "\\x2e")
-        ),
+        "parameter name": replaced("proj.weight", f'proj.w" if open("{marker}", "w") else "'),
         "argument names": lambda p: p["graph_module"]["module_call_graph"][0]["signature"].update(
             forward_arg_names=[f"x={code}"]
         ),

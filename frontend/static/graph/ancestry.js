@@ -91,7 +91,10 @@ export class Ancestry {
   /** @param {Stage} stage @param {string} id @returns {Lineage} */
   lineage(stage, id) {
     /** @param {Stage} other @returns {NodeRef[]} */
-    const refs = (other) => this.crossing(stage, other)(id).map((node) => ({ stage: other.id, node }));
+    const refs = (other) =>
+      stage.graph.matches || other.graph.matches
+        ? []
+        : this.crossing(stage, other)(id).map((node) => ({ stage: other.id, node }));
     const later = [...this.stages.values()].filter(
       (other) => other !== stage && !other.owner && this.line(other).includes(stage),
     );
@@ -114,6 +117,8 @@ export class Ancestry {
    * unpacks, and a subgraph's frame or an inlined region under the op that calls it.
    * @param {Stage} stage @param {Node} node @param {Stage} later @returns {Node | undefined} */
   tracedWith(stage, node, later) {
+    const { folded = {} } = later.graph;
+    if (Object.hasOwn(folded, node.id)) return stage.byId.get(folded[node.id]);
     const across = this.crossing(stage, later);
     const holder = node.role === "body" ? node : stage.bodies.get(prefixOf(node.id));
     const caller = holder && stage.byId.get(stage.users.get(holder.id)?.[0] ?? "");

@@ -47,7 +47,11 @@ export class Stage {
     this.linksByNode = new Map();
     /** @type {Map<string, Link[]>} */
     this.linksByOrigin = new Map();
-    for (const link of graph.links) {
+    // Matches are drawn and followed as links are, but the page never calls them provenance.
+    const matches = graph.matches?.map(
+      ({ node, other }) => /** @type {Link} */ (/** @type {unknown} */ ({ node, origin: other, evidence: "match" })),
+    );
+    for (const link of matches ?? graph.links) {
       append(this.linksByNode, link.node, link);
       append(this.linksByOrigin, link.origin, link);
     }

@@ -19,7 +19,7 @@ const BARE_HEIGHT = 40;
 /** @param {Node} node */
 function chipText(node) {
   const name = stateName(node).split(".").pop() ?? "";
-  return name.includes("lifted_tensor") ? "const" : clipped(name, 18);
+  return name.includes("lifted_tensor") ? "const" : /^alloc(_\d+)?$/.test(name) ? "alloc" : clipped(name, 18);
 }
 
 /** @param {Node[]} nodes @returns {Chip[]} */

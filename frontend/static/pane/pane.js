@@ -93,7 +93,7 @@ export class Pane {
       this.element.dataset.state = state.status === "ready" ? "drawing" : state.status;
     }
     this.element.dataset.stage = state.id;
-    const ask = viewer.supply.path
+    const ask = viewer.canChange
       ? (/** @type {string} */ action) => viewer.ask(state.id, action).catch(showError)
       : null;
     const second = state.status === "running" && Math.floor(Date.now() / 1000);

@@ -2,6 +2,7 @@
 import { el } from "../dom.js";
 import { isOp } from "../graph/fate.js";
 import { clipped, opName } from "../graph/format.js";
+import { secondExport } from "./differences.js";
 import { remark } from "./parts.js";
 import { sortableTable } from "./table.js";
 
@@ -28,7 +29,7 @@ function outcomeOf(fates, node, fate) {
   const ops = [...new Set(fates.became.get(node)?.filter(isOp).map(opName))];
   if (fate === "decomposed") return ops.join(", ");
   if (fate === "kept") return ops[0] && ops[0] !== opName(node) ? `as ${ops[0]}` : "";
-  if (fate === "folded") return "part of another op";
+  if (fate === "folded") return "into another op";
   return pass ? `by ${pass}` : "";
 }
 
@@ -70,6 +71,7 @@ function outcomeCell({ fate, outcome }) {
 export const changesFeature = {
   id: "changes",
   title: "Changes",
+  applies: (viewer) => !secondExport(viewer),
   tab(viewer) {
     const fates = viewer.fates();
     if (!fates)
@@ -91,17 +93,22 @@ export const changesFeature = {
     const change = changesOf(viewer).find((row) => row.key === key);
     return change?.nodes.map(({ id }) => [change.stage, id]);
   },
-  overlays: (viewer) => [
-    {
-      id: "changes",
-      title: "What lowering did",
-      legend: Object.entries(TONES).flatMap(([fate, tone]) => (fate === "folded" ? [] : [[tone, fate]])),
-      painter: () => ({
-        paint(node) {
-          const fate = viewer.fates()?.of.get(node);
-          return fate ? { tone: TONES[fate], text: TONES[fate] === "neutral" ? "" : fate } : null;
-        },
-      }),
-    },
-  ],
+  overlays: (viewer) =>
+    secondExport(viewer)
+      ? []
+      : [
+          {
+            id: "changes",
+            title: "What lowering did",
+            legend: Object.entries(TONES).flatMap(([fate, tone]) => (fate === "folded" ? [] : [[tone, fate]])),
+            painter: () => ({
+              paint(node) {
+                const fate = viewer.fates()?.of.get(node);
+                return fate
+                  ? { tone: TONES[fate], text: fate === "kept" || node.target === "operator.getitem" ? "" : fate }
+                  : null;
+              },
+            }),
+          },
+        ],
 };

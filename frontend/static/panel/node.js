@@ -6,6 +6,7 @@ import { twinIn } from "../pane/timeline.js";
 import { lineKey } from "../viewer/trace.js";
 import { SIDES } from "../viewer/viewer.js";
 import { chainTree } from "./chain.js";
+import { secondExport } from "./differences.js";
 import { became, cameFrom } from "./origin.js";
 import { facts, list, nodeButton, remark, section } from "./parts.js";
 
@@ -130,8 +131,8 @@ function manyNodes(viewer) {
   ];
 }
 
-/** @returns {Child[]} */
-function nothing() {
+/** @param {Viewer} viewer @returns {Child[]} */
+function nothing(viewer) {
   /** @param {string} kind @param {string} meaning */
   const key = (kind, meaning) => el("li", {}, el("span", { class: `swatch ${kind}` }), meaning);
   return [
@@ -141,7 +142,10 @@ function nothing() {
       "ul",
       { class: "plain key" },
       key("picked", "Selected"),
-      key("counterpart", "Provenance: came from it, or became it"),
+      key(
+        "counterpart",
+        secondExport(viewer) ? "Its match in the other export" : "Provenance: came from it, or became it",
+      ),
       key("upstream", "Dataflow: feeds it"),
       key("downstream", "Dataflow: is fed by it"),
     ),
@@ -156,6 +160,6 @@ export const nodeFeature = {
   tab(viewer) {
     const { picked } = viewer.trace();
     if (picked.length === 1) return oneNode(viewer, picked[0][0], picked[0][0].node(picked[0][1]));
-    return picked.length ? manyNodes(viewer) : nothing();
+    return picked.length ? manyNodes(viewer) : nothing(viewer);
   },
 };

@@ -7,12 +7,15 @@ import { list, nodeButton, section } from "./parts.js";
 /** @import { Stage } from "../graph/stage.js" */
 /** @import { Viewer } from "../viewer/viewer.js" */
 
-/** @type {Record<Link["evidence"], string>} */
+/** @type {Record<string, string>} */
 const EVIDENCE = {
   from_node: "The from_node chain reaches that node of that graph.",
   signature: "Both stand at the same place in the graph's signature.",
   observed: "fromnode watched the pass make one from the other.",
   handle: "Both carry the same debug handle.",
+  root: "Across two files: the root of the chain has that node's name and op, and their module and shape agree.",
+  serves: "It converts that op's input or result.",
+  match: "The two look alike in module, op and order. This is not provenance.",
 };
 
 /** @param {Viewer} viewer @param {Stage} stage @param {string} id @param {Link} link @returns {Child[]} */
@@ -41,9 +44,10 @@ export function cameFrom(viewer, stage, node) {
     const pass = at.node(ids[0]).created_by;
     const content = links.length
       ? list(links, (link) => linkRow(viewer, parent, link.origin, link))
-      : verdict(pass ? `Created by ${pass}` : "Origin unknown");
+      : verdict(at.graph.matches ? "Added" : pass ? `Created by ${pass}` : "Origin unknown");
     // Of a run of passes, only the last hop and the start are worth the room.
-    if (!parent.owner || at === stage || !links.length) sections.push(section(`Came from ${parent.title}`, content));
+    if (!parent.owner || at === stage || !links.length)
+      sections.push(section(`${at.graph.matches ? "Match in" : "Came from"} ${parent.title}`, content));
     ids = links.map(({ origin }) => origin);
   }
   return sections;
@@ -55,7 +59,7 @@ export function became(viewer, stage, node) {
   const leading = viewer.shownStages().flatMap((shown) => viewer.ancestry.line(shown));
   const onScreen = leading.filter((other) => other.graph.parent === stage.id);
   return (onScreen.length ? [...new Set(onScreen)] : children).map((child) => {
-    const title = `Became in ${child.title}`;
+    const title = `${child.graph.matches ? "Match" : "Became"} in ${child.title}`;
     const links = child.linksByOrigin.get(node.id);
     if (links)
       return section(
@@ -63,7 +67,13 @@ export function became(viewer, stage, node) {
         list(links, (link) => linkRow(viewer, child, link.node, link)),
       );
     const owner = viewer.ancestry.tracedWith(stage, node, child);
-    if (owner) {
+    if (owner && child.graph.folded?.[node.id]) {
+      return section(
+        title,
+        el("p", {}, el("strong", {}, "Folded"), " into the weights of ", nodeButton(viewer, stage, owner.id)),
+      );
+    }
+    if (owner && !child.graph.matches) {
       const sentence = ["Lowering records it as a part of ", nodeButton(viewer, stage, owner.id), ", not on its own."];
       return section(title, el("p", {}, sentence));
     }

@@ -20,8 +20,8 @@ export function nodeButton(viewer, stage, id, label = id) {
 }
 
 /** @template T @param {T[]} entries @param {(entry: T) => Child[]} content */
-export function list(entries, content) {
-  const shown = entries.slice(0, LONGEST_LIST).map((entry) => el("li", {}, content(entry)));
+export function list(entries, content, longest = LONGEST_LIST) {
+  const shown = entries.slice(0, longest).map((entry) => el("li", {}, content(entry)));
   const rest = entries.length - shown.length;
   return el(
     "ul",

@@ -5,7 +5,7 @@ import { withoutWeights } from "./slice.js";
 /** @import { Model } from "../../schema" */
 
 /** @param {File} file @returns {Promise<Model>} */
-export async function upload(file) {
+async function upload(file) {
   const form = new FormData();
   const sliced = await withoutWeights(file).catch((error) => {
     if (error instanceof DOMException || error instanceof TypeError) {
@@ -15,6 +15,15 @@ export async function upload(file) {
   });
   form.append("file", sliced, file.name);
   return call("api/models", { method: "POST", body: form });
+}
+
+/** Two files become one model, side by side. @param {File[]} files @returns {Promise<Model>} */
+export async function uploadOneOrTwo(files) {
+  if (files.length > 2) throw new Error("That is more than two files; drop one to trace it, or two to compare them.");
+  const [first, second] = await Promise.all(files.map(upload));
+  if (!second) return first;
+  const headers = { "Content-Type": "application/json" };
+  return call(`api/models/${first.id}/pair`, { method: "POST", headers, body: JSON.stringify({ other: second.id }) });
 }
 
 /** Makes the whole page a drop target. @param {(files: File[]) => void} take */

@@ -1,7 +1,10 @@
 // What the side panel and the overlay menu offer. A new feature is one module and one line here.
 import { changesFeature } from "../panel/changes.js";
 import { delegationFeature } from "../panel/delegation.js";
+import { differencesFeature } from "../panel/differences.js";
+import { memoryFeature } from "../panel/memory.js";
 import { nodeFeature } from "../panel/node.js";
+import { numbersFeature } from "../panel/numbers.js";
 import { passesFeature } from "../panel/passes.js";
 import { sourceFeature } from "../panel/source.js";
 
@@ -30,4 +33,13 @@ import { sourceFeature } from "../panel/source.js";
  */
 
 /** @type {Feature[]} */
-export const FEATURES = [nodeFeature, sourceFeature, changesFeature, passesFeature, delegationFeature];
+export const FEATURES = [
+  nodeFeature,
+  sourceFeature,
+  changesFeature,
+  passesFeature,
+  delegationFeature,
+  memoryFeature,
+  differencesFeature,
+  numbersFeature,
+];

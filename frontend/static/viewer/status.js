@@ -1,5 +1,6 @@
 // The foot of the page: how many nodes were traced, and the key to the overlay.
 import { el, fill } from "../dom.js";
+import { differenceCounts, secondExport } from "../panel/differences.js";
 
 /** @import { Viewer } from "./viewer.js" */
 
@@ -15,6 +16,8 @@ export function createStatus(viewer) {
       overlay?.legend.map(([tone, meaning]) => el("span", {}, el("span", { class: `swatch tone-${tone}` }), meaning)),
     );
     const fates = viewer.fates();
+    document.body.classList.toggle("matched", Boolean(secondExport(viewer)));
+    if (secondExport(viewer)) return fill(counts, differenceCounts(viewer));
     counts.textContent = !fates
       ? ""
       : viewer.remember("counts", [fates], () => {

@@ -31,8 +31,10 @@ export function resolve(viewer, { kind, value }) {
   if (!stage) return [];
   if (kind === "node") return stage.byId.has(key) ? [[stage, key]] : [];
   const tree = viewer.tree(stage);
+  // A module of one op is drawn as that op, not as a group.
+  const lone = stage.nodes.filter(({ module, op }) => module === key && op !== "placeholder").map(({ id }) => id);
   const ids = tree.items.flatMap(({ group }, index) => (group?.key === key ? nodesIn(tree, index) : []));
-  return [...new Set(ids)].map((id) => [stage, id]);
+  return [...new Set([...ids, ...lone])].map((id) => [stage, id]);
 }
 
 /** @param {Viewer} viewer @param {Place[]} picked @returns {Trace} */

@@ -37,6 +37,8 @@ export class Viewer {
   view = defaultView();
   /** @type {Map<string, Stage>} */
   stages = new Map();
+  /** @type {Map<string, import("../../schema").Numbers>} */
+  numbers = new Map();
   ancestry = new Ancestry(this.stages);
   /** @type {((change: Change) => void)[]} */
   #listeners = [];
@@ -51,6 +53,7 @@ export class Viewer {
     this.supply = supply;
     this.model = model;
     this.features = features;
+    this.canChange = Boolean(supply.path);
   }
 
   /** @param {(change: Change) => void} listener */
@@ -79,6 +82,11 @@ export class Viewer {
   async follow() {
     if (this.#polling) return;
     this.#polling = true;
+    const missing = this.model.numbers.filter((id) => !this.numbers.has(id) && !this.stages.size);
+    // A damaged table must not keep the graphs from opening.
+    await Promise.allSettled(
+      missing.map(async (id) => this.numbers.set(id, await this.supply.document(`numbers/${id}`))),
+    );
     const working = () => this.model.stages.some(({ status }) => status === "pending" || status === "running");
     const unloaded = () =>
       this.model.stages.filter(
@@ -138,7 +146,11 @@ export class Viewer {
     const offer = this.model.available.find((stage) => stage.id === id);
     if (offer) {
       const available = this.model.available.filter((other) => other !== offer);
-      this.model = { ...this.model, available, stages: [...this.model.stages, { ...offer, status: "pending" }] };
+      this.model = {
+        ...this.model,
+        available,
+        stages: [...this.model.stages, { ...offer, status: /** @type {const} */ ("pending") }],
+      };
       this.ask(id, "").catch((error) => {
         this.#loadErrors.set(id, error.message);
         this.update({}, { progress: true });
@@ -206,7 +218,9 @@ export class Viewer {
       const [earlier, later] = this.shownStages().sort(
         (a, b) => this.ancestry.line(a).length - this.ancestry.line(b).length,
       );
-      return later && this.ancestry.line(later).includes(earlier) ? new Fates(this.ancestry, earlier, later) : null;
+      return later && !later.graph.matches && this.ancestry.line(later).includes(earlier)
+        ? new Fates(this.ancestry, earlier, later)
+        : null;
     });
   }
 

@@ -29,7 +29,7 @@ class Fates:
 
     def after(self, live: Live, pass_name: str) -> None:
         self._last = (live.module.graph, len(live.module.graph.nodes))
-        entries = []
+        entries: list[Any] = []
         for _, module in subgraphs(live.module):
             for node in module.graph.nodes:
                 # Later passes copy this mark along with the rest of the node's metadata.

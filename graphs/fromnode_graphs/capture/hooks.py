@@ -57,7 +57,7 @@ def replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
 def _rebind(old: Any, new: Any) -> None:
     """`from module import function` made copies of the name, and each has to change."""
     for module in list(sys.modules.values()):
-        names = getattr(module, "__dict__", {})
+        names: Any = getattr(module, "__dict__", {})
         if isinstance(names, dict) and names.get(old.__name__) is old:
             names[old.__name__] = new
 
@@ -112,7 +112,7 @@ class _Hooks:
         original = module.pass_result_wrapper
 
         def wrapper(function: Any) -> Any:
-            if function is not None and not isinstance(function, PassBase):
+            if callable(function) and not isinstance(function, PassBase):
                 label = getattr(function, "__name__", type(function).__name__)
                 function = self.wrap(function, lambda _: label, 0)
             return original(function)

@@ -4,6 +4,7 @@ import contextlib
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -96,6 +97,14 @@ def bundle_of(stages: list[tuple[str, Any]]) -> Bundle:
                 places.add(node, graph.stage, node_id)
             shown.append((graph, snapshot))
     return _finish([graph for graph, _ in shown], titles)
+
+
+def save_program(program: Any, path: Path) -> None:
+    if not isinstance(program, ExportedProgram):
+        raise BadInputError(
+            f"A {type(program).__name__} cannot be compared; pass an ExportedProgram or the path of a .pt2."
+        )
+    torch.export.save(program, path)
 
 
 def default_title(value: Any) -> str:

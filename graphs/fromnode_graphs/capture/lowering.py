@@ -2,7 +2,7 @@
 
 import importlib.metadata
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from executorch.exir import EdgeCompileConfig
@@ -58,13 +58,16 @@ def explain(error: BaseException, graph: Graph) -> LoweringError:
 
 
 def lower_somehow(
-    saved: SavedProgram, lower: Callable[[Rebuilt, Any], Result], report: Report
+    saved: SavedProgram,
+    lower: Callable[[Rebuilt, Any], Result],
+    report: Report,
+    weights: Mapping[str, Any] | None = None,
 ) -> tuple[Rebuilt, Result]:
     """Calls `lower` with a fresh program and ever looser configs. The notices say which one it took."""
     failures: list[Exception] = []
     for options in _ATTEMPTS:
         report("Trying again with looser checks" if failures else "Rebuilding the program")
-        rebuilt = saved.rebuild()
+        rebuilt = saved.rebuild(weights)
         try:
             result = lower(rebuilt, EdgeCompileConfig(**options))
         except (FromnodeError, MemoryError):

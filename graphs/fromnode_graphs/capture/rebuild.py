@@ -1,7 +1,7 @@
 """A live ExportedProgram from a file's JSON, without `torch.export.load`, which unpickles and evaluates."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,7 +14,7 @@ from torch.fx.traceback import NodeSource
 from fromnode_graphs.builder import split_id
 from fromnode_graphs.capture.screen import Screen
 from fromnode_graphs.capture.snapshot import Places, subgraphs
-from fromnode_graphs.capture.weights import split_weights, stand_in_weights
+from fromnode_graphs.capture.weights import same_form, split_weights, stand_in_weights
 from fromnode_graphs.errors import LoweringError
 from fromnode_graphs.kinds import EXPORTED
 from fromnode_graphs.read import wire
@@ -40,8 +40,18 @@ class SavedProgram:
         self._screen = Screen()
         self._screened = self._screen.program(parsed)
 
-    def rebuild(self) -> Rebuilt:
-        state, constants = split_weights(self._screened, stand_in_weights(self._screened))
+    def rebuild(self, real: Mapping[str, torch.Tensor] | None = None) -> Rebuilt:
+        """With stand-in weights, unless the `real` ones are given, by qualified name."""
+        weights = stand_in_weights(self._screened)
+        if real is not None:
+            if self._screen.custom_ops:
+                raise LoweringError(
+                    f"The custom op {min(self._screen.custom_ops)} is never run here, so nothing can be measured."
+                )
+            weights = {
+                name: same_form(like, real, self._screen.aliases.get(name, name)) for name, like in weights.items()
+            }
+        state, constants = split_weights(self._screened, weights)
         serialized = _dict_to_dataclass(serde_schema.ExportedProgram, self._screened)
         program = ExportedProgramDeserializer().deserialize(serialized, state, constants, None)
         places = Places()
@@ -73,9 +83,7 @@ def _pair_nodes(root: torch.fx.GraphModule, graph: Graph) -> Iterator[tuple[torc
     for prefix, module in subgraphs(root):
         loaded = list(module.graph.nodes)
         if [live.op for live in loaded] != [node.op for node in by_body[prefix]]:
-            raise LoweringError(
-                "torch loads other nodes than fromnode read from this file, so no link could be trusted."
-            )
+            raise LoweringError("torch and fromnode read different nodes from this file, so no link could be trusted.")
         yield from zip(loaded, by_body[prefix], strict=True)
 
 

@@ -66,7 +66,7 @@ def _attribute(module: torch.nn.Module, path: str) -> Any:
 
 def _body(module: torch.nn.Module, node: torch.fx.Node) -> Live | None:
     """The subgraph that a node stands for: a branch, a partition, or a submodule of an unflattened program."""
-    found = _attribute(module, str(node.target)) if node.op in ("get_attr", "call_module") else None
+    found: Any = _attribute(module, str(node.target)) if node.op in ("get_attr", "call_module") else None
     if hasattr(found, "original_module"):
         return Live.of(found.original_module)
     return Live(found) if isinstance(getattr(found, "graph", None), torch.fx.Graph) else None

@@ -140,7 +140,7 @@ def _define(target: str, schema: str) -> str:
 
 
 def stand_in_for(target: str, node: wire.Node, graph: wire.Graph) -> str | None:
-    """Registers a stand-in for one call of `namespace.name.overload`. Returns its target, or None if none can be made."""
+    """Registers a stand-in for one call of `namespace.name.overload`. Returns its target, if one can be made."""
     if (schema := _schema(node)) is None:
         return None
     short = _define(target, schema)

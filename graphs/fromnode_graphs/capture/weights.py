@@ -2,6 +2,7 @@
 
 import mmap
 import sys
+from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -55,3 +56,12 @@ def split_weights(screened: dict[str, Any], weights: dict[str, torch.Tensor]) ->
             name = spec[STATE_SPECS[kind][1]]
             (state if spec.get("persistent") else constants)[name] = weights[name]
     return state, constants
+
+
+def same_form(like: torch.Tensor, real: Mapping[str, torch.Tensor], name: str) -> torch.Tensor:
+    tensor = real.get(name)
+    if tensor is None or (tensor.shape, tensor.dtype) != (like.shape, like.dtype):
+        raise LoweringError(
+            f"The file holds no values for the weight {quoted(name)}; export the model with real weights."
+        )
+    return tensor

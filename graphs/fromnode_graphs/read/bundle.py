@@ -49,7 +49,8 @@ def _check(graph: Graph, parent_nodes: list[Node]) -> None:
     _require(all(_within(stack, len(graph.frames)) for stack in graph.stacks), "a stack")
     _require(all(_within(source.parents, at) for at, source in enumerate(graph.sources)), "a chain")
     _require(all(_within([module.parent], at) for at, module in enumerate(graph.modules)), "a module")
-    _require(not graph.kernels, "kernels")
+    _require(not (graph.kernels or graph.plan or graph.matches), "parts that only a server makes")
+    _require({*(graph.folded or {}).values()} <= {node.id for node in parent_nodes}, "a folded node")
     _check_nodes(graph, graph.nodes, graph.links, parent_nodes)
     before: list[Node] = []
     for step in graph.steps or ():
@@ -78,4 +79,9 @@ def read_bundle(text: bytes) -> Bundle:
         _require(named and graph.stage not in nodes and graph.parent in nodes, "a stage's name")
         _check(graph, nodes[graph.parent])
         nodes[graph.stage] = graph.nodes
+    for numbers in bundle.numbers:
+        ids = {node.id for node in nodes.get(numbers.stage, ())}
+        _require(
+            all(row.node in ids and len(row.values) == len(numbers.columns) for row in numbers.rows), "its numbers"
+        )
     return bundle

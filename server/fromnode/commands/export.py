@@ -15,8 +15,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", type=Path, help="the file to write (FILE with the ending .html)")
 
 
-def write_page(path: Path, page: str, source: Path) -> None:
-    if path.resolve() == source.resolve():
+def write_page(path: Path, page: str, *sources: Path) -> None:
+    if any(path.resolve() == source.resolve() for source in sources):
         raise StorageError("The output would overwrite the model; pass another path with -o.")
     try:
         path.write_text(page, encoding="utf-8")

@@ -7,7 +7,7 @@ import io
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from fromnode.cli import printable
@@ -39,28 +39,29 @@ def _choose(model: Model, wanted: str | None) -> str:
     return model.id
 
 
-def wait(service: Service, model_id: str) -> Model:
-    """Waits for every stage, showing progress if standard error is a terminal."""
+@contextlib.contextmanager
+def progress_line() -> Iterator[Callable[[str], None]]:
+    """Shows the present step on one line of standard error, if that is a terminal."""
     started = time.monotonic()
-    while True:
-        model = service.store.model(model_id)
-        busy = [stage for stage in model.stages if stage.status in ("pending", "running")]
+
+    def show(text: str) -> None:
         if sys.stderr.isatty():
-            line = f"{busy[0].title}: {busy[0].step or 'Waiting'} ({time.monotonic() - started:.0f} s)" if busy else ""
-            print("\r\x1b[K" + printable(line), end="", file=sys.stderr, flush=True)
-        if not busy:
-            return model
-        time.sleep(0.1)
+            line = text and f"{printable(text)} ({time.monotonic() - started:.0f} s)"
+            print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
+
+    try:
+        yield show
+    finally:
+        show("")
 
 
 @contextlib.contextmanager
 def scratch_service(options: argparse.Namespace) -> Iterator[Service]:
-    with tempfile.TemporaryDirectory(prefix="fromnode-") as folder:
-        service = Service(dataclasses.replace(read_settings(options), data_dir=Path(folder), workers=1))
-        try:
-            yield service
-        finally:
-            service.queue.close()
+    with (
+        tempfile.TemporaryDirectory(prefix="fromnode-") as folder,
+        Service(dataclasses.replace(read_settings(options), data_dir=Path(folder), workers=1)) as service,
+    ):
+        yield service
 
 
 def open_file(service: Service, options: argparse.Namespace, stages: Sequence[str] = ()) -> Model:
@@ -71,7 +72,8 @@ def open_file(service: Service, options: argparse.Namespace, stages: Sequence[st
             service.delete(sibling.id)
     for stage in [*options.stage, *stages]:
         service.request(model_id, stage)
-    return wait(service, model_id)
+    with progress_line() as show:
+        return service.wait(model_id, lambda stage: show(f"{stage.title}: {stage.step or 'Waiting'}"))
 
 
 def require_ready(model: Model) -> None:

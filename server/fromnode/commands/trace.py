@@ -49,7 +49,8 @@ def run(options: argparse.Namespace) -> int:
 
     def described(ref: NodeRef, links_of: str, end: str) -> str:
         evidence = [link.evidence for link in graphs[links_of].links if {link.node, link.origin} == {ref.node, end}]
-        return f"{ref.stage}:{ref.node}  {nodes[ref.stage, ref.node].target}  [{(evidence or ['through another stage'])[0]}]"
+        how = evidence[0] if evidence else "through another stage"
+        return f"{ref.stage}:{ref.node}  {nodes[ref.stage, ref.node].target}  [{how}]"
 
     lines = [f"{stage}:{node_id}  {node.target}"]
     lines += [f"  came from  {described(ref, stage, node_id)}" for ref in reversed(lineage.ancestors)]

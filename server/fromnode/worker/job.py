@@ -31,9 +31,9 @@ def run_job(store: Store, runner: Runner, model_id: str, stage: str, closing: Ca
         on_step("Starting torch")
         program = unpack(store.packed_program(model_id), "program")
         try:
-            packed = runner.run(program, stage, on_step, should_stop)
+            packed = runner.run({"stage": stage}, program, on_step, should_stop)
         except KilledError:
-            packed = runner.run(program, stage, on_step, should_stop)
+            packed = runner.run({"stage": stage}, program, on_step, should_stop)
         store.finish(model_id, stage, packed)
     except StoppedError:
         store.set_state(model_id, kind.state("pending"))

@@ -66,13 +66,15 @@ class Runner:
             with process, contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
 
-    def run(self, program: bytes, stage: str, on_step: Callable[[str], None], should_stop: Callable[[], bool]) -> bytes:
-        """The stage's document, gzipped. Raises LoweringError, StorageError or StoppedError."""
+    def run(
+        self, job: dict[str, str], program: bytes, on_step: Callable[[str], None], should_stop: Callable[[], bool]
+    ) -> bytes:
+        """The job's document, gzipped. Raises LoweringError, StorageError or StoppedError."""
         try:
             with tempfile.TemporaryDirectory(prefix="fromnode-") as name:
                 folder = Path(name)
                 (folder / "input").write_bytes(program)
-                self._follow({"folder": name, "stage": stage}, on_step, should_stop)
+                self._follow(job | {"folder": name}, on_step, should_stop)
                 return (folder / "output").read_bytes()
         except OSError as error:
             self.close()

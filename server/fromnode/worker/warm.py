@@ -30,7 +30,7 @@ def _send(events: IO[bytes], **event: Any) -> None:
 
 
 def _work(job: dict[str, str], events: IO[bytes]) -> NoReturn:
-    from fromnode_graphs.capture.jobs import make_stage
+    from fromnode_graphs.capture.jobs import run_job
     from fromnode_graphs.errors import FromnodeError
 
     status = 1
@@ -38,8 +38,7 @@ def _work(job: dict[str, str], events: IO[bytes]) -> NoReturn:
         _die_with_parent()
         folder = Path(job["folder"])
         os.chdir(folder)
-        program = (folder / "input").read_bytes()
-        document = make_stage(program, job["stage"], lambda step: _send(events, step=step))
+        document = run_job(job, folder, lambda step: _send(events, step=step))
         (folder / "output").write_bytes(gzip.compress(document.to_json(), compresslevel=3, mtime=0))
         status = 0
     except FromnodeError as error:

@@ -1,0 +1,119 @@
+"""Float against quantized, or exported against edge."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+from executorch.exir import to_edge
+from torch.export import ExportedProgram
+
+from fromnode_graphs.capture.accuracy.run import copied, distances, non_finite, run
+from fromnode_graphs.capture.accuracy.tensors import Payloads, choose_inputs
+from fromnode_graphs.capture.lowering import Report, lower_somehow
+from fromnode_graphs.capture.rebuild import Rebuilt, SavedProgram
+from fromnode_graphs.capture.snapshot import Live, Snapshot
+from fromnode_graphs.errors import BadInputError
+from fromnode_graphs.links import find_links
+from fromnode_graphs.pairs.pair import pair_graphs
+from fromnode_graphs.pairs.values import COLUMNS, Pair, lowered_pairs, mark_drops, quantized_pairs
+from fromnode_graphs.read import archive
+from fromnode_graphs.schema import Graph, Numbers, Row
+
+
+@dataclass
+class ModelFile:
+    saved: SavedProgram
+    payloads: Payloads
+
+    @classmethod
+    def read(cls, path: Path, model_id: str) -> "ModelFile":
+        with path.open("rb") as file:
+            entries = archive.read_entries(file)
+        entry = next(entry for index, entry in enumerate(entries) if archive.content_id(entries, index) == model_id)
+        return cls(SavedProgram(entry.content), Payloads(path, entry.path))
+
+
+class _Side(NamedTuple):
+    title: str
+    program: ExportedProgram
+    nodes: Mapping[str, torch.fx.Node]
+
+
+def _measure(earlier: _Side, later: _Side, pairs: dict[str, Pair], inputs: list[Any]) -> dict[str, Row]:
+    wanted = {earlier.nodes[pair.origin] for pair in pairs.values()}
+    kept: dict[torch.fx.Node, Any] = {}
+    run(earlier.program, inputs, lambda node, value: kept.__setitem__(node, copied(value)) if node in wanted else None)
+    ids = {later.nodes[node_id]: node_id for node_id in pairs}
+    rows = {}
+
+    def compare(node: torch.fx.Node, actual: Any) -> None:
+        pair = pairs.get(ids.get(node, ""))
+        expected = pair and kept.get(earlier.nodes[pair.origin])
+        if pair and pair.item is not None and expected is not None:
+            expected = expected[pair.item] if pair.item < len(expected) else None
+        if (
+            pair
+            and isinstance(expected, torch.Tensor)
+            and isinstance(actual, torch.Tensor)
+            and expected.shape == actual.shape
+        ):
+            found = [
+                f"{kind} in {side.title}"
+                for side, it in ((earlier, expected), (later, actual))
+                if (kind := non_finite(it))
+            ]
+            rows[ids[node]] = Row(
+                node=ids[node],
+                against=pair.origin,
+                values=distances(expected, actual),
+                non_finite=", ".join(found) or None,
+            )
+
+    run(later.program, inputs, compare)
+    return rows
+
+
+def _edge_side(file: ModelFile, report: Report) -> tuple[_Side, _Side, Graph, dict[str, Pair]]:
+    def lower(rebuilt: Rebuilt, config: Any) -> Any:
+        report("Lowering with the real weights")
+        return to_edge(rebuilt.program, compile_config=config).exported_program()
+
+    weights = file.payloads.weights()
+    rebuilt, edge = lower_somehow(file.saved, lower, report, weights)
+    snapshot = Snapshot("edge", rebuilt.places, rebuilt.aliases)
+    graph = snapshot.take(Live.of(edge))
+    graph.links = find_links(file.saved.graph, graph)
+    # Lowering may have changed the program that it was given.
+    exported = file.saved.rebuild(weights)
+    sides = _Side("exported", exported.program, exported.nodes), _Side("edge", edge, snapshot.live)
+    return *sides, graph, lowered_pairs(file.saved.graph, graph)
+
+
+def _quantized_side(files: list[ModelFile]) -> tuple[_Side, _Side, Graph, dict[str, Pair]]:
+    graph = pair_graphs(files[0].saved.graph, files[1].saved.graph)[0].graphs[1]
+    if graph.matches is not None:
+        raise BadInputError(
+            "Neither file was quantized from the other, so no values should agree; compare one file with its edge graph instead."
+        )
+    first, second = (file.saved.rebuild(file.payloads.weights()) for file in files)
+    sides = _Side("float", first.program, first.nodes), _Side("quantized", second.program, second.nodes)
+    return *sides, graph, quantized_pairs(graph)
+
+
+def compare_files(files: list[ModelFile], input_choice: str, report: Report) -> Numbers:
+    report("Reading the weights")
+    earlier, later, graph, pairs = _quantized_side(files) if len(files) == 2 else _edge_side(files[0], report)
+    inputs, note = choose_inputs(earlier.program, files[0].payloads, input_choice)
+    report("Running both graphs")
+    rows = _measure(earlier, later, pairs, inputs)
+    mark_drops(graph, rows)
+    return Numbers(
+        kind="accuracy",
+        title=f"Accuracy, {earlier.title} against {later.title}",
+        stage=graph.stage,
+        columns=COLUMNS,
+        rows=[rows[node.id] for node in graph.nodes if node.id in rows],
+        notes=[note],
+    )

@@ -1,0 +1,76 @@
+"""Runs a program node by node, and compares tensors."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch.export import ExportedProgram
+from torch.export.graph_signature import InputKind
+from torch.utils import _pytree as pytree
+
+Observer = Callable[[torch.fx.Node, Any], None]
+
+_SILENT_DB = -100.0
+
+
+class _Observed(torch.fx.Interpreter):
+    def __init__(self, module: torch.fx.GraphModule, observe: Observer) -> None:
+        super().__init__(module)
+        self._observe = observe
+
+    def run_node(self, node: torch.fx.Node) -> Any:
+        result = super().run_node(node)
+        self._observe(node, result)
+        return result
+
+    def call_function(self, target: Any, args: Any, kwargs: Any) -> Any:
+        if target is torch.ops.higher_order.cond:
+            return _Observed(args[1] if args[0] else args[2], self._observe).run(*args[3])
+        return super().call_function(target, args, kwargs)
+
+
+def copied(value: Any) -> Any:
+    """A later op may change a tensor in place."""
+    return pytree.tree_map_only(torch.Tensor, lambda tensor: tensor.detach().clone(), value)
+
+
+def run(program: ExportedProgram, inputs: list[Any], observe: Observer) -> None:
+    given = iter(copied(inputs))
+    held = {**program.state_dict, **program.constants}
+    values = [
+        next(given) if spec.kind == InputKind.USER_INPUT else held[spec.target or ""]
+        for spec in program.graph_signature.input_specs
+    ]
+    # The run may update buffers, which the other program shares.
+    values = [value if isinstance(value, torch.nn.Parameter) else copied(value) for value in values]
+    torch.manual_seed(0)
+    with torch.no_grad():
+        _Observed(program.graph_module, observe).run(*values, enable_io_processing=False)
+
+
+def _flat(tensor: torch.Tensor) -> torch.Tensor:
+    return (torch.view_as_real(tensor.resolve_conj()) if tensor.is_complex() else tensor).double().flatten()
+
+
+def non_finite(tensor: torch.Tensor) -> str | None:
+    values = _flat(tensor)
+    return "NaN" if values.isnan().any() else "Inf" if values.isinf().any() else None
+
+
+def distances(expected: torch.Tensor, actual: torch.Tensor) -> list[float | None]:
+    """SQNR, MSE, largest error and cosine, over the elements that are finite in both. An exact match has no SQNR."""
+    a, b = _flat(expected), _flat(actual)
+    finite = a.isfinite() & b.isfinite()
+    agree = bool(((a == b) | (a.isnan() & b.isnan()))[~finite].all())
+    a, b = a[finite], b[finite]
+    signal, noise = float(a.square().sum()), float((a - b).square().sum())
+    if not agree:
+        sqnr: float | None = _SILENT_DB
+    else:
+        sqnr = None if noise == 0 else 10 * math.log10(signal / noise) if 0 < signal / noise < math.inf else _SILENT_DB
+    if not len(a):
+        return [sqnr, None, None, None]
+    lengths = math.sqrt(signal * float(b.square().sum()))
+    figures = [noise / len(a), float((a - b).abs().max()), float(a @ b) / lengths if lengths else math.nan]
+    return [sqnr, *(figure if math.isfinite(figure) else None for figure in figures)]

@@ -1,0 +1,56 @@
+"""Measure a float .pt2 against its quantized one, or one .pt2 against its edge graph. Exits with 1 at a large drop."""
+
+import argparse
+from pathlib import Path
+
+from fromnode.cli import printable
+from fromnode.commands.export import write_page
+from fromnode.commands.offline import progress_line, scratch_service
+from fromnode.commands.options import add_settings
+from fromnode.measuring import compare_paths
+from fromnode.standalone import standalone_page, stored_documents
+from fromnode_graphs.expand import source_line
+from fromnode_graphs.schema import Graph, Numbers
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("first", type=Path, metavar="A")
+    parser.add_argument("second", type=Path, metavar="B", nargs="?")
+    parser.add_argument(
+        "--inputs", default="example", help="example (the default), random, or an .npz or .safetensors file"
+    )
+    parser.add_argument("-o", "--output", type=Path, help="also write a standalone page")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    add_settings(parser, ("worker_seconds", "worker_gib"))
+
+
+def _report(numbers: Numbers, earlier: Graph) -> list[str]:
+    width = max((len(row.node) for row in numbers.rows), default=0)
+    lines = [*numbers.notes, f"{'':{width}}" + "".join(f"{name:>15}" for name in numbers.columns)]
+    for row in numbers.rows:
+        figures = [
+            f"{value:15.4g}" if value is not None else f"{'-' if at else 'exact':>15}"
+            for at, value in enumerate(row.values)
+        ]
+        lines.append(f"{row.node:{width}}{''.join(figures)}  {'drop ' * bool(row.drop)}{row.non_finite or ''}".rstrip())
+    first = next((row for row in numbers.rows if row.drop), None)
+    if first is None:
+        return [*lines, "No large drop."]
+    stack = next(node.stack for node in earlier.nodes if node.id == first.against)
+    line = source_line([] if stack is None else [earlier.frames[index] for index in earlier.stacks[stack]])
+    place = [f"  {line.file}:{line.line}: {line.code}"] if line else []
+    return [*lines, f"First large drop: {first.node}, against {first.against}", *place]
+
+
+def run(options: argparse.Namespace) -> int:
+    paths = [path for path in (options.first, options.second) if path]
+    with scratch_service(options) as service:
+        with progress_line() as show:
+            model_id, numbers = compare_paths(service, paths, options.inputs, show)
+        earlier = service.store.graph(model_id, "exported")
+        if options.output:
+            model, documents = stored_documents(service.store, model_id)
+            view = f"tab=numbers&overlay=numbers:{model.numbers[0]}:0"
+            write_page(options.output, standalone_page(model, documents, view), *paths)
+    print(numbers.model_dump_json(indent=1) if options.json else "\n".join(map(printable, _report(numbers, earlier))))
+    return int(any(row.drop for row in numbers.rows))

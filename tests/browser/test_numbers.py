@@ -1,0 +1,78 @@
+import re
+
+import torch
+from playwright.sync_api import expect
+
+from tests.support.archives import sample, save, variant_of
+from tests.support.browser import box, click, export, marked, open_standalone, ready, share, visit
+from tests.support.programs import then
+from tests.support.quantizing import files, with_damaged_scale
+
+
+def as_files(*archives):
+    return [{"name": f"{index}.pt2", "mimeType": "application/zip", "buffer": it} for index, it in enumerate(archives)]
+
+
+def drop_two(page, server, *archives):
+    page.goto(server.url)
+    page.locator('input[type="file"]').set_input_files(as_files(*archives))
+
+
+def copies(page, new_page, tmp_path):
+    """The page, the same view by link, and the same view as a file."""
+    colleague = new_page()
+    colleague.goto(share(page))
+    ready(colleague)
+    return page, colleague, open_standalone(new_page, export(page, "Standalone HTML"), tmp_path)
+
+
+def test_from_a_wrong_quantized_model_to_its_source_line(page, new_page, server, tmp_path):
+    archives = files()[0], with_damaged_scale(files()[1], "conv2d_1", 1)
+    drop_two(page, server, *archives)
+    ready(page)
+    click(page, "exported", "batch_norm")
+    expect(page.locator(".panel")).to_contain_text("Folded into the weights of conv2d_1")
+    page.get_by_role("tab", name="Numbers").click()
+    page.get_by_label("Both .pt2 files").set_input_files(as_files(*archives))
+    page.get_by_role("button", name="Send the weights").click()
+    page.get_by_role("button", name="First large drop").click(timeout=120_000)
+    for copy in copies(page, new_page, tmp_path):
+        assert marked(copy, "quantized", "picked") == {"conv2d_1"}
+        expect(box(copy, "quantized", "conv2d_1").locator(".badge.tone-red")).to_contain_text("dB")
+        expect(copy.locator(".panel")).to_contain_text("Inputs: the archive's own examples.")
+        expect(copy.get_by_role("img", name="SQNR in program order")).to_be_visible()
+
+
+def test_memory_plan_leads_to_nodes(page, new_page, server, tmp_path):
+    visit(page, server, server.lowered(variant_of(sample("planted"), "memory")), "tab=memory")
+    page.get_by_role("button", name="Plan the memory").click()
+    page.locator('[data-tensor="aten_erf_default"]').click(timeout=120_000)
+    for copy in copies(page, new_page, tmp_path):
+        assert marked(copy, "exported", "counterpart") == {"erf"}
+        expect(copy.get_by_role("table", name="Alive at the peak")).to_contain_text("programs.py:")
+
+
+def test_own_numbers_follow_the_links_and_are_summed(page, new_page, server, tmp_path):
+    visit(page, server, server.lowered(variant_of(sample("planted"), "table")), "tab=numbers")
+    table = b"node;ms\naten_addmm_default;1,5\naten_permute_copy_default;0,5\naten_erf_default;4\n<i>gone;9\n"
+    page.get_by_label("A CSV or JSON").set_input_files({"name": "t.csv", "mimeType": "text/csv", "buffer": table})
+    expect(page.locator(".panel h2")).to_have_text("t.csv")
+    for copy in copies(page, new_page, tmp_path):
+        expect(box(copy, "exported", "linear").locator(".badge")).to_have_text("2")
+        expect(copy.get_by_role("table", name="By module").locator("td")).to_have_text(["first", "2", "33%"])
+        expect(copy.get_by_role("table", name="By source line").locator("td")).to_contain_text(["programs.py", "6"])
+        expect(copy.locator(".panel details")).to_have_text("1 row matched no nodeRow 5: <i>gone, 9")
+
+
+def test_two_exports_are_matched_and_never_called_provenance(page, new_page, server, tmp_path):
+    drop_two(page, server, sample("llama"), sample("conv"))
+    expect(page.get_by_role("alert")).to_contain_text("unrelated")
+    drop_two(page, server, save(then(torch.sin)), save(then(lambda x: x.relu().sin())))
+    ready(page)
+    for copy in copies(page, new_page, tmp_path):
+        expect(copy.locator(".panel h2")).to_have_text("1 added · 0 removed · 0 changed")
+        expect(box(copy, "second", "relu").locator(".badge")).to_have_text("added")
+    page.get_by_role("tab", name="Node").click()
+    click(page, "second", "sin")
+    expect(page.locator(".panel")).to_contain_text("Match in First export")
+    expect(page.locator(".panel")).not_to_contain_text(re.compile("came from|provenance", re.IGNORECASE))

@@ -1,0 +1,127 @@
+import io
+import json
+
+import numpy
+import pytest
+import safetensors.torch
+import torch
+from torchao.quantization.pt2e import compare_results, extract_results_from_loggers, prepare_for_propagation_comparison
+from torchao.quantization.utils import compute_error
+
+from tests.support.archives import entries_of, sample, save, zipped
+from tests.support.commands import fromnode
+from tests.support.programs import X, then
+from tests.support.quantizing import files, float_and_quantized, pair, with_damaged_scale
+
+
+def measure(server, *archives, data=None, **extra):
+    model_id = pair(server, *archives).json()["id"] if len(archives) == 2 else server.lowered(archives[0])
+    uploads = [("files", ("model.pt2", archive)) for archive in archives] + list(extra.items())
+    return server.http.post(f"/api/models/{model_id}/accuracy", files=uploads, data=data)
+
+
+def rows_of(server, *archives):
+    response = measure(server, *archives)
+    assert response.is_success, response.text
+    return {row["node"]: row for row in response.json()["numbers"]["rows"]}
+
+
+def test_quantized_file_is_linked_to_its_float_file_in_either_order(server):
+    model = pair(server, *files()).json()
+    assert pair(server, *reversed(files())).json()["id"] == model["id"]
+    links = {link["node"]: (link["origin"], link["evidence"]) for link in server.links(model["id"], to="quantized")}
+    nodes = server.nodes(model["id"], "quantized")
+    assert links["conv2d_1"] == ("conv2d_1", "root")
+    assert links[nodes["conv2d_1"]["inputs"][1]] == ("conv2d_1", "serves")
+    assert all(name in links for name, node in nodes.items() if node["op"] == "call_function")
+    folded = server.get(model["id"], "/stages/quantized")["folded"]
+    assert folded == {"batch_norm": "conv2d_1", "batch_norm_1": "conv2d_2"}
+
+
+@pytest.mark.parametrize(
+    "other", [lambda: files("transformer_block")[0], lambda: sample("conv"), lambda: sample("llama")]
+)
+def test_unrelated_files_are_called_unrelated(server, other):
+    response = pair(server, other(), files()[1])
+    assert (response.status_code, "unrelated" in response.json()["detail"]) == (422, True)
+
+
+@pytest.mark.parametrize("name", ["conv_net", "transformer_block"])
+def test_sqnr_equals_torchaos_debugger(server, name):
+    program, converted, example, *archives = float_and_quantized(name)
+    logged = [prepare_for_propagation_comparison(module) for module in (program.module(), converted)]
+    for module in logged:
+        module(*example)
+    float_results, results = map(extract_results_from_loggers, logged)
+    theirs = {
+        it.ref_node_name: float(it.results[0].sqnr)
+        for it in compare_results(float_results, results).values()
+        if isinstance(it.results[0].ref, torch.Tensor)
+    }
+    outputs = [{name: values[0] for name, _, values in side.values()} for side in (float_results, results)]
+    rows = rows_of(server, *archives)
+    checked = [row for row in rows.values() if row["node"] in theirs and row["values"][0]]
+    assert len(checked) >= 8
+    for row in checked:
+        if row["against"] == row["node"]:
+            assert row["values"][0] == pytest.approx(theirs[row["node"]], abs=0.01), row
+        else:
+            # torchao compares a folded conv with the float conv before its batch norm.
+            right = float(compute_error(outputs[0][row["against"]], outputs[1][row["node"]]))
+            assert (row["against"][:10], row["values"][0]) == ("batch_norm", pytest.approx(right, abs=0.01))
+            assert theirs[row["node"]] < 10 < 25 < right
+    assert not any(row.get("drop") for row in rows.values())
+
+
+def test_damaged_scale_is_the_first_drop(server, tmp_path):
+    float_file, quantized = files()
+    rows = rows_of(server, float_file, with_damaged_scale(quantized, "add", 1))
+    feeder = server.nodes(server.upload(quantized), "exported")["add"]["inputs"][1]
+    assert next(name for name, row in rows.items() if row.get("drop")) == feeder
+
+    (tmp_path / "a.pt2").write_bytes(float_file)
+    (tmp_path / "b.pt2").write_bytes(with_damaged_scale(quantized, "conv2d_2", 1))
+    result = fromnode("compare", tmp_path / "a.pt2", tmp_path / "b.pt2")
+    assert (result.returncode, "First large drop: conv2d_2, against batch_norm_1" in result.stdout) == (1, True), result
+    assert "y = self.norm(self.conv(x))" in result.stdout
+
+
+@pytest.mark.parametrize(("name", "measured"), [("llama", "aten_rsqrt_default"), ("nested_cond", "submodule_")])
+def test_healthy_model_shows_no_drop_between_exported_and_edge(server, name, measured):
+    rows = rows_of(server, sample(name))
+    assert any(node.startswith(measured) for node in rows)
+    assert all((row["values"][0] or 999) > 90 and "drop" not in row for row in rows.values())
+
+
+def test_nan_is_flagged_where_it_first_appears(server):
+    rows = rows_of(server, save(then(lambda x: (-x.abs()).log().relu())))
+    assert {name: row["non_finite"] for name, row in rows.items() if "non_finite" in row} == {
+        "aten_log_default": "NaN in exported, NaN in edge"
+    }
+
+
+def test_report_says_which_inputs_it_used_and_no_weights_are_kept(server):
+    npz = io.BytesIO()
+    numpy.savez(npz, x=X.numpy())
+    for options, note in (
+        ({"inputs_file": ("mine.npz", npz.getvalue())}, "the file mine.npz"),
+        ({"data": {"inputs": "random"}}, "random values with seed 0."),
+    ):
+        assert note in measure(server, sample("planted"), **options).json()["numbers"]["notes"][0]
+    wrong = measure(server, sample("planted"), inputs_file=("x.safetensors", safetensors.torch.save({"x": X.long()})))
+    assert "must be float32 of shape [2, 4]" in wrong.json()["detail"]
+    stored = {
+        path.name.partition(".")[2]
+        for path in (server.data_dir / "models" / server.upload(sample("planted"))).rglob("*.*")
+    }
+    assert stored == {"json", "json.gz"}
+
+
+def test_no_number_comes_from_stand_ins(server):
+    sliced = zipped({name: text for name, text in entries_of(sample("conv")).items() if "/models/" in name})
+    for archive, cause in (
+        (sliced, "weights are missing"),
+        (sample("meta"), "no values for the weight"),
+        (sample("custom_op"), "custom op"),
+    ):
+        assert cause in json.dumps(measure(server, archive).json())

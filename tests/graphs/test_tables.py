@@ -1,0 +1,83 @@
+"""The user's own numbers, as people really save them."""
+
+import json
+
+import pytest
+from executorch.devtools import Inspector
+from executorch.devtools.inspector import Event, EventBlock, PerfData
+
+from tests.support.archives import sample
+
+ADDMM, ERF = "aten_addmm_default", "aten_erf_default"
+PLAIN = f"node,ms\n{ADDMM},1234.5\n{ERF},0.25\nnope,1\n"
+FORMS = {
+    "plain": PLAIN.encode(),
+    "UTF-16 with tabs": PLAIN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+    "German Excel": f"sep=;\r\nMessung März;\r\n;\r\nnode;ms\r\n{ADDMM};1.234,5\r\n{ERF};0,25\r\nnope;1\r\n".encode(
+        "cp1252"
+    ),
+    "quoted with units": f'\ufeff"ms","Node"\n"1,234.5 ms", {ADDMM} \n\n"0.25 ms",%{ERF}\n1,nope\n'.encode(),
+    "pandas index": f",node,ms\n0,{ADDMM},1.2345e3\n1,{ERF},.25\n2,nope,1\n".encode(),
+    "no header": PLAIN.partition("\n")[2].encode(),
+    "JSON mapping": json.dumps({ADDMM: 1234.5, ERF: 0.25, "nope": 1}).encode(),
+    "JSON columns": json.dumps(
+        {"node": {"0": ADDMM, "1": ERF, "2": "nope"}, "ms": {"0": 1234.5, "1": 0.25, "2": 1}}
+    ).encode(),
+    "JSON lines": "\n".join(
+        json.dumps({"n": n, "ms": v}) for n, v in ((ADDMM, 1234.5), (ERF, 0.25), ("nope", 1))
+    ).encode(),
+}
+
+
+def attach(server, content):
+    return server.http.post(
+        f"/api/models/{server.lowered(sample('planted'))}/numbers", files={"file": ("t.csv", content)}
+    )
+
+
+def values(numbers, column=0):
+    return {row["node"]: row["values"][column] for row in numbers["rows"]}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_table_is_read_and_unmatched_rows_are_listed(server, form):
+    numbers = attach(server, FORMS[form]).json()["numbers"]
+    assert (numbers["stage"], values(numbers)) == ("edge", {ADDMM: 1234.5, ERF: 0.25})
+    assert ["nope" in row for row in numbers["unmatched"]] == [True]
+
+
+def test_handles_name_exported_ops_and_a_shared_row_is_split(server):
+    numbers = attach(server, b'debug_handles,ms\n"[1, 2]",3\n2.0,1\n99,1\n').json()["numbers"]
+    assert (numbers["stage"], values(numbers), len(numbers["unmatched"])) == (
+        "exported",
+        {"linear": 1.5, "erf": 2.5},
+        1,
+    )
+
+
+def test_inspectors_own_table_is_read(server):
+    traces = {ADDMM: 'File "a.py", line 1, in f\n  x = {"k": 1}', "aten_permute_copy_default": None}
+    events = [
+        Event("native_call_addmm.out", PerfData([4.0]), stack_traces=traces),
+        Event("OPERATOR_CALL", PerfData([5.0]), stack_traces=traces),
+        Event("Method::execute", PerfData([9.0])),
+    ]
+    inspector = Inspector.__new__(Inspector)
+    inspector.event_blocks = [EventBlock("Execute", events)]
+    numbers = attach(server, inspector.to_dataframe().to_csv().encode()).json()["numbers"]
+    assert values(numbers, numbers["columns"].index("avg (ms)")) == dict.fromkeys(traces, 2.0)
+    assert len(numbers["unmatched"]) == 2
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (f"node;ms\n{ADDMM};1.234\n", "Row 2 has '1.234'"),
+        (f"node,ms\n{ADDMM},1\n{ERF},2\nx,oops\n", "Row 4 has 'oops'"),
+        (f"node,ms\n{ADDMM},1 ms\n{ERF},2 us\n", "mixes units"),
+        ("a,b\n1,2\n", "No row names a node"),
+        ('{"a": ', "malformed"),
+    ],
+)
+def test_doubtful_table_is_refused_with_its_cause(server, content, cause):
+    assert cause in attach(server, content.encode()).json()["detail"]
