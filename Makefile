@@ -3,7 +3,7 @@ VENV ?= .venv
 CONSTRAINTS ?= constraints.txt
 BIN := $(VENV)/bin
 
-.PHONY: run test test-large test-newest fuzz lint format
+.PHONY: run test test-large test-newest fuzz bench lint format
 
 run: $(VENV)/.product
 	$(BIN)/fromnode $(ARGS)
@@ -22,6 +22,9 @@ fuzz: $(VENV)/.dev node_modules/.installed
 	$(BIN)/python -m tests.fuzz.readers expression 600
 	node tests/fuzz/zip.js 600
 	FROMNODE_API_EXAMPLES=500 FROMNODE_KILLS=20 $(BIN)/pytest tests/fuzz tests/server/test_recovery.py
+
+bench: $(VENV)/.dev $(VENV)/.chromium
+	$(BIN)/python -m benchmarks.against_peers $(ARGS)
 
 lint: $(VENV)/.dev node_modules/.installed
 	$(BIN)/ruff check

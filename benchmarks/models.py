@@ -26,7 +26,7 @@ def _gpt2() -> tuple[Any, Any]:
     return GPT2LMHeadModel(GPT2Config(use_cache=False)), torch.randint(1000, (1, 128))
 
 
-def _llama(layers: int, hidden: int) -> tuple[Any, Any]:
+def _llama(layers: int, hidden: int, vocabulary: int = 1000) -> tuple[Any, Any]:
     import torch
     from transformers import LlamaConfig, LlamaForCausalLM
 
@@ -37,7 +37,7 @@ def _llama(layers: int, hidden: int) -> tuple[Any, Any]:
             "intermediate_size": hidden * 2,
             "num_attention_heads": 4,
             "num_key_value_heads": 2,
-            "vocab_size": 1000,
+            "vocab_size": vocabulary,
             "use_cache": False,
         }
     )
@@ -47,6 +47,8 @@ def _llama(layers: int, hidden: int) -> tuple[Any, Any]:
 BUILDERS: dict[str, Callable[[], tuple[Any, Any]]] = {
     "resnet50": _resnet50,
     "gpt2": _gpt2,
+    "small-weights": lambda: _llama(4, 256, vocabulary=18_000),
+    "large-weights": lambda: _llama(4, 256, vocabulary=221_500),
     "llama4": lambda: _llama(4, 256),
     "llama32": lambda: _llama(32, 64),
     "llama126": lambda: _llama(126, 64),

@@ -4,7 +4,6 @@ import contextlib
 from collections.abc import AsyncIterator
 
 from fastapi import FastAPI
-from fastapi.staticfiles import StaticFiles
 
 from fromnode import __version__
 from fromnode.guard import Guard
@@ -12,7 +11,6 @@ from fromnode.http_errors import Problem, add_error_handlers
 from fromnode.routes import graphs, models, numbers, pages
 from fromnode.service import Service
 from fromnode.settings import Settings
-from fromnode.static_files import STATIC
 
 
 def create_app(settings: Settings) -> FastAPI:
@@ -38,5 +36,4 @@ def create_app(settings: Settings) -> FastAPI:
     app.add_middleware(Guard, settings=settings)
     for routes in (pages, models, graphs, numbers):
         app.include_router(routes.router)
-    app.mount("/static", StaticFiles(directory=STATIC))
     return app

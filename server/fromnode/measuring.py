@@ -1,4 +1,4 @@
-"""Measures accuracy in a worker. The weights stay in the files that the caller gives; only the statistics are stored."""
+"""Measures accuracy in a worker. The weights stay in the caller's files; only the statistics are stored."""
 
 import gzip
 import io

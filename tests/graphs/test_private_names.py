@@ -11,7 +11,7 @@ PRIVATE_NAMES = [
     "torch._export.serde.schema:SCHEMA_VERSION",
     "torch._export.serde.serialize:ExportedProgramDeserializer.deserialize",
     "torch._export.serde.serialize:_SERIALIZE_TO_TORCH_DTYPE",
-    "torch._export.serde.serialize:_dict_to_dataclass",
+    "torch._export.serde.schema:Argument.create",
     "torch._ops:HigherOrderOperator.name",
     "torch._ops:OpOverload.name",
     "torch.ao.quantization.fx._decomposed:quantize_per_tensor",
@@ -28,6 +28,9 @@ PRIVATE_NAMES = [
     "executorch.exir.program._program:lift_constant_tensor_pass",
     "executorch.exir.program._program:remove_unused_parameters_pass",
     "executorch.exir.program._program:ExecutorchProgramManager",
+    "executorch.exir.dialects.edge._ops:EdgeOpOverload",
+    "executorch.exir.program._program:_generate_edge_program",
+    "executorch.exir.verification.verifier:_check_tensor_args_matching_op_allowed_dtype",
     "executorch.exir:EdgeCompileConfig._check_ir_validity",
     "executorch.exir:EdgeCompileConfig._skip_dim_order",
 ]

@@ -39,7 +39,7 @@ export function tableReport(viewer, table, column) {
       { title: heading, sort: ({ label }) => label },
       { title: "Sum", sort: ({ sum }) => sum, cell: ({ sum }) => figure(sum), numeric: true },
       {
-        title: "Share",
+        title: "Part",
         sort: ({ sum }) => sum,
         cell: ({ sum }) => (total ? `${Math.round((100 * sum) / total)}%` : ""),
         numeric: true,

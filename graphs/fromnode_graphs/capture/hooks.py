@@ -56,10 +56,11 @@ def replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
 
 def _rebind(old: Any, new: Any) -> None:
     """`from module import function` made copies of the name, and each has to change."""
+    name = old.__name__
     for module in list(sys.modules.values()):
-        names: Any = getattr(module, "__dict__", {})
-        if isinstance(names, dict) and names.get(old.__name__) is old:
-            names[old.__name__] = new
+        names = getattr(module, "__dict__", {})
+        if isinstance(names, dict) and names.get(name) is old:
+            names[name] = new
 
 
 class _Hooks:

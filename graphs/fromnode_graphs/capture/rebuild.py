@@ -1,13 +1,16 @@
 """A live ExportedProgram from a file's JSON, without `torch.export.load`, which unpickles and evaluates."""
 
+import functools
+import types
+import typing
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, is_dataclass
 from typing import Any
 
 import torch
 from torch._export.serde import schema as serde_schema
-from torch._export.serde.serialize import ExportedProgramDeserializer, _dict_to_dataclass
+from torch._export.serde.serialize import ExportedProgramDeserializer
 from torch.export import ExportedProgram
 from torch.fx.traceback import NodeSource
 
@@ -46,13 +49,13 @@ class SavedProgram:
         if real is not None:
             if self._screen.custom_ops:
                 raise LoweringError(
-                    f"The custom op {min(self._screen.custom_ops)} is never run here, so nothing can be measured."
+                    f"The custom op {min(self._screen.custom_ops)} is never run, so nothing is measured."
                 )
             weights = {
                 name: same_form(like, real, self._screen.aliases.get(name, name)) for name, like in weights.items()
             }
         state, constants = split_weights(self._screened, weights)
-        serialized = _dict_to_dataclass(serde_schema.ExportedProgram, self._screened)
+        serialized = _as_schema(serde_schema.ExportedProgram, self._screened)
         program = ExportedProgramDeserializer().deserialize(serialized, state, constants, None)
         places = Places()
         nodes = {}
@@ -73,6 +76,26 @@ class SavedProgram:
                 "stand-ins built from their recorded shapes, so their own decompositions and side effects are not shown."
             )
         return Rebuilt(program, places, self._screen.aliases, nodes, notices)
+
+
+@functools.cache
+def _field_types(kind: Any) -> dict[str, Any]:
+    return typing.get_type_hints(kind, vars(serde_schema))
+
+
+def _as_schema(kind: Any, data: Any) -> Any:
+    """Screened JSON as torch's dataclasses. torch's own converter looks up the type hints anew for every object."""
+    if isinstance(kind, types.UnionType) or typing.get_origin(kind) is typing.Union:
+        kind = typing.get_args(kind)[0]
+    if isinstance(data, list):
+        return [_as_schema(typing.get_args(kind)[0], item) for item in data]
+    if not isinstance(data, dict):
+        return data
+    if not is_dataclass(kind):
+        return {key: _as_schema(typing.get_args(kind)[1], item) for key, item in data.items()}
+    hints = _field_types(kind)
+    fields = {name: _as_schema(hints[name], item) for name, item in data.items() if name in hints}
+    return getattr(kind, "create", kind)(**fields)
 
 
 def _pair_nodes(root: torch.fx.GraphModule, graph: Graph) -> Iterator[tuple[torch.fx.Node, Node]]:

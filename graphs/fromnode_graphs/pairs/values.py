@@ -18,6 +18,8 @@ class Pair(NamedTuple):
     origin: str
     item: int | None = None
     """Which of the origin's several results."""
+    read_at: str | None = None
+    """The node whose value counts, if not the paired node itself."""
 
 
 def _stem(node: Node) -> str:
@@ -35,7 +37,7 @@ def lowered_pairs(earlier: Graph, later: Graph) -> dict[str, Pair]:
         ):
             made[link.origin].append(nodes[link.node])
     unpacked = {name for node in earlier.nodes if node.target == GETITEM for name in node.inputs}
-    pairs = {}
+    pairs: dict[str, Pair] = {}
     for origin_id, results in made.items():
         origin = before[origin_id]
         wanted = [earlier.values[index].dtype for index in origin.values]
@@ -72,8 +74,14 @@ def quantized_pairs(later: Graph) -> dict[str, Pair]:
     for node in later.nodes:
         if is_quantizing(node) and node.inputs and node.inputs[0] in floats and "choose_qparams" not in node.target:
             floats[node.id] = floats[node.inputs[0]]
+    # An op's result is what the next op gets, after its round trip through integers. torchao measures it there too.
+    restored = {
+        nodes[node.inputs[0]].inputs[0]: node.id
+        for node in later.nodes
+        if node.id in floats and "dequantize" in node.target and is_quantizing(nodes[node.inputs[0]])
+    }
     return {
-        name: Pair(origin)
+        name: Pair(origin, read_at=restored.get(name))
         for name, origin in floats.items()
         if nodes[name].op == "call_function" and (not is_quantizing(nodes[name]) or "dequantize" in nodes[name].target)
     }

@@ -1,10 +1,11 @@
 """The page, and the server's health."""
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
 
 from fromnode import __version__
-from fromnode.static_files import STATIC
+from fromnode.static_files import assets, page
+from fromnode_graphs.errors import NotFoundError
 from fromnode_graphs.schema import Document
 
 router = APIRouter()
@@ -21,16 +22,21 @@ async def health() -> Health:
     return Health()
 
 
-def _page(way_up: str) -> HTMLResponse:
-    # Every address in the page is relative, so that it works under any path prefix.
-    return HTMLResponse((STATIC / "index.html").read_text(encoding="utf-8").replace('="static/', f'="{way_up}static/'))
-
-
 @router.get("/", include_in_schema=False)
 async def start_page() -> HTMLResponse:
-    return _page("")
+    return HTMLResponse(page(""))
 
 
 @router.get("/m/{id}", include_in_schema=False)
 async def model_page() -> HTMLResponse:
-    return _page("../")
+    return HTMLResponse(page("../"))
+
+
+@router.get("/static/{name:path}", include_in_schema=False)
+async def static_file(request: Request, name: str) -> Response:
+    if name not in assets():
+        raise NotFoundError("The page has no such file; reload it.")
+    content, media_type, tag = assets()[name]
+    if request.headers.get("if-none-match") == tag:
+        return Response(status_code=304)
+    return Response(content, media_type=media_type, headers={"ETag": tag})

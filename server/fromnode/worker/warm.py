@@ -66,6 +66,8 @@ def _supervise(job: dict[str, str], events: IO[bytes]) -> None:
 
 def main() -> None:
     _die_with_parent()
+    # The server and the browser come first: someone is waiting for them.
+    os.nice(5)
     # Libraries print to standard output, so events get a copy of it for themselves.
     events = os.fdopen(os.dup(1), "wb", buffering=0)
     os.dup2(2, 1)

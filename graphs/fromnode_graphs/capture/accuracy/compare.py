@@ -1,5 +1,6 @@
 """Float against quantized, or exported against edge."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -45,31 +46,20 @@ def _measure(earlier: _Side, later: _Side, pairs: dict[str, Pair], inputs: list[
     wanted = {earlier.nodes[pair.origin] for pair in pairs.values()}
     kept: dict[torch.fx.Node, Any] = {}
     run(earlier.program, inputs, lambda node, value: kept.__setitem__(node, copied(value)) if node in wanted else None)
-    ids = {later.nodes[node_id]: node_id for node_id in pairs}
+    readers = defaultdict(list)
+    for node_id, pair in pairs.items():
+        readers[later.nodes[pair.read_at or node_id]].append((node_id, pair))
     rows = {}
 
     def compare(node: torch.fx.Node, actual: Any) -> None:
-        pair = pairs.get(ids.get(node, ""))
-        expected = pair and kept.get(earlier.nodes[pair.origin])
-        if pair and pair.item is not None and expected is not None:
-            expected = expected[pair.item] if pair.item < len(expected) else None
-        if (
-            pair
-            and isinstance(expected, torch.Tensor)
-            and isinstance(actual, torch.Tensor)
-            and expected.shape == actual.shape
-        ):
-            found = [
-                f"{kind} in {side.title}"
-                for side, it in ((earlier, expected), (later, actual))
-                if (kind := non_finite(it))
-            ]
-            rows[ids[node]] = Row(
-                node=ids[node],
-                against=pair.origin,
-                values=distances(expected, actual),
-                non_finite=", ".join(found) or None,
-            )
+        for node_id, pair in readers.get(node, ()):
+            expected = kept.get(earlier.nodes[pair.origin])
+            if pair.item is not None and expected is not None:
+                expected = expected[pair.item] if pair.item < len(expected) else None
+            if isinstance(expected, torch.Tensor) and isinstance(actual, torch.Tensor) and expected.shape == actual.shape:
+                found = [f"{kind} in {side.title}" for side, it in ((earlier, expected), (later, actual)) if (kind := non_finite(it))]
+                values = distances(expected, actual)
+                rows[node_id] = Row(node=node_id, against=pair.origin, values=values, non_finite=", ".join(found) or None)
 
     run(later.program, inputs, compare)
     return rows
@@ -95,7 +85,7 @@ def _quantized_side(files: list[ModelFile]) -> tuple[_Side, _Side, Graph, dict[s
     graph = pair_graphs(files[0].saved.graph, files[1].saved.graph)[0].graphs[1]
     if graph.matches is not None:
         raise BadInputError(
-            "Neither file was quantized from the other, so no values should agree; compare one file with its edge graph instead."
+            "Neither file was quantized from the other, so no values should agree; give one file alone."
         )
     first, second = (file.saved.rebuild(file.payloads.weights()) for file in files)
     sides = _Side("float", first.program, first.nodes), _Side("quantized", second.program, second.nodes)

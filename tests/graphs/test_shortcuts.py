@@ -1,0 +1,41 @@
+"""Tuned and stock lowering give one graph."""
+
+import pytest
+
+from fromnode_graphs.capture import shortcuts
+from tests.support.files import KINDS, REZIPPED
+from tests.support.server import Server
+
+
+@pytest.fixture(scope="module")
+def stock_server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("stock"), "--workers", 1, env={"FROMNODE_STOCK_LOWERING": "1"}) as running:
+        yield running
+
+
+def without_addresses(graph):
+    def chain(index):
+        source = graph["sources"][index]
+        return source["name"], source["pass_name"], source.get("node"), [chain(parent) for parent in source["parents"]]
+
+    # A weight's chain is that of whichever node used it first in the last trace, and is never read.
+    nodes = [node | {"sources": [] if "signature" in node else [*map(chain, node["sources"])]} for node in graph["nodes"]]
+    return graph | {"nodes": nodes, "sources": None}
+
+
+@pytest.mark.skipif(not shortcuts.are_tested(), reason="these library versions take the stock path")
+@pytest.mark.parametrize("name", [name for name in KINDS if name not in REZIPPED])
+def test_tuned_lowering_agrees_with_stock(server, stock_server, name):
+    archive = KINDS[name].make()
+    stock_server.upload(archive)
+    tuned, stock = (one.get(one.lowered(archive), "/stages/edge/graph") for one in (server, stock_server))
+    assert without_addresses(tuned) == without_addresses(stock)
+
+
+def test_other_versions_take_the_stock_path(monkeypatch):
+    from executorch.exir.program import _program
+
+    original = _program._generate_edge_program
+    monkeypatch.setattr(shortcuts, "TESTED", {("0", "0")})
+    with shortcuts.shortcuts():
+        assert _program._generate_edge_program is original
