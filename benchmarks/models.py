@@ -48,7 +48,7 @@ BUILDERS: dict[str, Callable[[], tuple[Any, Any]]] = {
     "resnet50": _resnet50,
     "gpt2": _gpt2,
     "small-weights": lambda: _llama(4, 256, vocabulary=18_000),
-    "large-weights": lambda: _llama(4, 256, vocabulary=221_500),
+    "large-weights": lambda: _llama(4, 256, vocabulary=224_000),
     "llama4": lambda: _llama(4, 256),
     "llama32": lambda: _llama(32, 64),
     "llama126": lambda: _llama(126, 64),

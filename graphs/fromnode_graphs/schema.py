@@ -19,9 +19,9 @@ def _require_all_but_optional(schema: dict[str, Any], model: type[BaseModel]) ->
 
 class Document(BaseModel):
     def to_json(self) -> bytes:
-        return self.__pydantic_serializer__.to_json(self, exclude_none=True)
+        return self.model_dump_json(exclude_none=True).encode()
 
-    model_config = ConfigDict(json_schema_extra=_require_all_but_optional)
+    model_config = ConfigDict(json_schema_extra=_require_all_but_optional, defer_build=True)
 
 
 class Value(Document):

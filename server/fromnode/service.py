@@ -114,10 +114,10 @@ class Service:
         return self.store.model(model_id)
 
     def ancestry(self, model_id: str, *needed: str) -> "Ancestry":
-        for stage in needed:
-            self.store.ready_stage(model_id, stage)
         model = self.store.model(model_id)
         ready = tuple(stage.id for stage in model.stages if stage.status == "ready")
+        for stage in {*needed} - {*ready}:
+            self.store.ready_stage(model_id, stage)
         with self._indexing:
             return self._cached_ancestry(model_id, model.created, ready)
 

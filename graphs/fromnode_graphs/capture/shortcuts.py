@@ -51,11 +51,10 @@ class _KnownResults:
         if known := self._forms.get(id(value)):
             return known[1]
         if kind is FakeTensor and value.constant is None and not value._has_symbolic_sizes_strides:
-            # A lifted scalar gets a symbolic offset, which decides nothing.
-            offset = value.storage_offset() if value.dim() else 0
+            offset = value.storage_offset()
             form = (value.shape, value.stride(), offset, value.dtype, value.requires_grad, value.is_conj())
         elif kind is torch.Tensor and value.dim() == 0:
-            form = (value.dtype, value.item())  # type: ignore[assignment]
+            form = (value.dtype,)  # type: ignore[assignment]
         else:
             raise _UnusualError
         self._forms[id(value)] = value, form
@@ -69,9 +68,13 @@ class _KnownResults:
                 key = (id(target), self._key(args), tuple(kwargs), self._key([*kwargs.values()]), torch.is_grad_enabled())
             except _UnusualError:
                 return run(interpreter, target, args, kwargs)
-            if key not in self._results:
-                self._results[key] = run(interpreter, target, args, kwargs)
-            return self._results[key]
+            if key in self._results:
+                return self._results[key]
+            result = run(interpreter, target, args, kwargs)
+            # A result that was computed from scalars alone holds their values, which are not in the key.
+            if all(getattr(it, "constant", None) is None for it in (result if isinstance(result, list | tuple) else [result])):
+                self._results[key] = result
+            return result
 
         return call_function
 

@@ -2,6 +2,7 @@
 
 import argparse
 import errno
+import gc
 import io
 import socket
 import threading
@@ -12,6 +13,7 @@ from fromnode.client import Client, without_weights
 from fromnode.commands.options import add_settings, read_settings
 from fromnode.settings import Settings
 from fromnode_graphs.errors import FromnodeError
+from fromnode_graphs.read.upload import find_members
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -51,6 +53,8 @@ def _announce(url: str, pages: list[str], browse: bool) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    # Reading a graph makes many objects and no cycles.
+    gc.set_threshold(50_000, 20, 20)
     settings = read_settings(options)
     archives = [(path.name, without_weights(path)) for path in options.files]
     listener = _listen(settings)
@@ -61,18 +65,22 @@ def run(options: argparse.Namespace) -> int:
         _announce(url, pages, not options.no_browser)
         return 0
 
+    # The socket already takes connections, so the browser starts up while the server does.
+    url = local_url(settings.host, listener.getsockname()[1])
+    pages = [f"{url}/m/{find_members(io.BytesIO(archive))[0].id}" for _, archive in archives]
+    print(f"fromnode is running at {url}", flush=True)
+    _announce(url, pages, not options.no_browser)
+
     import uvicorn
 
     from fromnode.app import create_app
 
     app = create_app(settings)
-    url = local_url(settings.host, listener.getsockname()[1])
-    try:
-        pages = [f"{url}/m/{app.state.service.upload(io.BytesIO(archive), name)[0].id}" for name, archive in archives]
-        archives.clear()
-        print(f"fromnode is running at {url}", flush=True)
-        _announce(url, pages, not options.no_browser)
-        uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=5)).run([listener])
-    finally:
-        app.state.service.queue.close()
+    with app.state.service as service:
+        while archives:
+            name, archive = archives.pop(0)
+            service.upload(io.BytesIO(archive), name)
+        # What start-up made stays for good, and need not be searched for garbage again.
+        gc.freeze()
+        uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=5)).run([listener])
     return 0

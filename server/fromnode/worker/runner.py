@@ -55,7 +55,7 @@ class Runner:
             stdout=subprocess.PIPE,
             stderr=None if os.environ.get("FROMNODE_WORKER_LOG") else subprocess.DEVNULL,
             bufsize=0,
-            start_new_session=True,
+            process_group=0,
             # Thread pools do not survive a fork, and tracing has no use for them.
             env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"},
         )
