@@ -8,7 +8,7 @@ BIN := $(VENV)/bin
 run: $(VENV)/.product
 	$(BIN)/fromnode $(ARGS)
 
-test: $(VENV)/.dev $(VENV)/.chromium node_modules/.installed
+test: $(VENV)/.dev $(VENV)/.chromium $(VENV)/.services node_modules/.installed
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 test-large: $(VENV)/.dev $(VENV)/.chromium node_modules/.installed
@@ -47,11 +47,15 @@ $(VENV)/.product: pyproject.toml $(CONSTRAINTS)
 	touch $@
 
 $(VENV)/.dev: $(VENV)/.product
-	$(BIN)/pip install --quiet --constraint $(CONSTRAINTS) --editable '.[dev]'
+	$(BIN)/pip install --quiet --constraint $(CONSTRAINTS) --editable '.[dev,redis,s3]'
 	touch $@
 
 $(VENV)/.chromium: $(VENV)/.dev
 	sh scripts/install_chromium.sh $(BIN)/python
+	touch $@
+
+$(VENV)/.services: $(VENV)/.dev
+	sh scripts/install_services.sh $(VENV)/services
 	touch $@
 
 node_modules/.installed: package-lock.json

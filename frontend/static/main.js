@@ -2,7 +2,7 @@
 import { modelPage, ROOT, serverSupply } from "./api.js";
 import { messageOf, showError, toast } from "./dom.js";
 import { attachTable } from "./panel/numbers.js";
-import { showDeadEnd, showStart } from "./start.js";
+import { needsToken, showDeadEnd, showSignIn, showStart } from "./start.js";
 import { acceptDrops, uploadOneOrTwo } from "./upload/upload.js";
 import { showViewer } from "./viewer/page.js";
 
@@ -45,6 +45,6 @@ if (modelId) {
     (model) => {
       viewer = showViewer(supply, model, location.hash);
     },
-    (error) => showDeadEnd("This link opens nothing", messageOf(error)),
+    (error) => (needsToken(error) ? showSignIn() : showDeadEnd("This link opens nothing", messageOf(error))),
   );
 }

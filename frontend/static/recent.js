@@ -51,7 +51,8 @@ function row({ id, name, created }, refresh) {
   return item;
 }
 
-export function createRecent() {
+/** @param {(error: unknown) => void} onFailure */
+export function createRecent(onFailure) {
   const section = el("section", { class: "recent" });
   let shown = FIRST_SHOWN;
   async function refresh() {
@@ -65,6 +66,6 @@ export function createRecent() {
     const rest = models.length > shown && button("Show more", more);
     fill(section, rows.length ? [el("h2", {}, "Recent models"), el("ul", {}, rows), rest] : []);
   }
-  refresh().catch(showError);
+  refresh().catch(onFailure);
   return section;
 }

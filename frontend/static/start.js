@@ -1,6 +1,6 @@
 // The page before there is a model: a drop zone and the bundled examples.
 import { ROOT, request } from "./api.js";
-import { button, el, fill } from "./dom.js";
+import { button, el, fill, messageOf, showError } from "./dom.js";
 import { createRecent } from "./recent.js";
 
 const EXAMPLES = [
@@ -44,7 +44,7 @@ export function showStart(open) {
         return button([el("strong", {}, title), el("span", { class: "muted" }, about)], () => open(example(name)));
       }),
     ),
-    createRecent(),
+    createRecent((error) => (needsToken(error) ? showSignIn() : showError(error))),
   );
   document.body.className = "";
   fill(document.body, main);
@@ -55,6 +55,24 @@ export function showStart(open) {
       message.classList.toggle("error", failed);
     },
   };
+}
+
+/** @param {unknown} error */
+export const needsToken = (error) => error instanceof Error && error.cause === 401;
+
+export function showSignIn() {
+  const input = el("input", { type: "password", required: true, autocomplete: "current-password", "aria-label": "Token" });
+  const message = el("p", { class: "message error", role: "alert" });
+  /** @param {SubmitEvent} event */
+  function onsubmit(event) {
+    event.preventDefault();
+    const options = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify({ token: input.value }) };
+    request("api/session", options).then(() => location.reload(), (error) => fill(message, messageOf(error)));
+  }
+  const lead = el("p", { class: "lead" }, "Enter this server's token to open and upload models. A shared link needs none.");
+  const form = el("form", { class: "sign-in", onsubmit }, input, el("button", { class: "primary" }, "Sign in"));
+  fill(document.body, el("main", { class: "start" }, el("h1", {}, "fromnode"), lead, form, message));
+  input.focus();
 }
 
 /** @param {string} title @param {string} cause */

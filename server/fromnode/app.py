@@ -6,9 +6,11 @@ from collections.abc import AsyncIterator
 from fastapi import FastAPI
 
 from fromnode import __version__
+from fromnode.access import Access
+from fromnode.metrics import Counting, Metrics
 from fromnode.guard import Guard
 from fromnode.http_errors import Problem, add_error_handlers
-from fromnode.routes import graphs, models, numbers, pages
+from fromnode.routes import graphs, models, numbers, pages, team
 from fromnode.service import Service
 from fromnode.settings import Settings
 
@@ -20,7 +22,7 @@ def create_app(settings: Settings) -> FastAPI:
     async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
         service.start()
         yield
-        service.queue.close()
+        service.close()
 
     app = FastAPI(
         title="fromnode",
@@ -29,11 +31,16 @@ def create_app(settings: Settings) -> FastAPI:
         # The interactive pages load scripts from a CDN.
         docs_url=None,
         redoc_url=None,
+        redirect_slashes=False,
         responses={"4XX": {"model": Problem, "description": "One sentence: the cause, and what to do."}},
     )
     app.state.service = service
     add_error_handlers(app)
+    app.state.metrics = Metrics(service)
+    if service.token:
+        app.add_middleware(Access, token=service.token, shares=service.shares)
     app.add_middleware(Guard, settings=settings)
-    for routes in (pages, models, graphs, numbers):
+    app.add_middleware(Counting, metrics=app.state.metrics)
+    for routes in (pages, models, graphs, numbers, team):
         app.include_router(routes.router)
     return app

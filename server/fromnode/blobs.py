@@ -1,12 +1,45 @@
-"""Named bytes in a directory. A write is whole or absent, whenever the process dies."""
+"""Named bytes, in a directory or a bucket. A write is whole or absent, whenever the process dies."""
 
 import contextlib
 import os
 import shutil
 import uuid
 from pathlib import Path
+from typing import Protocol
 
-from fromnode.errors import StorageError
+from fromnode.errors import StorageError, needs_extra
+from fromnode.settings import Settings
+
+
+class Blobs(Protocol):
+    def get(self, key: str) -> bytes | None: ...
+
+    def exists(self, key: str) -> bool: ...
+
+    def put(self, key: str, content: bytes, *, replace: bool = True) -> None:
+        """With `replace=False`, the first of several writers wins."""
+
+    def names(self, folder: str) -> list[str]:
+        """The files and folders directly inside."""
+
+    def keys(self, folder: str) -> set[str]:
+        """The paths of all files below, from the folder."""
+
+    def size(self) -> int: ...
+
+    def delete(self, key: str) -> None: ...
+
+    def delete_folder(self, folder: str) -> None: ...
+
+
+def open_blobs(settings: Settings) -> Blobs:
+    if settings.store.startswith("s3://"):
+        with needs_extra("s3"):
+            from fromnode.s3_blobs import S3Blobs
+        return S3Blobs(settings.store)
+    if "://" in settings.store:
+        raise StorageError("The store is neither a directory nor an S3 bucket; write a path or s3://BUCKET/PREFIX.")
+    return DirectoryBlobs(Path(settings.store or settings.data_dir))
 
 
 class DirectoryBlobs:
@@ -27,7 +60,6 @@ class DirectoryBlobs:
         return (self._root / key).is_file()
 
     def put(self, key: str, content: bytes, *, replace: bool = True) -> None:
-        """With `replace=False`, the first of several writers wins."""
         path = self._root / key
         partial = path.with_name(f".{uuid.uuid4().hex}.partial")
         try:
@@ -54,6 +86,18 @@ class DirectoryBlobs:
             return sorted(path.name for path in (self._root / folder).iterdir() if not path.name.startswith("."))
         except (FileNotFoundError, NotADirectoryError):
             return []
+
+    def keys(self, folder: str) -> set[str]:
+        top = str(self._root / folder)
+        found = (f"{place}/{name}" for place, _, names in os.walk(top) for name in names if name[0] != ".")
+        return {path[len(top) + 1 :] for path in found}
+
+    def size(self) -> int:
+        total = 0
+        for key in self.keys(""):
+            with contextlib.suppress(OSError):
+                total += (self._root / key).stat().st_size
+        return total
 
     def delete(self, key: str) -> None:
         (self._root / key).unlink(missing_ok=True)

@@ -30,7 +30,8 @@ def without_weights(path: Path) -> bytes:
 
 
 class Client:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, token: str = "") -> None:
+        self._token = token
         self.url = url.rstrip("/")
         local = is_loopback(urllib.parse.urlsplit(url).hostname or "")
         self._opener = urllib.request.build_opener(urllib.request.ProxyHandler({} if local else None))
@@ -53,6 +54,8 @@ class Client:
     ) -> dict[str, Any]:
         try:
             request = urllib.request.Request(self.url + path, body, {"Content-Type": content_type})
+            if self._token:
+                request.add_unredirected_header("Authorization", f"Bearer {self._token}")
             with self._opener.open(request, timeout=timeout) as response:
                 return dict(json.load(response))
         except urllib.error.HTTPError as error:

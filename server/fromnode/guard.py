@@ -1,5 +1,6 @@
 """Keeps other web pages from using this server, and oversized bodies from filling its disk."""
 
+import re
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
@@ -10,6 +11,7 @@ from fromnode.http_errors import problem
 from fromnode.settings import GIB, Settings, is_loopback
 
 _LARGEST_JSON_BODY = 2**20
+_TAKES_FILES = re.compile(r"/api/models(/[^/]+/(numbers|accuracy))?")
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self' blob: data:; "
@@ -35,18 +37,20 @@ class Guard:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app = app
         self._settings = settings
+        self._public, self._public_name = _parts(settings.public_url)
+        self._prefix = urlsplit(settings.public_url).path.rstrip("/")
 
     def _refusal(self, headers: Headers) -> str | None:
         host, name = _parts("//" + headers.get("host", ""))
         # A page can point its own domain at 127.0.0.1, but the Host header then still names that domain.
-        if is_loopback(self._settings.host) and not is_loopback(name):
-            return "This server answers only to localhost; open it by that name, or start it with --host."
-        if "origin" in headers and _parts(headers["origin"])[0] != host:
+        if is_loopback(self._settings.host) and not is_loopback(name) and name != (self._public_name or None):
+            return "This server answers only to localhost; open it by that name, or start it with --public-url."
+        if "origin" in headers and _parts(headers["origin"])[0] not in {host, self._public} - {""}:
             return "A page from another site may not use this server; open fromnode's own page."
         return None
 
-    def _body_limit(self, scope: Scope, headers: Headers) -> tuple[float, str]:
-        if scope["method"] == "POST" and headers.get("content-type", "").startswith("multipart/"):
+    def _body_limit(self, scope: Scope) -> tuple[float, str]:
+        if scope["method"] == "POST" and _TAKES_FILES.fullmatch(scope["path"]):
             gib = self._settings.max_upload_gib
             return gib * GIB, f"The upload is over {gib:g} GiB; drop it in the browser, which leaves the weights out."
         return _LARGEST_JSON_BODY, "The request's body is over 1 MiB; send a file as the multipart field 'file'."
@@ -54,8 +58,11 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
+        # Some proxies take the prefix off, and some do not.
+        if self._prefix and scope["path"].startswith(f"{self._prefix}/"):
+            scope["path"] = scope["path"].removeprefix(self._prefix)
         headers = Headers(scope=scope)
-        room, too_large = self._body_limit(scope, headers)
+        room, too_large = self._body_limit(scope)
 
         async def receive_within_limit() -> Message:
             nonlocal room

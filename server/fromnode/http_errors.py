@@ -21,18 +21,25 @@ _STATUSES: dict[type, int] = {
 }
 
 
+_HEADERS = {429: {"Retry-After": "30"}, 401: {"WWW-Authenticate": "Bearer"}}
+
+
 class Problem(Document):
     detail: str
 
 
 def problem(status: int, sentence: str) -> JSONResponse:
-    return JSONResponse({"detail": sentence}, status, headers={"Retry-After": "30"} if status == 429 else None)
+    return JSONResponse({"detail": sentence}, status, _HEADERS.get(status))
+
+
+def refusal(error: FromnodeError) -> JSONResponse:
+    return problem(next(_STATUSES[kind] for kind in type(error).__mro__ if kind in _STATUSES), str(error))
 
 
 def add_error_handlers(app: FastAPI) -> None:
     @app.exception_handler(FromnodeError)
     async def known_failure(_request: Request, error: FromnodeError) -> JSONResponse:
-        return problem(next(_STATUSES[kind] for kind in type(error).__mro__ if kind in _STATUSES), str(error))
+        return refusal(error)
 
     @app.exception_handler(HTTPException)
     async def refused_by_framework(_request: Request, error: HTTPException) -> JSONResponse:

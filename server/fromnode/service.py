@@ -3,16 +3,19 @@
 import contextlib
 import functools
 import hashlib
+import itertools
+import logging
 import threading
 import time
 from collections.abc import Callable
 from typing import IO, TYPE_CHECKING
 
-from fromnode.blobs import DirectoryBlobs
-from fromnode.errors import BusyError
+from fromnode.blobs import open_blobs
+from fromnode.errors import BusyError, needs_extra
 from fromnode.ingest import clean_name, ingest, is_whole
-from fromnode.settings import Settings
-from fromnode.store import Store, no_such_model
+from fromnode.settings import GIB, Settings
+from fromnode.shares import Shares, stored_token
+from fromnode.store import Store
 from fromnode.worker.job import is_unfinished
 from fromnode.worker.local_queue import LocalQueue
 from fromnode_graphs.errors import FromnodeError, NotFoundError, quoted
@@ -21,14 +24,31 @@ from fromnode_graphs.pairs.pair import pair_graphs
 from fromnode_graphs.schema import Model, StageState
 
 if TYPE_CHECKING:
+    from fromnode.worker.redis_queue import RedisQueue
     from fromnode_graphs.lineage import Ancestry
+
+_log = logging.getLogger(__name__)
+
+_SWEEP_SECONDS = 3
+_SWEEPS_PER_EXPIRY = 1200
+
+
+def _open_queue(store: Store, settings: Settings) -> "LocalQueue | RedisQueue":
+    if not settings.queue:
+        return LocalQueue(store, settings)
+    with needs_extra("redis"):
+        from fromnode.worker.redis_queue import RedisQueue
+    return RedisQueue(store, settings)
 
 
 class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.store = Store(DirectoryBlobs(settings.data_dir))
-        self.queue = LocalQueue(self.store, settings)
+        self.store = Store(open_blobs(settings), settings.quota_gib * GIB)
+        self.queue = _open_queue(self.store, settings)
+        self.shares = Shares(self.store)
+        self.token = settings.token or (stored_token(self.store.blobs) if settings.is_shared else "")
+        self._closing = threading.Event()
         self._requesting = threading.Lock()
         self._indexing = threading.Lock()
         self._cached_ancestry = functools.lru_cache(maxsize=4)(self._build_ancestry)
@@ -37,6 +57,10 @@ class Service:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._closing.set()
         self.queue.close()
 
     def wait(self, model_id: str, on_progress: Callable[[StageState], None] = lambda _: None) -> Model:
@@ -50,13 +74,46 @@ class Service:
             time.sleep(0.1)
 
     def start(self) -> None:
-        """Warms a worker, and resumes whatever the last run left unfinished."""
+        """Warms a worker, and from now on looks after whatever is unfinished or too old."""
         self.queue.start()
-        for model_id in self.store.model_ids():
-            for kind in stage_kinds().values():
-                never_asked = kind.automatic and self.store.state(model_id, kind.id) is None
-                if is_unfinished(self.store, model_id, kind.id) or (never_asked and self.store.has_program(model_id)):
-                    self._enqueue(model_id, kind.id)
+        threading.Thread(target=self._keep_house, name="housekeeping", daemon=True).start()
+
+    def _keep_house(self) -> None:
+        for turn in itertools.count():
+            try:
+                if turn % _SWEEPS_PER_EXPIRY == 0:
+                    self._walk_models()
+                if self.settings.queue:
+                    self.sweep()
+            except (FromnodeError, OSError) as error:
+                _log.warning("Housekeeping failed: %s", error)
+            if self._closing.wait(_SWEEP_SECONDS):
+                return
+
+    def _walk_models(self) -> None:
+        oldest = time.time() - self.settings.expire_days * 86_400 if self.settings.expire_days else 0
+        for model in self.recent(None):
+            if model.created < oldest:
+                self.delete(model.id)
+                continue
+            unfinished = [stage.id for stage in model.stages if stage.status in ("pending", "running")]
+            # A server can die between storing a model and asking for its edge stage.
+            for stage in [*unfinished, *(offer.id for offer in model.available if stage_kinds()[offer.id].automatic)]:
+                self._ensure(model.id, stage, retry=False)
+
+    def sweep(self) -> None:
+        """Submits every unfinished stage again. The queue ignores those that it still has."""
+        for model_id, stage in self.store.pending():
+            if is_unfinished(self.store, model_id, stage):
+                self.queue.submit(model_id, stage)
+            else:
+                self.store.unmark(model_id, stage)
+
+    def describe(self, model: Model, share_key: str | None = None) -> Model:
+        """A model as one caller may see it. A link's holder learns of no other model."""
+        if share_key:
+            return model.model_copy(update={"id": share_key, "access": "reader", "siblings": [], "available": [], "files": None})
+        return model.model_copy(update={"access": "member" if self.token else "open"})
 
     def pair(self, first_id: str, second_id: str) -> Model:
         """Two uploads as one model: a float program beside its quantized one, or two exports side by side."""
@@ -82,7 +139,7 @@ class Service:
                     self._ensure(model_id, kind.id)
         return self.store.model(model_ids[0]), created
 
-    def recent(self, limit: int) -> list[Model]:
+    def recent(self, limit: int | None) -> list[Model]:
         models = []
         for model_id in self.store.model_ids():
             # One damaged or just deleted record must not hide the others.
@@ -96,8 +153,7 @@ class Service:
         return self.store.model(model_id)
 
     def delete(self, model_id: str) -> None:
-        if not self.store.has(model_id):
-            raise no_such_model()
+        self.shares.revoke(model_id)
         self.store.delete(model_id)
 
     def request(self, model_id: str, stage: str) -> Model:
@@ -138,15 +194,15 @@ class Service:
         if self.queue.length() >= self.settings.max_queue:
             raise BusyError(f"The queue already holds {self.settings.max_queue} jobs; try again in a minute.")
 
-    def _ensure(self, model_id: str, stage: str) -> None:
+    def _ensure(self, model_id: str, stage: str, *, retry: bool = True) -> None:
         with self._requesting:
             state = self.store.state(model_id, stage)
-            if state is None or state.status == "failed":
+            if state is None or (retry and state.status == "failed"):
                 self._enqueue(model_id, stage)
-            elif state.status != "ready":
+            elif state.status in ("pending", "running"):
                 self.queue.submit(model_id, stage)
 
     def _enqueue(self, model_id: str, stage: str) -> None:
-        self.store.set_state(model_id, stage_kinds()[stage].state("pending"))
         self.store.set_cancelled(model_id, stage, False)
+        self.store.set_state(model_id, stage_kinds()[stage].state("pending"))
         self.queue.submit(model_id, stage)

@@ -26,3 +26,14 @@ class Settings:
     max_queue: int = 200
     worker_seconds: float = 1800
     worker_gib: float = 8
+    store: str = ""
+    queue: str = ""
+    token: str = field(default="", repr=False)
+    public_url: str = ""
+    quota_gib: float = 0
+    expire_days: float = 0
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether other machines can reach the server, directly or through a proxy."""
+        return bool(self.public_url) or not is_loopback(self.host)

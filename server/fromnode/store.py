@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
-from fromnode.blobs import DirectoryBlobs
+from fromnode.blobs import Blobs
 from fromnode.errors import DamagedError, StorageError
 from fromnode_graphs.errors import NotFoundError, NotReadyError, quoted
 from fromnode_graphs.kinds import stage_kinds
@@ -58,8 +58,9 @@ def parse(kind: type[Stored], content: bytes, what: str) -> Stored:
 
 
 class Store:
-    def __init__(self, blobs: DirectoryBlobs) -> None:
+    def __init__(self, blobs: Blobs, quota_bytes: float = 0) -> None:
         self.blobs = blobs
+        self._quota_bytes = quota_bytes
         # States that a full disk refused, so that a failed job never looks as if it were still running.
         self._unsaved: dict[tuple[str, str], StageState] = {}
 
@@ -71,6 +72,7 @@ class Store:
 
     def add(self, model: Model, bundle: Bundle, program: bytes | None) -> None:
         """`model.stages` are those that the file itself holds. The record goes last: it makes the model exist."""
+        self._check_quota()
         if program is not None:
             self.blobs.put(_key(model.id, "program.json.gz"), pack(program))
         for numbers in bundle.numbers:
@@ -93,16 +95,23 @@ class Store:
 
     def with_states(self, model: Model) -> Model:
         """Adds to a record the present state of every stage that was asked for."""
-        for kind in stage_kinds().values() if self.has_program(model.id) else ():
-            if state := self.state(model.id, kind.id):
+        # One listing, since each question to a bucket is a round trip.
+        keys = self.blobs.keys(_key(model.id, ""))
+        for kind in stage_kinds().values() if "program.json.gz" in keys else ():
+            if state := self._state(model.id, kind.id, keys):
                 model.stages.append(state)
             else:
                 model.available.append(Offer(id=kind.id, title=kind.title))
-        model.numbers = [name.partition(".")[0] for name in self.blobs.names(_key(model.id, "numbers"))]
+        model.numbers = sorted(key.removeprefix("numbers/").partition(".")[0] for key in keys if key.startswith("numbers/"))
         return model
+
+    def _check_quota(self) -> None:
+        if self._quota_bytes and self.blobs.size() >= self._quota_bytes:
+            raise StorageError("The store has reached its quota; delete some models, or raise --quota-gib.")
 
     def add_numbers(self, model_id: str, numbers: Numbers) -> str:
         """Named by content, like everything that a link can point to."""
+        self._check_quota()
         content = numbers.to_json()
         numbers_id = hashlib.sha256(content).hexdigest()[:12]
         self.blobs.put(_key(model_id, f"numbers/{numbers_id}.json.gz"), pack(content))
@@ -131,13 +140,19 @@ class Store:
 
     def state(self, model_id: str, stage: str) -> StageState | None:
         """The state of a stage that a worker makes, or None if nobody has asked for it."""
+        return self._state(model_id, stage, self.blobs.keys(_key(model_id, "")))
+
+    def _state(self, model_id: str, stage: str, keys: set[str]) -> StageState | None:
         state = stage_kinds()[stage].state
-        if self.blobs.exists(self._stage_key(model_id, stage)):
+        if f"stages/{stage}.json.gz" in keys:
             return state("ready")
-        if self.is_cancelled(model_id, stage):
+        if f"states/{stage}.cancelled" in keys:
             return state("failed", error="This stage was cancelled; retry it to make it.")
         if unsaved := self._unsaved.get((model_id, stage)):
+            self.set_state(model_id, unsaved)
             return unsaved
+        if f"states/{stage}.json" not in keys:
+            return None
         content = self.blobs.get(_key(model_id, f"states/{stage}.json"))
         try:
             return None if content is None else StageState.model_validate_json(content)
@@ -147,9 +162,19 @@ class Store:
     def set_state(self, model_id: str, state: StageState) -> None:
         try:
             self.blobs.put(_key(model_id, f"states/{state.id}.json"), state.to_json())
+            if state.status == "pending":
+                self.blobs.put(f"pending/{model_id}.{state.id}", b"")
             self._unsaved.pop((model_id, state.id), None)
         except StorageError:
             self._unsaved[model_id, state.id] = state
+
+    def pending(self) -> list[tuple[str, str]]:
+        """The model and stage of each job that may be unfinished, without a walk through every model."""
+        marks = (name.partition(".") for name in self.blobs.names("pending"))
+        return [(model_id, stage) for model_id, _, stage in marks if _MODEL_ID.fullmatch(model_id) and stage in stage_kinds()]
+
+    def unmark(self, model_id: str, stage: str) -> None:
+        self.blobs.delete(f"pending/{model_id}.{stage}")
 
     def is_cancelled(self, model_id: str, stage: str) -> bool:
         return self.blobs.exists(_key(model_id, f"states/{stage}.cancelled"))

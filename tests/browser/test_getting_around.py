@@ -7,7 +7,7 @@ from tests.support.browser import assert_accessible, box, click, in_sight, marke
 
 def test_layout_runs_in_a_worker_and_only_what_is_near_is_drawn(page, server, llama):
     visit(page, server, llama, "depth=999")
-    assert [worker.url.rpartition("/static/")[2] for worker in page.workers] == ["layout/worker.js"]
+    assert [worker.url.rpartition("/static/")[2] for worker in page.workers] == ["worker.js"]
     assert 5 < pane(page, "edge").locator(".node").count() < len(server.nodes(llama, "edge")) / 5
 
 

@@ -121,7 +121,7 @@ def test_standalone_file_gives_the_servers_lineage_for_every_node(new_page, serv
     offline = open_standalone(new_page, server.http.get(f"/api/models/{model_id}/standalone").content, tmp_path)
     found = json.loads(
         offline.evaluate("""async () => {
-        const { stages, ancestry } = (await import("fromnode/standalone.js")).viewer;
+        const { stages, ancestry } = fromnode.viewer;
         const all = [...stages.values()].flatMap((s) => s.nodes.map(({ id }) => [s.id, id, ancestry.lineage(s, id)]));
         return JSON.stringify(all);
     }""")

@@ -9,6 +9,16 @@ import torch
 
 from tests.support.archives import entries_of, sample, unlowerable, variant_of, zipped
 from tests.support.server import Server
+from tests.support.team import Team
+
+
+@pytest.fixture(scope="module", params=["embedded", "distributed"])
+def server(request, server, tmp_path_factory):
+    if request.param == "embedded":
+        yield server
+    else:
+        with Team(tmp_path_factory.mktemp("team"), webs=1, workers=1) as team:
+            yield team.webs[0]
 
 
 @pytest.fixture(scope="module")

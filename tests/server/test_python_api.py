@@ -15,6 +15,7 @@ from torch.fx.passes.infra.pass_base import PassBase, PassResult
 import fromnode
 from tests.support import commands
 from tests.support.archives import entries_of, sample, unlowerable, zipped
+from tests.support.files import SAMPLES
 from tests.support.oracle import outline
 from tests.support.programs import IMAGE, PROGRAMS, conv_net, quantized, then
 
@@ -161,3 +162,9 @@ def test_failed_stage_exits_with_2_but_the_page_is_written(tmp_path):
     result = commands.fromnode("export", tmp_path / "m.pt2", "-o", tmp_path / "view.html", "--json")
     assert (result.returncode, json.loads(result.stdout)["stages"][1]["status"]) == (2, "failed")
     assert "from_file" in result.stderr and (tmp_path / "view.html").exists()
+
+
+def test_recording_of_format_1_opens_whole(server):
+    model_id = server.upload((SAMPLES / "recording-1.fromnode").read_bytes())
+    assert {"node": "aten_sigmoid_default", "origin": "silu", "evidence": "from_node"} in server.links(model_id, to="final")
+    assert server.get(model_id, "/stages/final/graph")["steps"][0]["title"] == "run_decompositions"

@@ -191,3 +191,7 @@ def test_whole_file_is_streamed_not_held(tmp_path):
         server.upload(file)
         peak_kib = int(Path(f"/proc/{server.process.pid}/status").read_text().partition("VmHWM:")[2].split()[0])
     assert peak_kib < 200_000
+
+
+def test_only_routes_that_take_files_take_large_bodies(server):
+    assert server.http.post("/api/session", files={"file": bytes(2**21)}).status_code == 413

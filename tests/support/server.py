@@ -18,13 +18,16 @@ def wait_for(condition, seconds=120):
 
 
 class Server:
-    def __init__(self, data_dir, *flags, command=(sys.executable, "-m", "fromnode"), env=None, port=0):
+    def __init__(self, data_dir, *flags, command=(sys.executable, "-m", "fromnode"), env=None, port=0, token=None):
+        self.token = token
         self.data_dir, self.flags, self.command, self.port = data_dir, flags, command, port
         self.env = os.environ | (env or {})
         self.start()
 
     def start(self):
         flags = ["--port", self.port, "--data-dir", self.data_dir, *self.flags]
+        if self.token:
+            flags += ["--token", self.token]
         if "BROWSER" not in self.env:
             flags.append("--no-browser")
         self.process = subprocess.Popen(
@@ -32,7 +35,8 @@ class Server:
         )
         self.port = int(re.search(r":(\d+)", self.process.stdout.readline())[1])
         self.url = f"http://127.0.0.1:{self.port}"
-        self.http = httpx.Client(base_url=self.url, timeout=120, trust_env=False)
+        headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
+        self.http = httpx.Client(base_url=self.url, timeout=120, trust_env=False, headers=headers)
         self.http.get("/api/health").raise_for_status()
 
     def stop(self, kill=False):

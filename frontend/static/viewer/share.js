@@ -1,5 +1,6 @@
 // The Share button.
-import { button, el, toast } from "../dom.js";
+import { call, ROOT, request } from "../api.js";
+import { button, el, showError, toast } from "../dom.js";
 import { saveStandalone } from "../export/menu.js";
 
 /** @import { Address } from "./address.js" */
@@ -20,7 +21,12 @@ function reach(viewer, address, link) {
 /** @param {Viewer} viewer @param {Address} address */
 export function shareButton(viewer, address) {
   async function share() {
-    const link = address.link();
+    const { path } = viewer.supply;
+    const member = viewer.model.access === "member";
+    const here = new URL(address.link());
+    const link = member ? new URL((await call(`${path}/share`, { method: "POST" })).url + here.hash, ROOT ?? "").href : here.href;
+    const revoke = () => request(`${path}/share`, { method: "DELETE" }).then(() => toast("Every link to this model has stopped working."), showError);
+    const team = member ? [el("p", {}, "Anyone who has it can read this one model."), button("Revoke this model's links", revoke)] : [];
     // Browsers give no clipboard to a page that is neither on loopback nor on HTTPS.
     const copied = await navigator.clipboard?.writeText(link).then(
       () => true,
@@ -28,10 +34,10 @@ export function shareButton(viewer, address) {
     );
     const field = el("input", { class: "mono", readonly: true, value: link, "aria-label": "Link to this view" });
     toast(
-      [el("strong", {}, copied ? "Link copied" : "Copy this link"), field, ...reach(viewer, address, link)],
+      [el("strong", {}, copied ? "Link copied" : "Copy this link"), field, ...team, ...reach(viewer, address, link)],
       "lasting",
     );
     if (!copied) field.select();
   }
-  return button("Share", share, { class: "primary" });
+  return button("Share", () => share().catch(showError), { class: "primary" });
 }

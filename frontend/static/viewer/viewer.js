@@ -53,7 +53,7 @@ export class Viewer {
     this.supply = supply;
     this.model = model;
     this.features = features;
-    this.canChange = Boolean(supply.path);
+    this.canChange = Boolean(supply.path) && model.access !== "reader";
   }
 
   /** @param {(change: Change) => void} listener */

@@ -61,7 +61,7 @@ def run(options: argparse.Namespace) -> int:
     if listener is None:
         url = local_url(settings.host, settings.port)
         print(f"fromnode is already running at {url}, with its own data directory.", flush=True)
-        pages = [f"{url}/m/{Client(url).upload(name, archive)['id']}" for name, archive in archives]
+        pages = [f"{url}/m/{Client(url, settings.token).upload(name, archive)['id']}" for name, archive in archives]
         _announce(url, pages, not options.no_browser)
         return 0
 
@@ -77,6 +77,8 @@ def run(options: argparse.Namespace) -> int:
 
     app = create_app(settings)
     with app.state.service as service:
+        if service.token and not settings.token:
+            print(f"Other machines can reach it, so it asks for this token: {service.token}", flush=True)
         while archives:
             name, archive = archives.pop(0)
             service.upload(io.BytesIO(archive), name)

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response, UploadFile
+from fastapi import APIRouter, Query, Request, Response, UploadFile
 from pydantic import BaseModel, Field
 
 from fromnode.routes import CurrentService, respond
@@ -15,7 +15,7 @@ router = APIRouter(prefix="/api/models")
 def upload(service: CurrentService, file: UploadFile) -> Response:
     """Takes a .pt2, whole or with only its graph entries, and starts to lower it."""
     model, created = service.upload(file.file, file.filename or "")
-    return respond(model, 201 if created else 200)
+    return respond(service.describe(model), 201 if created else 200)
 
 
 @router.get("", response_model=Models)
@@ -30,7 +30,7 @@ class Rename(BaseModel):
 
 @router.patch("/{id}", response_model=Model)
 def rename_model(service: CurrentService, id: str, change: Rename) -> Response:
-    return respond(service.rename(id, change.name))
+    return respond(service.describe(service.rename(id, change.name)))
 
 
 @router.delete("/{id}", status_code=204)
@@ -39,16 +39,16 @@ def delete_model(service: CurrentService, id: str) -> None:
 
 
 @router.get("/{id}", response_model=Model)
-def get_model(service: CurrentService, id: str) -> Response:
-    return respond(service.store.model(id))
+def get_model(service: CurrentService, request: Request, id: str) -> Response:
+    return respond(service.describe(service.store.model(id), getattr(request.state, "share_key", None)))
 
 
 @router.post("/{id}/stages/{stage}", response_model=Model)
 def request_stage(service: CurrentService, id: str, stage: str) -> Response:
     """Asks for a stage, or retries one that failed. A ready stage is never made again."""
-    return respond(service.request(id, stage))
+    return respond(service.describe(service.request(id, stage)))
 
 
 @router.post("/{id}/stages/{stage}/cancel", response_model=Model)
 def cancel_stage(service: CurrentService, id: str, stage: str) -> Response:
-    return respond(service.cancel(id, stage))
+    return respond(service.describe(service.cancel(id, stage)))

@@ -31,7 +31,7 @@ class Attached(Document):
 @router.post("/pair", response_model=Model)
 def pair(service: CurrentService, id: str, body: Other) -> Response:
     """A new model of two uploads: float beside quantized, or two exports. Unrelated files are refused."""
-    return respond(service.pair(id, body.other))
+    return respond(service.describe(service.pair(id, body.other)))
 
 
 @router.post("/numbers", response_model=Attached)

@@ -1,4 +1,4 @@
-"""The page, and the server's health."""
+"""The page and its files."""
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
@@ -9,17 +9,6 @@ from fromnode_graphs.errors import NotFoundError
 from fromnode_graphs.schema import Document
 
 router = APIRouter()
-
-
-class Health(Document):
-    status: str = "ok"
-    service: str = "fromnode"
-    version: str = __version__
-
-
-@router.get("/api/health")
-async def health() -> Health:
-    return Health()
 
 
 @router.get("/", include_in_schema=False)

@@ -8,6 +8,8 @@ from fromnode.worker.runner import KilledError, Runner, StoppedError
 from fromnode_graphs.errors import FromnodeError
 from fromnode_graphs.kinds import stage_kinds
 
+_ASK_SECONDS = 0.5
+
 
 def is_unfinished(store: Store, model_id: str, stage: str) -> bool:
     state = store.state(model_id, stage) if store.has(model_id) else None
@@ -24,7 +26,13 @@ def run_job(store: Store, runner: Runner, model_id: str, stage: str, closing: Ca
     def on_step(step: str) -> None:
         store.set_state(model_id, kind.state("running", step=step, started=started))
 
+    asked = 0.0
+
     def should_stop() -> bool:
+        nonlocal asked
+        if time.monotonic() - asked < _ASK_SECONDS:
+            return False
+        asked = time.monotonic()
         return closing() or store.is_cancelled(model_id, stage) or not store.has(model_id)
 
     try:
@@ -39,5 +47,7 @@ def run_job(store: Store, runner: Runner, model_id: str, stage: str, closing: Ca
         store.set_state(model_id, kind.state("pending"))
     except FromnodeError as error:
         store.set_state(model_id, kind.state("failed", error=str(error)))
+    if not is_unfinished(store, model_id, stage):
+        store.unmark(model_id, stage)
     if not store.has(model_id):
         store.delete(model_id)

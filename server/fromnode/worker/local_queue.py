@@ -31,6 +31,9 @@ class LocalQueue:
         runner.warm_up()
         self._idle.put(runner)
 
+    def check(self) -> None:
+        """There is no service that could be away."""
+
     def length(self) -> int:
         return len(self._jobs)
 

@@ -76,6 +76,10 @@ class Runner:
                 (folder / "input").write_bytes(program)
                 self._follow(job | {"folder": name}, on_step, should_stop)
                 return (folder / "output").read_bytes()
+        except StorageError:
+            # The job is still running, and its events would be taken for the next one's.
+            self.close()
+            raise
         except OSError as error:
             self.close()
             raise StorageError(

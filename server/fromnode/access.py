@@ -1,0 +1,57 @@
+"""Who may do what on a server with a token. Whatever is not named here is refused, before any body is read."""
+
+import hashlib
+import hmac
+import re
+
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import HTTPConnection
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from fromnode.http_errors import problem, refusal
+from fromnode.shares import KEY, Shares
+from fromnode_graphs.errors import FromnodeError
+
+COOKIE = "fromnode"
+
+_PUBLIC = re.compile(r"/|/m/[^/]+|/static/.*|/api/(health|ready)|/openapi\.json")
+_SHARED = re.compile(rf"/api/models/({KEY.pattern})(/.*)?")
+
+
+def session_value(token: str) -> str:
+    """What a signed-in browser holds, in place of the token itself."""
+    return hmac.new(token.encode(), b"session", hashlib.sha256).hexdigest()
+
+
+def same_secret(given: str, wanted: str) -> bool:
+    return hmac.compare_digest(given.encode(errors="replace"), wanted.encode())
+
+
+class Access:
+    def __init__(self, app: ASGIApp, token: str, shares: Shares) -> None:
+        self._app = app
+        self._token = token
+        self._shares = shares
+
+    def _is_member(self, connection: HTTPConnection) -> bool:
+        bearer = same_secret(connection.headers.get("authorization", ""), f"Bearer {self._token}")
+        return bearer or same_secret(connection.cookies.get(COOKIE, ""), session_value(self._token))
+
+    async def _decide(self, scope: Scope) -> ASGIApp:
+        path, reading = scope["path"], scope["method"] in ("GET", "HEAD")
+        if reading and (shared := _SHARED.fullmatch(path)):
+            model_id = await run_in_threadpool(self._shares.model_of, shared[1])
+            if model_id is None:
+                return problem(404, "This link was revoked, or its model was deleted; ask its sender for a new one.")
+            scope["path"] = f"/api/models/{model_id}{shared[2] or ''}"
+            scope.setdefault("state", {})["share_key"] = shared[1]
+        elif not ((reading and _PUBLIC.fullmatch(path)) or path == "/api/session" or self._is_member(HTTPConnection(scope))):
+            return problem(401, "This needs the server's token; sign in, or send it as 'Authorization: Bearer TOKEN'.")
+        return self._app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            app = await self._decide(scope) if scope["type"] == "http" else self._app
+        except FromnodeError as error:
+            app = refusal(error)
+        await app(scope, receive, send)

@@ -1,0 +1,49 @@
+"""The team's token, and the keys that let a link read one model."""
+
+import re
+import secrets
+
+from fromnode.blobs import Blobs
+from fromnode.store import Store, no_such_model
+
+KEY = re.compile(r"[0-9a-f]{40}")
+
+
+def stored_token(blobs: Blobs) -> str:
+    """A token for a server that was given none. Every process on this store gets the same one."""
+    if not blobs.exists("token"):
+        blobs.put("token", secrets.token_urlsafe(24).encode(), replace=False)
+    return (blobs.get("token") or b"").decode().strip() or secrets.token_urlsafe(24)
+
+
+class Shares:
+    """A model's id is a hash that anyone with the file can compute, so a link holds a random key in its place."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._blobs = store.blobs
+
+    def _present_key(self, model_id: str) -> str | None:
+        content = self._blobs.get(f"models/{model_id}/share")
+        return content.decode(errors="replace") if content else None
+
+    def share(self, model_id: str) -> str:
+        self._store.record(model_id)
+        if not self._present_key(model_id):
+            key = secrets.token_hex(20)
+            self._blobs.put(f"shares/{key}", model_id.encode())
+            self._blobs.put(f"models/{model_id}/share", key.encode(), replace=False)
+        return self._present_key(model_id) or ""
+
+    def revoke(self, model_id: str) -> None:
+        if not self._store.has(model_id):
+            raise no_such_model()
+        key = self._present_key(model_id)
+        self._blobs.delete(f"models/{model_id}/share")
+        if key and KEY.fullmatch(key):
+            self._blobs.delete(f"shares/{key}")
+
+    def model_of(self, key: str) -> str | None:
+        model_id = (self._blobs.get(f"shares/{key}") or b"").decode(errors="replace")
+        # The model's own copy decides, so that a key dies with its model even if the file is uploaded again.
+        return model_id if model_id.isalnum() and self._present_key(model_id) == key else None
