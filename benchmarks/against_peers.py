@@ -1,6 +1,7 @@
 """fromnode beside Netron, Model Explorer and a stock script, interleaved in one run: make bench"""
 
 import argparse
+import math
 import random
 import statistics
 import subprocess
@@ -66,7 +67,9 @@ def lineage_percentile(server: Fromnode, model_id: str, busy: bool) -> float:
 
     def ask() -> None:
         start = time.monotonic()
-        server.http.get(f"/api/models/{model_id}/lineage", params={"stage": "edge", "node": rng.choice(nodes)}).raise_for_status()
+        server.http.get(
+            f"/api/models/{model_id}/lineage", params={"stage": "edge", "node": rng.choice(nodes)}
+        ).raise_for_status()
         times.append(1000 * (time.monotonic() - start))
 
     if busy:
@@ -98,9 +101,11 @@ def time_lowering(browser: Browser, model: str) -> None:
         note(f"{model}, fromnode, lowering (MB)", server.memory.stop())
         if model == "gpt2":
             with browser.new_page() as page:
-                tab, start = Tab(page), time.monotonic()
+                tab = Tab(page)
+                tab.watch("""document.querySelectorAll('[data-state="ready"]:has(.box)').length === 2""")
+                start = time.monotonic()
                 page.goto(f"{server.url}/m/{model_id}#node=edge:aten_addmm_default_4", wait_until="commit")
-                tab.wait("""document.querySelectorAll('[data-state="ready"]:has(.box)').length === 2""")
+                tab.wait()
                 note("gpt2, shared link (s)", time.monotonic() - start)
         if model == "llama126":
             note("lineage, 95th percentile (ms)", lineage_percentile(server, model_id, busy=False))
@@ -113,9 +118,10 @@ def time_command_and_weights(browser: Browser) -> None:
     note("import torch (s)", time.monotonic() - start)
     with browser.new_page() as page:
         tab = Tab(page)
+        tab.watch(Fromnode.drawn)
         with Fromnode(str(model_file("gpt2"))) as server:
             page.goto(next(line for line in server.process.stdout if "/m/" in line).strip(), wait_until="commit")
-            tab.wait(Fromnode.drawn)
+            tab.wait()
             note("gpt2, command to drawn graph (s)", time.monotonic() - server.started)
     with Fromnode() as server:
         warm_up(server)
@@ -135,17 +141,49 @@ def targets() -> list[tuple[str, float, str, float]]:
     def lowered(model: str, who: str = "fromnode") -> float:
         return median(f"{model}, {who}, lowered, warm (s)")
 
-    peers = [drawn("llama126", peer.name) for peer in (Netron, ModelExplorer) if f"llama126, {peer.name}" not in failures]
+    peers = [
+        drawn("llama126", peer.name) for peer in (Netron, ModelExplorer) if f"llama126, {peer.name}" not in failures
+    ]
     return [
-        ("GPT-2 drawn, times as fast as Model Explorer", drawn("gpt2", "Model Explorer") / drawn("gpt2", "fromnode"), ">=", 10),
+        (
+            "GPT-2 drawn, times as fast as Model Explorer",
+            drawn("gpt2", "Model Explorer") / drawn("gpt2", "fromnode"),
+            ">=",
+            10,
+        ),
         ("GPT-2 drawn, times as fast as Netron", drawn("gpt2", "Netron") / drawn("gpt2", "fromnode"), ">=", 2),
-        ("Ten times the weights, time ratio", median("large-weights, drawn (s)") / median("small-weights, drawn (s)"), "<=", 1.1),
-        ("126 layers drawn, times as fast as the faster peer", min(peers, default=float("nan")) / drawn("llama126", "fromnode"), ">=", 10),
+        (
+            "Ten times the weights, time ratio",
+            median("large-weights, drawn (s)") / median("small-weights, drawn (s)"),
+            "<=",
+            1.1,
+        ),
+        (
+            "126 layers drawn, times as fast as the faster peer",
+            min(peers, default=float("nan")) / drawn("llama126", "fromnode"),
+            ">=",
+            10,
+        ),
         ("GPT-2 lowered and linked, share of stock", lowered("gpt2") / lowered("gpt2", "stock"), "<=", 0.7),
-        ("126 layers lowered and linked, share of stock", lowered("llama126") / lowered("llama126", "stock"), "<=", 0.5),
+        (
+            "126 layers lowered and linked, share of stock",
+            lowered("llama126") / lowered("llama126", "stock"),
+            "<=",
+            0.5,
+        ),
         ("Growth from 32 to 126 layers", lowered("llama126") / lowered("llama32"), "<=", 4.5),
-        ("Memory of lowering GPT-2, share of stock", median("gpt2, fromnode, lowering (MB)") / median("gpt2, stock, lowering (MB)"), "<=", 0.5),
-        ("Command to drawn graph, share of import torch", median("gpt2, command to drawn graph (s)") / median("import torch (s)"), "<=", 1),
+        (
+            "Memory of lowering GPT-2, share of stock",
+            median("gpt2, fromnode, lowering (MB)") / median("gpt2, stock, lowering (MB)"),
+            "<=",
+            0.5,
+        ),
+        (
+            "Command to drawn graph, share of import torch",
+            median("gpt2, command to drawn graph (s)") / median("import torch (s)"),
+            "<=",
+            1,
+        ),
         ("Lineage, 95th percentile, ms", median("lineage, 95th percentile (ms)"), "<=", 20),
         ("The same while lowering, ms", median("lineage while lowering, 95th percentile (ms)"), "<=", 100),
         ("Shared link to GPT-2, s", median("gpt2, shared link (s)"), "<=", 0.5),
@@ -159,22 +197,27 @@ def report() -> None:
         print(f"{name}: FAILS: {reason}")
     for name, value, sign, bound in targets():
         met = value >= bound if sign == ">=" else value <= bound
-        print(f"{name}: {value:.3g}, target {sign} {bound}: {'not measured' if value != value else 'met' if met else 'MISSED'}")
+        verdict = "not measured" if math.isnan(value) else "met" if met else "MISSED"
+        print(f"{name}: {value:.3g}, target {sign} {bound}: {verdict}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--largest-runs", type=int, default=3, help="for the 126-layer Llama, at some six minutes each")
+    parser.add_argument(
+        "--llama-runs", type=int, default=3, help="for the two Llamas, which take some ten minutes a run"
+    )
     parser.add_argument("--models", nargs="+", default=MODELS, choices=MODELS)
     options: Any = parser.parse_args()
     subprocess.run([sys.executable, "-m", "benchmarks.models"], check=True, capture_output=True)
     with sync_playwright() as playwright:
-        browser = launch(playwright, "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--enable-unsafe-swiftshader")
+        browser = launch(
+            playwright, "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--enable-unsafe-swiftshader"
+        )
         for run in range(options.runs):
             time_command_and_weights(browser)
             for model in options.models:
-                if model != "llama126" or run < options.largest_runs:
+                if not model.startswith("llama") or run < options.llama_runs:
                     for kind in (Fromnode, Netron, ModelExplorer):
                         time_viewer(kind, browser, model)
                     time_lowering(browser, model)

@@ -16,10 +16,10 @@ from typing import Any
 
 import httpx
 import psutil
-from playwright.sync_api import Browser, Page
+from playwright.sync_api import Browser, ConsoleMessage, Error, Page
 
 PEERS = Path(__file__).parent / ".peers"
-PATIENCE_SECONDS = 90
+PATIENCE_SECONDS = 60
 _LEAST_PICTURE_GROWTH = 1.5
 
 
@@ -54,6 +54,9 @@ class Tab:
     def __init__(self, page: Page) -> None:
         self.page = page
         self._session = page.context.new_cdp_session(page)
+        self._reports: list[str] = []
+        page.on("console", self._hear)
+        page.on("crash", lambda _: self._reports.append("the tab crashed"))
 
     def value(self, expression: str) -> Any:
         reply = self._session.send("Runtime.evaluate", {"expression": expression, "returnByValue": True})
@@ -63,14 +66,28 @@ class Tab:
         found = self._session.send("Runtime.evaluate", {"expression": "document.querySelector('input[type=file]')"})
         self._session.send("DOM.setFileInputFiles", {"files": [str(path)], "objectId": found["result"]["objectId"]})
 
-    def wait(self, done: str, failure: str = "null", seconds: float = PATIENCE_SECONDS) -> None:
+    def watch(self, done: str, failure: str = "null") -> None:
+        """The page reports for itself: a question to one that hangs or has crashed would never return."""
+        self._reports.clear()
+        script = f"""{{ const say = console.debug, timer = setInterval(() => {{
+            const verdict = document.body && (({done}) ? "drawn" : ({failure}));
+            if (verdict) {{ clearInterval(timer); say("verdict: " + verdict); }}
+        }}, 5); }}"""
+        self.page.add_init_script(script)
+        self.value(script)
+
+    def wait(self, seconds: float = PATIENCE_SECONDS) -> None:
         deadline = time.monotonic() + seconds
-        while not self.value(done):
-            if reason := self.value(failure):
-                raise NothingDrawnError(" ".join(str(reason).split())[:120])
-            if time.monotonic() > deadline:
-                raise NothingDrawnError(f"no graph after {seconds:g} s")
-            time.sleep(0.01)
+        while not self._reports and time.monotonic() < deadline:
+            with contextlib.suppress(Error):
+                self.page.wait_for_timeout(3)
+        verdict = self._reports[0] if self._reports else f"no graph after {seconds:g} s"
+        if verdict != "drawn":
+            raise NothingDrawnError(" ".join(verdict.split())[:120])
+
+    def _hear(self, message: ConsoleMessage) -> None:
+        if message.text.startswith("verdict: "):
+            self._reports.append(message.text.removeprefix("verdict: "))
 
     def has_ink(self) -> bool:
         """Whether the middle of the screen holds more than a flat colour, which compresses to almost nothing."""
@@ -113,7 +130,9 @@ class Viewer:
         # A proxy of no known kind makes a check for updates fail before it opens a connection.
         offline = os.environ | {"HTTPS_PROXY": "none://", "https_proxy": "none://"}
         self.started = time.monotonic()
-        self.process = subprocess.Popen(command, env=offline, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+        self.process = subprocess.Popen(
+            command, env=offline, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+        )
         self.memory = PeakMemory(self.process.pid)
         self.http = httpx.Client(base_url=self.url, trust_env=False, timeout=600, verify=False)
         while True:
@@ -137,9 +156,10 @@ class Viewer:
         with browser.new_page(viewport={"width": 1280, "height": 720}) as page:
             tab = Tab(page)
             self.get_ready(tab)
+            tab.watch(self.drawn, self.failure)
             start = time.monotonic()
             self.give(tab, path)
-            tab.wait(self.drawn, self.failure)
+            tab.wait()
             end = time.monotonic()
             time.sleep(0.3)
             if not tab.has_ink():
@@ -171,13 +191,13 @@ class Fromnode(Viewer):
     def get_ready(self, tab: Tab) -> None:
         self.forget()
         tab.page.goto(self.url)
-        tab.wait("!!document.querySelector('input[type=file]')")
 
 
 class Netron(Viewer):
     name = "Netron"
     # It asks before it draws a large graph; the answer is always yes.
-    drawn = """(/large number/.test(document.querySelector('#message-text')?.innerText) && document.body.matches('.notification, .alert')
+    drawn = """(/large number/.test(document.querySelector('#message-text')?.innerText)
+        && document.body.matches('.notification, .alert')
         && document.querySelector('#message-button').click(),
         document.body.className === 'default' && !!document.querySelector('#canvas .node'))"""
     failure = "document.body.matches('.alert') && document.querySelector('#message-text').innerText"
@@ -188,7 +208,8 @@ class Netron(Viewer):
     def get_ready(self, tab: Tab) -> None:
         tab.page.context.add_cookies([{"name": "consent", "value": "1", "url": self.url}])
         tab.page.goto(self.url)
-        tab.wait("document.body.className === 'welcome'", seconds=20)
+        tab.watch("document.body.className === 'welcome'")
+        tab.wait(20)
 
 
 class ModelExplorer(Viewer):

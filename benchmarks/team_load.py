@@ -1,4 +1,4 @@
-"""Fifty readers during ten uploads, on two web processes and two workers behind nginx: python -m benchmarks.team_load"""
+"""Fifty readers during ten uploads, on two servers and two workers: python -m benchmarks.team_load"""
 
 import random
 import statistics
@@ -48,7 +48,9 @@ if __name__ == "__main__":
 
         def upload(archive: bytes) -> str:
             headers = {"Authorization": f"Bearer {TOKEN}"}
-            response = httpx.post(f"{team.url}/api/models", files={"file": archive}, headers=headers, timeout=120, trust_env=False)
+            response = httpx.post(
+                f"{team.url}/api/models", files={"file": archive}, headers=headers, timeout=120, trust_env=False
+            )
             return str(response.raise_for_status().json()["id"])
 
         try:

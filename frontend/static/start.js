@@ -61,15 +61,31 @@ export function showStart(open) {
 export const needsToken = (error) => error instanceof Error && error.cause === 401;
 
 export function showSignIn() {
-  const input = el("input", { type: "password", required: true, autocomplete: "current-password", "aria-label": "Token" });
+  const input = el("input", {
+    type: "password",
+    required: true,
+    autocomplete: "current-password",
+    "aria-label": "Token",
+  });
   const message = el("p", { class: "message error", role: "alert" });
   /** @param {SubmitEvent} event */
   function onsubmit(event) {
     event.preventDefault();
-    const options = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify({ token: input.value }) };
-    request("api/session", options).then(() => location.reload(), (error) => fill(message, messageOf(error)));
+    const options = {
+      method: "POST",
+      headers: { "Content-Type": "application/json" },
+      body: JSON.stringify({ token: input.value }),
+    };
+    request("api/session", options).then(
+      () => location.reload(),
+      (error) => fill(message, messageOf(error)),
+    );
   }
-  const lead = el("p", { class: "lead" }, "Enter this server's token to open and upload models. A shared link needs none.");
+  const lead = el(
+    "p",
+    { class: "lead" },
+    "Enter this server's token to open and upload models. A shared link needs none.",
+  );
   const form = el("form", { class: "sign-in", onsubmit }, input, el("button", { class: "primary" }, "Sign in"));
   fill(document.body, el("main", { class: "start" }, el("h1", {}, "fromnode"), lead, form, message));
   input.focus();

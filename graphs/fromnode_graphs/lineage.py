@@ -47,7 +47,11 @@ class Ancestry:
         nodes = self._graphs[stage].nodes
         # This search goes level by level, which is faster than nx.descendants.
         downstream, upstream = (
-            [nodes[at].id for at in sorted(nx.single_source_shortest_path_length(flow, order[node])) if at != order[node]]
+            [
+                nodes[at].id
+                for at in sorted(nx.single_source_shortest_path_length(flow, order[node]))
+                if at != order[node]
+            ]
             for flow in self._dataflow(stage)
         )
         return Lineage(
@@ -85,9 +89,16 @@ class Ancestry:
         for node in self._order[node_stage]:
             paths = {(node_stage, node): [(node_stage, node)]}
             for stage in route[1:]:
-                paths = {key: [*path, key] for end, path in paths.items() for key in (*backward[end], *forward[end]) if key[0] == stage}
+                paths = {
+                    key: [*path, key]
+                    for end, path in paths.items()
+                    for key in (*backward[end], *forward[end])
+                    if key[0] == stage
+                }
             for (_, origin), path in paths.items():
-                evidence = [(backward[a][b] if b in backward[a] else forward[a][b])["evidence"] for a, b in pairwise(path)]
+                evidence = [
+                    (backward[a][b] if b in backward[a] else forward[a][b])["evidence"] for a, b in pairwise(path)
+                ]
                 link = TracedLink(node=node, origin=origin, evidence=evidence[0])
                 if len(path) > 2:
                     link.via = [NodeRef(stage=stage, node=between) for stage, between in path[1:-1]]

@@ -218,7 +218,9 @@ class ModelRef(Document):
 class Model(ModelRef):
     format: int = FORMAT
     created: float
-    access: Literal["open", "member", "reader"] | None = Field(default=None, description="What the caller is to this server.")
+    access: Literal["open", "member", "reader"] | None = Field(
+        default=None, description="What the caller is to this server."
+    )
     stages: list[StageState]
     available: list[Offer] = Field(default=[], description="The stages that can still be asked for.")
     numbers: list[str] = Field(default=[], description="The ids of its accuracy reports and tables.")

@@ -45,7 +45,9 @@ class Access:
                 return problem(404, "This link was revoked, or its model was deleted; ask its sender for a new one.")
             scope["path"] = f"/api/models/{model_id}{shared[2] or ''}"
             scope.setdefault("state", {})["share_key"] = shared[1]
-        elif not ((reading and _PUBLIC.fullmatch(path)) or path == "/api/session" or self._is_member(HTTPConnection(scope))):
+        elif not (
+            (reading and _PUBLIC.fullmatch(path)) or path == "/api/session" or self._is_member(HTTPConnection(scope))
+        ):
             return problem(401, "This needs the server's token; sign in, or send it as 'Authorization: Bearer TOKEN'.")
         return self._app
 

@@ -7,9 +7,9 @@ from fastapi import FastAPI
 
 from fromnode import __version__
 from fromnode.access import Access
-from fromnode.metrics import Counting, Metrics
 from fromnode.guard import Guard
 from fromnode.http_errors import Problem, add_error_handlers
+from fromnode.metrics import Counting, Metrics
 from fromnode.routes import graphs, models, numbers, pages, team
 from fromnode.service import Service
 from fromnode.settings import Settings

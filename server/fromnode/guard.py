@@ -37,13 +37,14 @@ class Guard:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app = app
         self._settings = settings
-        self._public, self._public_name = _parts(settings.public_url)
+        self._public = _parts(settings.public_url)[0]
         self._prefix = urlsplit(settings.public_url).path.rstrip("/")
 
     def _refusal(self, headers: Headers) -> str | None:
         host, name = _parts("//" + headers.get("host", ""))
         # A page can point its own domain at 127.0.0.1, but the Host header then still names that domain.
-        if is_loopback(self._settings.host) and not is_loopback(name) and name != (self._public_name or None):
+        # A shared server has many names, and its token to guard it.
+        if not self._settings.is_shared and not is_loopback(name):
             return "This server answers only to localhost; open it by that name, or start it with --public-url."
         if "origin" in headers and _parts(headers["origin"])[0] not in {host, self._public} - {""}:
             return "A page from another site may not use this server; open fromnode's own page."

@@ -30,8 +30,13 @@ class Metrics:
         for labels, count in self.requests.copy().items():
             requests.add_metric(labels, count)
         yield requests
-        buckets = [("+Inf" if edge == _BUCKETS[-1] else str(edge), count) for edge, count in zip(_BUCKETS, accumulate(self.durations), strict=True)]
-        yield HistogramMetricFamily("fromnode_request_seconds", "Time to the start of the answer", buckets, self.seconds)
+        buckets = [
+            ("+Inf" if edge == _BUCKETS[-1] else str(edge), count)
+            for edge, count in zip(_BUCKETS, accumulate(self.durations), strict=True)
+        ]
+        yield HistogramMetricFamily(
+            "fromnode_request_seconds", "Time to the start of the answer", buckets, self.seconds
+        )
         yield GaugeMetricFamily("fromnode_jobs", "Stages that wait or are being made", self._service.queue.length())
         yield GaugeMetricFamily("fromnode_store_bytes", "Size of the store", self._service.store.blobs.size())
 

@@ -18,7 +18,9 @@ def _translated(*harmless: str) -> Iterator[None]:
     except (BotoCoreError, ClientError) as error:
         code = error.response.get("Error", {}).get("Code") if isinstance(error, ClientError) else type(error).__name__
         if code not in harmless:
-            raise StorageError(f"The S3 store failed ({code}); check the bucket and its credentials, then try again.") from None
+            raise StorageError(
+                f"The S3 store failed ({code}); check the bucket and its credentials, then try again."
+            ) from None
 
 
 class S3Blobs:
@@ -49,7 +51,7 @@ class S3Blobs:
     def _list(self, folder: str, delimiter: str = "") -> dict[str, int]:
         """Sizes by name, below a folder."""
         prefix = self._prefix + f"{folder.strip('/')}/".lstrip("/")
-        found = {}
+        found: dict[str, int] = {}
         with _translated():
             pages = self._client.get_paginator("list_objects_v2")
             for page in pages.paginate(Bucket=self._bucket, Prefix=prefix, Delimiter=delimiter):

@@ -112,7 +112,9 @@ class Service:
     def describe(self, model: Model, share_key: str | None = None) -> Model:
         """A model as one caller may see it. A link's holder learns of no other model."""
         if share_key:
-            return model.model_copy(update={"id": share_key, "access": "reader", "siblings": [], "available": [], "files": None})
+            return model.model_copy(
+                update={"id": share_key, "access": "reader", "siblings": [], "available": [], "files": None}
+            )
         return model.model_copy(update={"access": "member" if self.token else "open"})
 
     def pair(self, first_id: str, second_id: str) -> Model:

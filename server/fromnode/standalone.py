@@ -33,7 +33,9 @@ def _head() -> str:
     # Wherever the file is put, it has no server.
     script = script.replace("import.meta.url", '""') + "globalThis.fromnode = entry;"
     style = joined_styles()
-    script_hash, style_hash = (base64.b64encode(hashlib.sha256(text.encode()).digest()).decode() for text in (script, style))
+    script_hash, style_hash = (
+        base64.b64encode(hashlib.sha256(text.encode()).digest()).decode() for text in (script, style)
+    )
     policy = f"default-src 'none'; script-src 'sha256-{script_hash}'; style-src 'sha256-{style_hash}'; "
     policy += "worker-src data:; img-src data: blob:"
     return (

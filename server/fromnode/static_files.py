@@ -10,7 +10,9 @@ from pathlib import Path
 
 _PACKAGE = Path(__file__).parent
 
-STATIC = (_PACKAGE / "static" if (_PACKAGE / "static").is_dir() else _PACKAGE.parents[1] / "frontend" / "static").resolve()
+STATIC = (
+    _PACKAGE / "static" if (_PACKAGE / "static").is_dir() else _PACKAGE.parents[1] / "frontend" / "static"
+).resolve()
 WORKER_ADDRESS = 'import.meta.resolve("./worker.js")'
 
 _TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml", ".pt2": "application/zip"}
@@ -30,7 +32,9 @@ def joined_script(entry: str) -> str:
             source = _IMPORT.sub(lambda match: f"const {match[1]} = {add((path.parent / match[2]).resolve())};", source)
             scopes[path] = f"module{len(scopes)}"
             exports = ", ".join(_EXPORT.findall(source))
-            parts.append(f"const {scopes[path]} = (() => {{\n{_EXPORT.sub('', source)}return {{ {exports} }};\n}})();\n")
+            parts.append(
+                f"const {scopes[path]} = (() => {{\n{_EXPORT.sub('', source)}return {{ {exports} }};\n}})();\n"
+            )
         return scopes[path]
 
     last = add(STATIC / entry)
@@ -44,7 +48,9 @@ def joined_styles() -> str:
 @functools.cache
 def assets() -> dict[str, tuple[bytes, str, str]]:
     """Each file's content, type and ETag."""
-    files = {path.relative_to(STATIC).as_posix(): path.read_bytes() for path in STATIC.rglob("*") if path.suffix in _TYPES}
+    files = {
+        path.relative_to(STATIC).as_posix(): path.read_bytes() for path in STATIC.rglob("*") if path.suffix in _TYPES
+    }
     files["page.js"] = joined_script("main.js").encode()
     files["worker.js"] = joined_script("layout/worker.js").encode()
     files["page.css"] = joined_styles().encode()

@@ -102,7 +102,9 @@ class Store:
                 model.stages.append(state)
             else:
                 model.available.append(Offer(id=kind.id, title=kind.title))
-        model.numbers = sorted(key.removeprefix("numbers/").partition(".")[0] for key in keys if key.startswith("numbers/"))
+        model.numbers = sorted(
+            key.removeprefix("numbers/").partition(".")[0] for key in keys if key.startswith("numbers/")
+        )
         return model
 
     def _check_quota(self) -> None:
@@ -171,7 +173,11 @@ class Store:
     def pending(self) -> list[tuple[str, str]]:
         """The model and stage of each job that may be unfinished, without a walk through every model."""
         marks = (name.partition(".") for name in self.blobs.names("pending"))
-        return [(model_id, stage) for model_id, _, stage in marks if _MODEL_ID.fullmatch(model_id) and stage in stage_kinds()]
+        return [
+            (model_id, stage)
+            for model_id, _, stage in marks
+            if _MODEL_ID.fullmatch(model_id) and stage in stage_kinds()
+        ]
 
     def unmark(self, model_id: str, stage: str) -> None:
         self.blobs.delete(f"pending/{model_id}.{stage}")

@@ -1,5 +1,6 @@
 import io
 import json
+import math
 
 import numpy
 import pytest
@@ -58,16 +59,17 @@ def test_sqnr_equals_torchaos_debugger(server, name):
         for it in compare_results(float_results, results).values()
         if isinstance(it.results[0].ref, torch.Tensor)
     }
-    outputs = [{name: values[0] for name, _, values in side.values()} for side in (float_results, results)]
+    names = {key: name for key, (name, _, _) in float_results.items()}
+    outputs = [{names.get(key): values[0] for key, (_, _, values) in side.items()} for side in (float_results, results)]
     rows = rows_of(server, *archives)
-    checked = [row for row in rows.values() if row["node"] in theirs and row["values"][0]]
+    checked = [row for row in rows.values() if row["node"] in theirs]
     assert len(checked) >= 8
     for row in checked:
         if row["against"] == row["node"]:
-            assert row["values"][0] == pytest.approx(theirs[row["node"]], abs=0.01), row
+            assert (row["values"][0] or math.inf) == pytest.approx(theirs[row["node"]], abs=0.01), row
         else:
             # torchao compares a folded conv with the float conv before its batch norm.
-            right = float(compute_error(outputs[0][row["against"]], outputs[1][row["node"]]))
+            right = float(compute_error(outputs[1][row["node"]], outputs[0][row["against"]]))
             assert (row["against"][:10], row["values"][0]) == ("batch_norm", pytest.approx(right, abs=0.01))
             assert theirs[row["node"]] < 10 < 25 < right
     assert not any(row.get("drop") for row in rows.values())

@@ -19,7 +19,9 @@ def without_addresses(graph):
         return source["name"], source["pass_name"], source.get("node"), [chain(parent) for parent in source["parents"]]
 
     # A weight's chain is that of whichever node used it first in the last trace, and is never read.
-    nodes = [node | {"sources": [] if "signature" in node else [*map(chain, node["sources"])]} for node in graph["nodes"]]
+    nodes = [
+        node | {"sources": [] if "signature" in node else [*map(chain, node["sources"])]} for node in graph["nodes"]
+    ]
     return graph | {"nodes": nodes, "sources": None}
 
 

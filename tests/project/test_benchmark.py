@@ -12,6 +12,6 @@ def test_run_that_draws_nothing_is_refused(browser, tmp_path):
         assert viewer.draw(browser, STATIC / "examples/cond.pt2")[0] > 0
         with pytest.raises(NothingDrawnError, match="empty"):
             viewer.draw(browser, tmp_path / "empty.pt2")
-        viewer.drawn = "(document.body.replaceChildren(), true)"
+        viewer.drawn = "(document.documentElement.style.display = 'none', true)"
         with pytest.raises(NothingDrawnError, match="blank"):
             viewer.draw(browser, STATIC / "examples/cond.pt2")

@@ -166,5 +166,7 @@ def test_failed_stage_exits_with_2_but_the_page_is_written(tmp_path):
 
 def test_recording_of_format_1_opens_whole(server):
     model_id = server.upload((SAMPLES / "recording-1.fromnode").read_bytes())
-    assert {"node": "aten_sigmoid_default", "origin": "silu", "evidence": "from_node"} in server.links(model_id, to="final")
+    assert {"node": "aten_sigmoid_default", "origin": "silu", "evidence": "from_node"} in server.links(
+        model_id, to="final"
+    )
     assert server.get(model_id, "/stages/final/graph")["steps"][0]["title"] == "run_decompositions"

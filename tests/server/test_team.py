@@ -50,24 +50,35 @@ def test_no_route_gives_or_changes_data_without_the_token_or_link(team):
     web = team.webs[0]
     model_id, other_id = web.lowered(sample("planted")), web.lowered(sample("conv"))
     numbers = web.http.post(f"/api/models/{model_id}/numbers", files={"file": b"node,ms\nerf,1"}).json()["id"]
-    key, revoked = (web.http.post(f"/api/models/{it}/share").json()["url"].rpartition("/")[2] for it in (model_id, other_id))
+    key, revoked = (
+        web.http.post(f"/api/models/{it}/share").json()["url"].rpartition("/")[2] for it in (model_id, other_id)
+    )
     web.http.delete(f"/api/models/{other_id}/share")
     before = web.http.get("/api/models").json()
 
     open_routes = set()
-    routes = [(method, path) for path, methods in web.http.get("/openapi.json").json()["paths"].items() for method in methods]
+    routes = [
+        (method, path) for path, methods in web.http.get("/openapi.json").json()["paths"].items() for method in methods
+    ]
     assert len(routes) > 20
     with httpx.Client(base_url=web.url, params={"stage": "edge", "node": "x"}, trust_env=False) as stranger:
         for method, path in routes:
 
             def status(name, method=method, path=path, **headers):
                 url = path.format(id=name, stage="edge", numbers=numbers)
-                return stranger.request(method, url, json={"token": "wrong", "name": "x", "other": other_id}, headers=headers).status_code
+                return stranger.request(
+                    method, url, json={"token": "wrong", "name": "x", "other": other_id}, headers=headers
+                ).status_code
 
             if status(model_id) < 400:
                 open_routes.add(path)
                 continue
-            for headers in ({}, {"Authorization": "Bearer wrong"}, {"Authorization": f"Bearer {key}"}, {"Cookie": "fromnode=x"}):
+            for headers in (
+                {},
+                {"Authorization": "Bearer wrong"},
+                {"Authorization": f"Bearer {key}"},
+                {"Cookie": "fromnode=x"},
+            ):
                 assert status(model_id, **headers) == 401, path
             reads_a_model = method == "get" and "{id}" in path
             assert status(key) == (200 if reads_a_model else 401), path
@@ -95,7 +106,10 @@ def test_worker_that_ends_mid_job_leaves_it_to_another(team, how):
 
 
 def test_redis_that_restarts_empty_loses_no_upload(team):
-    model_ids = [lowering(team, "redis"), *(team.webs[0].upload(variant_of(sample("conv"), f"queued{n}")) for n in range(3))]
+    model_ids = [
+        lowering(team, "redis"),
+        *(team.webs[0].upload(variant_of(sample("conv"), f"queued{n}")) for n in range(3)),
+    ]
     team.redis.kill()
     team.redis.wait()
     model_ids.append(team.webs[1].upload(variant_of(sample("conv"), "while away")))
@@ -119,7 +133,9 @@ def test_data_directory_of_one_machine_opens_unchanged_in_the_team_form(team, tm
     with Server(tmp_path / "store") as alone:
         model_id = alone.lowered(sample("scan"))
         seen = alone.get(model_id, "/stages/edge"), alone.links(model_id)
-    files = {str(path.relative_to(tmp_path / "store")): path.read_bytes() for path in tmp_path.rglob("*.*") if path.is_file()}
+    files = {
+        str(path.relative_to(tmp_path / "store")): path.read_bytes() for path in tmp_path.rglob("*.*") if path.is_file()
+    }
     for name, content in (files | entries_of((SAMPLES / "store-1.zip").read_bytes())).items():
         if not name.endswith("/"):
             team.s3.put_object(Bucket="models", Key=f"team/{name}", Body=content)

@@ -35,7 +35,9 @@ http {{
 def program(name):
     found = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin:{sys.prefix}/services/bin")
     if not found:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed; see scripts/install_services.sh")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(
+            f"{name} is not installed; see scripts/install_services.sh"
+        )
     return found
 
 
@@ -61,7 +63,10 @@ class Team:
             self.start_redis()
             self.env |= self._start_s3() if s3 else {"FROMNODE_STORE": str(self.folder / "store")}
             self.workers = [self.start_worker() for _ in range(workers)]
-            self.webs = [self._stack.enter_context(Server(self.folder / "unused", env=self.env, token=TOKEN)) for _ in range(webs)]
+            self.webs = [
+                self._stack.enter_context(Server(self.folder / "unused", env=self.env, token=TOKEN))
+                for _ in range(webs)
+            ]
             servers = "".join(f"server 127.0.0.1:{web.port};" for web in self.webs)
             (self.folder / "nginx.conf").write_text(NGINX.format(folder=self.folder, servers=servers, port=proxy_port))
             self._run(program("nginx"), "-e", self.folder / "nginx.log", "-c", self.folder / "nginx.conf")
@@ -70,7 +75,9 @@ class Team:
 
     def _run(self, *command):
         log = self._stack.enter_context((self.folder / f"{Path(command[0]).name}.out").open("a"))
-        process = subprocess.Popen([*map(str, command)], env=os.environ | self.env, cwd=self.folder, stdout=log, stderr=log)
+        process = subprocess.Popen(
+            [*map(str, command)], env=os.environ | self.env, cwd=self.folder, stdout=log, stderr=log
+        )
         self._stack.enter_context(process)
         self._stack.callback(process.kill)
         return process
@@ -85,10 +92,25 @@ class Team:
     def _start_s3(self):
         names = [f"-{part}.port{kind}" for part in ("s3", "master", "volume", "filer") for kind in ("", ".grpc")]
         ports = dict(zip(names, free_ports(len(names)), strict=True))
-        keys = {"AWS_ACCESS_KEY_ID": "tests", "AWS_SECRET_ACCESS_KEY": "only-for-tests", "AWS_DEFAULT_REGION": "us-east-1"}
+        keys = {
+            "AWS_ACCESS_KEY_ID": "tests",
+            "AWS_SECRET_ACCESS_KEY": "only-for-tests",
+            "AWS_DEFAULT_REGION": "us-east-1",
+        }
         self.env |= keys
-        flags = ["-ip=127.0.0.1", "-ip.bind=127.0.0.1", f"-dir={self.folder}", "-s3", "-s3.port.iceberg=0", "-master.telemetry=false"]
-        flags += ["-master.volumeSizeLimitMB=64", "-master.raftHashicorp", *(f"{name}={port}" for name, port in ports.items())]
+        flags = [
+            "-ip=127.0.0.1",
+            "-ip.bind=127.0.0.1",
+            f"-dir={self.folder}",
+            "-s3",
+            "-s3.port.iceberg=0",
+            "-master.telemetry=false",
+        ]
+        flags += [
+            "-master.volumeSizeLimitMB=64",
+            "-master.raftHashicorp",
+            *(f"{name}={port}" for name, port in ports.items()),
+        ]
         self._run(program("weed"), "server", *flags)
         endpoint = f"http://127.0.0.1:{ports['-s3.port']}"
         options = {"aws_access_key_id": "tests", "aws_secret_access_key": "only-for-tests", "region_name": "us-east-1"}

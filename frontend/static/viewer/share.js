@@ -24,9 +24,17 @@ export function shareButton(viewer, address) {
     const { path } = viewer.supply;
     const member = viewer.model.access === "member";
     const here = new URL(address.link());
-    const link = member ? new URL((await call(`${path}/share`, { method: "POST" })).url + here.hash, ROOT ?? "").href : here.href;
-    const revoke = () => request(`${path}/share`, { method: "DELETE" }).then(() => toast("Every link to this model has stopped working."), showError);
-    const team = member ? [el("p", {}, "Anyone who has it can read this one model."), button("Revoke this model's links", revoke)] : [];
+    const link = member
+      ? new URL((await call(`${path}/share`, { method: "POST" })).url + here.hash, ROOT ?? "").href
+      : here.href;
+    const revoke = () =>
+      request(`${path}/share`, { method: "DELETE" }).then(
+        () => toast("Every link to this model has stopped working."),
+        showError,
+      );
+    const team = member
+      ? [el("p", {}, "Anyone who has it can read this one model."), button("Revoke this model's links", revoke)]
+      : [];
     // Browsers give no clipboard to a page that is neither on loopback nor on HTTPS.
     const copied = await navigator.clipboard?.writeText(link).then(
       () => true,

@@ -5,7 +5,7 @@ import types
 import typing
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, is_dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
@@ -73,7 +73,7 @@ class SavedProgram:
         if custom := sorted(self._screen.custom_ops):
             notices.append(
                 f"The custom ops {', '.join(custom[:5])}{' and others' if custom[5:] else ''} were lowered through "
-                "stand-ins built from their recorded shapes, so their own decompositions and side effects are not shown."
+                "stand-ins built from their recorded shapes, which have no decompositions or side effects."
             )
         return Rebuilt(program, places, self._screen.aliases, nodes, notices)
 
@@ -91,7 +91,7 @@ def _as_schema(kind: Any, data: Any) -> Any:
         return [_as_schema(typing.get_args(kind)[0], item) for item in data]
     if not isinstance(data, dict):
         return data
-    if not is_dataclass(kind):
+    if typing.get_origin(kind) is dict:
         return {key: _as_schema(typing.get_args(kind)[1], item) for key, item in data.items()}
     hints = _field_types(kind)
     fields = {name: _as_schema(hints[name], item) for name, item in data.items() if name in hints}

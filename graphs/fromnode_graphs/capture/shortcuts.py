@@ -45,7 +45,7 @@ class _KnownResults:
     def _key(self, value: Any) -> Hashable:
         kind = type(value)
         if kind in _PLAIN:
-            return kind, value
+            return id(kind), value
         if isinstance(value, list | tuple):
             return tuple(map(self._key, value))
         if known := self._forms.get(id(value)):
@@ -65,14 +65,23 @@ class _KnownResults:
             if not isinstance(target, torch._ops.OpOverload | EdgeOpOverload) or target._schema.is_mutable:
                 return run(interpreter, target, args, kwargs)
             try:
-                key = (id(target), self._key(args), tuple(kwargs), self._key([*kwargs.values()]), torch.is_grad_enabled())
+                key = (
+                    id(target),
+                    self._key(args),
+                    tuple(kwargs),
+                    self._key([*kwargs.values()]),
+                    torch.is_grad_enabled(),
+                )
             except _UnusualError:
                 return run(interpreter, target, args, kwargs)
             if key in self._results:
                 return self._results[key]
             result = run(interpreter, target, args, kwargs)
             # A result that was computed from scalars alone holds their values, which are not in the key.
-            if all(getattr(it, "constant", None) is None for it in (result if isinstance(result, list | tuple) else [result])):
+            if all(
+                getattr(it, "constant", None) is None
+                for it in (result if isinstance(result, list | tuple) else [result])
+            ):
                 self._results[key] = result
             return result
 
@@ -96,7 +105,9 @@ def _skipped_unless(kind: type, applies: Callable[[Any], bool]) -> Iterator[None
     """A pass that has nothing to replace only copies the graph, as the next one does again."""
     call = kind.call  # type: ignore[attr-defined]
     kind.call = lambda self, module: (  # type: ignore[attr-defined]
-        call(self, module) if any(applies(node.target) for node in module.graph.nodes) else pass_base.PassResult(module, False)
+        call(self, module)
+        if any(applies(node.target) for node in module.graph.nodes)
+        else pass_base.PassResult(module, False)
     )
     try:
         yield
@@ -114,7 +125,9 @@ def _faster_passes(generate: Callable[..., Any], stack: contextlib.ExitStack) ->
         if _is_simple(program):
             check = "_check_tensor_args_matching_op_allowed_dtype"
             for patch in (
-                replaced(torch.fx.Interpreter, "call_function", _KnownResults().wrap(torch.fx.Interpreter.call_function)),
+                replaced(
+                    torch.fx.Interpreter, "call_function", _KnownResults().wrap(torch.fx.Interpreter.call_function)
+                ),
                 replaced(verifier, check, _once_per_graph(getattr(verifier, check))),
                 # Nothing calls these modules, and nothing reads a node's text but error messages.
                 replaced(torch.fx.GraphModule, "recompile", lambda _module: None),
@@ -137,5 +150,7 @@ def shortcuts() -> Iterator[None]:
             # Full collections walk every node of every copy of the graph, and so grow with its square.
             stack.callback(gc.set_threshold, *gc.get_threshold())
             gc.set_threshold(20_000, 10, 10**6)
-            stack.enter_context(replaced(_program, "_generate_edge_program", _faster_passes(_program._generate_edge_program, stack)))
+            stack.enter_context(
+                replaced(_program, "_generate_edge_program", _faster_passes(_program._generate_edge_program, stack))
+            )
         yield

@@ -38,19 +38,24 @@ def _shapes(graph: Graph, node: Node) -> list[list[str]]:
 
 
 def _served(
-    node: Node, nodes: dict[str, Node], users: dict[str, list[Node]], origins: dict[str, list[str]]
+    node: Node,
+    nodes: dict[str, Node],
+    users: dict[str, list[Node]],
+    origins: dict[str, list[str]],
+    rooted: dict[str, set[str]],
 ) -> list[str]:
-    """A quantize or dequantize node serves the op whose result it converts, or else the ops that it feeds."""
+    """A quantize or dequantize node serves the op before it, if its chain says so, or else the ops that it feeds."""
     before = node
     while before.inputs and (is_quantizing(before) or (before.target == GETITEM and not origins[before.id])):
         before = nodes[before.inputs[0]]
-    if before.op == "call_function" and origins[before.id]:
+    # The chain of a quantize node often ends at an observer, but that of the dequantize after it does not.
+    if any(rooted[it.id].intersection(origins[before.id]) for it in (node, *filter(is_quantizing, users[node.id]))):
         return origins[before.id]
     after = list(users[node.id])
     for user in after:
         if is_quantizing(user) or user.target == GETITEM:
             after += users[user.id]
-    return [origin for user in after if user.op == "call_function" for origin in origins[user.id]]
+    return [origin for user in after if user.op == "call_function" for origin in origins[user.id]] or origins[before.id]
 
 
 def _folded(float_graph: Graph, links: list[Link]) -> dict[str, str]:
@@ -77,9 +82,11 @@ def link_quantized(float_graph: Graph, quantized: Graph) -> bool:
     nodes = {node.id: node for node in quantized.nodes}
     before = {node.id: node for node in float_graph.nodes}
     links = []
+    rooted: defaultdict[str, set[str]] = defaultdict(set)
     origins: defaultdict[str, list[str]] = defaultdict(list)
     for link in find_links(float_graph, quantized):
         node, origin = nodes[link.node], before[link.origin]
+        rooted[node.id].add(origin.id)
         # Any two conv nets share the name conv2d, so a name must also agree in module and shape.
         if is_quantizing(node) or _shapes(quantized, node) != _shapes(float_graph, origin):
             continue
@@ -100,7 +107,7 @@ def link_quantized(float_graph: Graph, quantized: Graph) -> bool:
             users[name].append(node)
     for node in quantized.nodes:
         if is_quantizing(node):
-            served = dict.fromkeys(_served(node, nodes, users, origins))
+            served = dict.fromkeys(_served(node, nodes, users, origins, rooted))
             links += [Link(node=node.id, origin=origin, evidence="serves") for origin in served]
     linked = {link.node for link in links}
     for node in quantized.nodes:

@@ -74,11 +74,17 @@ def quantized_pairs(later: Graph) -> dict[str, Pair]:
     for node in later.nodes:
         if is_quantizing(node) and node.inputs and node.inputs[0] in floats and "choose_qparams" not in node.target:
             floats[node.id] = floats[node.inputs[0]]
-    # An op's result is what the next op gets, after its round trip through integers. torchao measures it there too.
+    origins = defaultdict(list)
+    for link in later.links:
+        origins[link.node].append(link.origin)
+    # An op whose result is quantized is read after the round trip through integers, as torchao reads it.
     restored = {
         nodes[node.inputs[0]].inputs[0]: node.id
         for node in later.nodes
-        if node.id in floats and "dequantize" in node.target and is_quantizing(nodes[node.inputs[0]])
+        if node.id in floats
+        and "dequantize" in node.target
+        and is_quantizing(nodes[node.inputs[0]])
+        and origins[node.id] == origins[nodes[node.inputs[0]].inputs[0]]
     }
     return {
         name: Pair(origin, read_at=restored.get(name))

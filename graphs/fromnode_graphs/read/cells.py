@@ -113,7 +113,7 @@ def read_numbers(name: str, cells: list[tuple[int, Cell]], prefer_point: bool) -
     if odd := sorted(texts.keys() - parsed.keys()):
         raise BadInputError(
             f"Row {odd[0]} has {quoted(texts[odd[0]])} in the column {quoted(name)}, which is not a number; "
- "correct or empty that cell."
+            "correct or empty that cell."
         )
     if len({match[3] + match[6] for match in parsed.values()}) > 1:
         raise BadInputError(f"The column {quoted(name)} mixes units; write all of its numbers in one.")

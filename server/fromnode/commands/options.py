@@ -39,7 +39,10 @@ _FLAGS: dict[str, tuple[Callable[[str], Any], str]] = {
     "worker_gib": (_number(float, 0, 2**20), "how much memory one stage may take"),
     "store": (str, "a shared directory or s3://BUCKET/PREFIX, in place of --data-dir"),
     "queue": (str, "redis://HOST:PORT, to hand stages to `fromnode worker` processes"),
-    "token": (str, "what uploading, listing and deleting require; one is made up if other machines can reach the server"),
+    "token": (
+        str,
+        "what uploading, listing and deleting require; one is made up if other machines can reach the server",
+    ),
     "public_url": (_web_address, "the address at which people reach the server, with any path prefix"),
     "quota_gib": (_number(float, 0, 2**30), "refuse new models once the store is this large; 0 for no quota"),
     "expire_days": (_number(float, 0, 10**6), "delete models this long after their upload; 0 for never"),

@@ -3,10 +3,8 @@
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
 
-from fromnode import __version__
 from fromnode.static_files import assets, page
 from fromnode_graphs.errors import NotFoundError
-from fromnode_graphs.schema import Document
 
 router = APIRouter()
 

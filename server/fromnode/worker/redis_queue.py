@@ -59,9 +59,13 @@ class RedisQueue:
     def submit(self, model_id: str, stage: str) -> None:
         name = f"{model_id}-{stage}-"
         with contextlib.suppress(RedisError):
-            if not any(job.startswith(name) for job in self._queue.job_ids) and not self._redis.exists(_lease(model_id, stage)):
+            if not any(job.startswith(name) for job in self._queue.job_ids) and not self._redis.exists(
+                _lease(model_id, stage)
+            ):
                 job_id = name + uuid.uuid4().hex
-                self._queue.enqueue_call(perform, (model_id, stage), job_id=job_id, timeout=-1, result_ttl=0, failure_ttl=3600)
+                self._queue.enqueue_call(
+                    perform, (model_id, stage), job_id=job_id, timeout=-1, result_ttl=0, failure_ttl=3600
+                )
 
     def close(self) -> None:
         self._redis.close()
@@ -101,6 +105,9 @@ def perform(model_id: str, stage: str) -> None:
 
 
 class _Worker(SimpleWorker):
+    def subscribe(self) -> None:
+        """fromnode sends workers no commands, and the thread that listens for them can delay a shutdown by a minute."""
+
     def handle_warm_shutdown_request(self) -> None:
         # A stage can take half an hour. It is given back at once, for another worker to make.
         _hosts[0].closing.set()

@@ -56,10 +56,20 @@ def _measure(earlier: _Side, later: _Side, pairs: dict[str, Pair], inputs: list[
             expected = kept.get(earlier.nodes[pair.origin])
             if pair.item is not None and expected is not None:
                 expected = expected[pair.item] if pair.item < len(expected) else None
-            if isinstance(expected, torch.Tensor) and isinstance(actual, torch.Tensor) and expected.shape == actual.shape:
-                found = [f"{kind} in {side.title}" for side, it in ((earlier, expected), (later, actual)) if (kind := non_finite(it))]
+            if (
+                isinstance(expected, torch.Tensor)
+                and isinstance(actual, torch.Tensor)
+                and expected.shape == actual.shape
+            ):
+                found = [
+                    f"{kind} in {side.title}"
+                    for side, it in ((earlier, expected), (later, actual))
+                    if (kind := non_finite(it))
+                ]
                 values = distances(expected, actual)
-                rows[node_id] = Row(node=node_id, against=pair.origin, values=values, non_finite=", ".join(found) or None)
+                rows[node_id] = Row(
+                    node=node_id, against=pair.origin, values=values, non_finite=", ".join(found) or None
+                )
 
     run(later.program, inputs, compare)
     return rows

@@ -64,13 +64,14 @@ def distances(expected: torch.Tensor, actual: torch.Tensor) -> list[float | None
     finite = a.isfinite() & b.isfinite()
     agree = bool(((a == b) | (a.isnan() & b.isnan()))[~finite].all())
     a, b = a[finite], b[finite]
-    signal, noise = float(a.square().sum()), float((a - b).square().sum())
+    # torchao's debugger takes the later graph's values as the signal, and the figures should agree with it.
+    signal, noise = float(b.square().sum()), float((a - b).square().sum())
     if not agree:
         sqnr: float | None = _SILENT_DB
     else:
         sqnr = None if noise == 0 else 10 * math.log10(signal / noise) if 0 < signal / noise < math.inf else _SILENT_DB
     if not len(a):
         return [sqnr, None, None, None]
-    lengths = math.sqrt(signal * float(b.square().sum()))
+    lengths = math.sqrt(signal * float(a.square().sum()))
     figures = [noise / len(a), float((a - b).abs().max()), float(a @ b) / lengths if lengths else math.nan]
     return [sqnr, *(figure if math.isfinite(figure) else None for figure in figures)]
