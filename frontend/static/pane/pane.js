@@ -161,6 +161,12 @@ export class Pane {
     }
   }
 
+  /** @param {Scene} scene */
+  #showsAll({ layout }) {
+    const { left, top, right, bottom } = this.canvas.viewport(this.canvas.eye);
+    return left <= 0 && top <= 0 && right >= layout.width[0] && bottom >= layout.height[0];
+  }
+
   /** @param {Scene} scene @param {number} zoom */
   #fits({ layout }, zoom) {
     return layout.width[0] * zoom <= this.canvas.width - MINIMAP_WIDTH;
@@ -194,7 +200,7 @@ export class Pane {
    * @param {number[]} items @param {number} [screenY] where their middle should be @param {boolean} [glide] */
   bringIntoView(items, screenY = this.canvas.height / 2, glide = true) {
     const { canvas, scene } = this;
-    if (!scene || !items.length) return;
+    if (!scene || !items.length || (canvas.eye.zoom >= LEGIBLE_ZOOM && this.#showsAll(scene))) return;
     const { x, y, width, height } = scene.layout;
     const zoom = canvas.eye.zoom < 0.5 ? LEGIBLE_ZOOM : canvas.eye.zoom;
     const [roomX, roomY] = [(canvas.width - MINIMAP_WIDTH - 16) / zoom, (canvas.height - 48) / zoom];

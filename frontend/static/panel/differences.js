@@ -56,13 +56,16 @@ export const differencesFeature = {
       viewer,
       "Differences",
       [
-        { title: "Op", sort: ({ node }) => opName(node) },
+        {
+          title: "Op",
+          sort: ({ node }) => node.module,
+          cell: ({ node }) => [opName(node), el("div", { class: "muted" }, node.module)],
+        },
         {
           title: "What",
           sort: ({ kind }) => kind,
           cell: ({ kind, detail }) => [el("span", { class: `swatch tone-${TONES[kind]}` }), `${kind} ${detail}`],
         },
-        { title: "Module", sort: ({ node }) => node.module },
       ],
       [...new Set(differences(viewer).values())],
       ({ stage, node }) => nodePick(stage.id, node.id),

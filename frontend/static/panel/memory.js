@@ -39,7 +39,7 @@ function picture(viewer, stage, { arenas }, { tensors, from, steps, peakStep }) 
   const total = arenas.reduce((sum, size) => sum + size, 0) || 1;
   const selected = new Set(viewer.trace().picked.flatMap(([home, id]) => viewer.ancestry.crossing(home, stage)(id)));
   /** @param {number} step */
-  const x = (step) => (WIDTH * Math.max(0, step - from)) / (steps - from);
+  const x = (step) => ((WIDTH - 8) * Math.max(0, step - from)) / (steps - from);
   const blocks = tensors.map(({ node, arena, offset, size, start, end }) => {
     const below = arenas.slice(0, arena).reduce((sum, other) => sum + other, offset);
     const kind = selected.has(node) ? "picked" : start <= peakStep && peakStep <= end ? "peak" : "";
@@ -47,7 +47,7 @@ function picture(viewer, stage, { arenas }, { tensors, from, steps, peakStep }) 
     const place = {
       x: x(start),
       y: HEIGHT * (1 - below / total) - height,
-      width: Math.max(0.6, x(end + 1) - x(start)),
+      width: Math.max(kind ? 4 : 0.6, x(end + 1) - x(start)),
       height: Math.max(0.8, height),
     };
     return svg(
@@ -107,9 +107,8 @@ export const memoryFeature = {
       viewer,
       "Alive at the peak",
       [
-        { title: "Node", sort: ({ node }) => node },
+        { title: "Node", sort: ({ node }) => node, cell: (it) => [it.node, el("div", { class: "muted" }, lineOf(it))] },
         { title: "Size", sort: ({ size }) => size, cell: ({ size }) => bytes(size), numeric: true },
-        { title: "Line", sort: lineOf },
       ],
       alive,
       ({ node }) => nodePick(stage.id, node),

@@ -77,6 +77,7 @@ export function became(viewer, stage, node) {
       const sentence = ["Lowering records it as a part of ", nodeButton(viewer, stage, owner.id), ", not on its own."];
       return section(title, el("p", {}, sentence));
     }
+    if (child.owner?.graph.code) return section(title, verdict("No kernel names it"));
     const { removed_by: removers } = child.graph;
     return section(title, verdict(Object.hasOwn(removers, node.id) ? `Removed by ${removers[node.id]}` : "Removed"));
   });

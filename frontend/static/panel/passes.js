@@ -16,17 +16,18 @@ function summary(viewer, step, pass) {
   return viewer.remember(`summary ${step.id}`, [step], () => {
     const before = viewer.ancestry.parent(step);
     const changed = step.nodes.filter(({ id, target, op }) => {
+      if (!op.startsWith("call_")) return false;
       const origins = step.linksByNode.get(id) ?? [];
-      return !origins.some(({ origin }) => op === "placeholder" || before?.byId.get(origin)?.target === target);
+      return !origins.some(({ origin }) => before?.byId.get(origin)?.target === target);
     });
     const made = changed.filter((node) => node.created_by === pass).length;
-    const removed = before?.nodes.filter(({ id }) => !step.linksByOrigin.has(id)).length;
+    const removed = before?.nodes.filter(({ id, op }) => op.startsWith("call_") && !step.linksByOrigin.has(id)).length;
     const parts = [
       made && `${made} created`,
       changed.length > made && `${changed.length - made} rewritten`,
       removed && `${removed} removed`,
     ];
-    return parts.filter(Boolean).join(" · ") || "names or arguments changed";
+    return parts.filter(Boolean).join(" · ") || "only names or constants changed";
   });
 }
 

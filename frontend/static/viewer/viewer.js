@@ -218,7 +218,7 @@ export class Viewer {
       const [earlier, later] = this.shownStages().sort(
         (a, b) => this.ancestry.line(a).length - this.ancestry.line(b).length,
       );
-      return later && !later.graph.matches && this.ancestry.line(later).includes(earlier)
+      return later && !later.graph.matches && !later.owner?.graph.code && this.ancestry.line(later).includes(earlier)
         ? new Fates(this.ancestry, earlier, later)
         : null;
     });
