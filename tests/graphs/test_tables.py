@@ -18,6 +18,7 @@ FORMS = {
     ),
     "quoted with units": f'\ufeff"ms","Node"\n"1,234.5 ms", {ADDMM} \n\n"0.25 ms",%{ERF}\n1,nope\n'.encode(),
     "pandas index": f",node,ms\n0,{ADDMM},1.2345e3\n1,{ERF},.25\n2,nope,1\n".encode(),
+    "a stray NUL": PLAIN.replace("ms", "m\0s").encode(),
     "no header": PLAIN.partition("\n")[2].encode(),
     "JSON mapping": json.dumps({ADDMM: 1234.5, ERF: 0.25, "nope": 1}).encode(),
     "JSON columns": json.dumps(

@@ -24,7 +24,7 @@ def _decode(content: bytes) -> str:
         raise BadInputError("This is a spreadsheet or an archive, not text; save the sheet as CSV.")
     if content.startswith((b"\xff\xfe", b"\xfe\xff")):
         return content.decode("utf-16", "replace")
-    if b"\0" in content[:200]:
+    if content[:200].count(0) > len(content[:200]) / 4:
         return content.decode("utf-16-be" if content[0] == 0 else "utf-16-le", "replace")
     try:
         return content.decode("utf-8-sig")
