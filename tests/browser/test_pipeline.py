@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 import fromnode
 from tests.support.archives import sample, variant_of
-from tests.support.browser import choose_file, click, marked, open_standalone, pane, ready, share, visit
+from tests.support.browser import box, choose_file, click, in_sight, marked, open_standalone, pane, ready, share, visit
 from tests.support.programs import PROGRAMS
 from tests.support.records import edge_only_record, etrecord
 
@@ -78,3 +78,8 @@ def test_recording_opens_as_a_page_with_its_timeline(new_page, tmp_path):
     assert right_picks(page) == {"aten_convolution_default"}
     page.get_by_label("Pass in the right pane").fill("1")
     assert right_picks(page) == {"convolution"}
+
+
+def test_link_reveals_its_node_while_other_stages_load(page, server):
+    visit(page, server, server.with_stage(sample("llama"), "passes"), "node=exported:linear_11")
+    assert any(in_sight(page, "edge", box(page, "edge", node)) for node in marked(page, "edge", "counterpart"))

@@ -53,7 +53,7 @@ export class Panes {
   async #changed(change) {
     for (const side of SIDES) this[side].describe();
     if (change.progress) return;
-    this.#pending = { ...this.#pending, ...change };
+    this.#pending = { ...this.#pending, ...change, reveal: this.#pending?.reveal || change.reveal };
     if (this.#drawing) return;
     this.#drawing = true;
     this.element.setAttribute("aria-busy", "true");

@@ -118,7 +118,7 @@ export class Viewer {
     );
     const placed = side && this.view[`${side}Camera`];
     const from = SIDES.find((other) => other !== side && this.view[`${other}Camera`]);
-    this.update({}, placed ? { restore: true } : { reveal: Boolean(side), from });
+    this.update({}, placed ? { restore: true } : side ? { reveal: true, from } : {});
   }
 
   /** Asks the server to make, retry or cancel a stage. @param {string} stage @param {string} action */
