@@ -44,6 +44,7 @@ def test_partitions_open_and_the_line_that_breaks_them_is_ranked(page, server):
     assert marked(page, "exported", "counterpart") == {"erf"}
     click(page, "exported", "linear")
     assert "lowered_module_0/aten_linear_default" in marked(page, "delegated", "counterpart")
+    pane(page, "delegated").get_by_role("button", name="Fit").click()
     pane(page, "delegated").locator('[data-node="lowered_module_0"] .toggle').click()
     expect(pane(page, "delegated").locator(".module.counterpart")).to_have_count(1)
 
