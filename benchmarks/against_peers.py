@@ -17,7 +17,7 @@ from playwright.sync_api import Browser, sync_playwright
 from benchmarks.contenders import Fromnode, ModelExplorer, Netron, NothingDrawnError, PeakMemory, Tab, Viewer
 from benchmarks.models import model_file
 from fromnode.client import without_weights
-from fromnode.static_files import STATIC
+from fromnode.page.assets import STATIC
 from tests.support.browser import launch
 
 MODELS = ("resnet50", "gpt2", "llama32", "llama126")

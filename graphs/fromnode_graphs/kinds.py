@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from fromnode_graphs.schema import StageState, Status
+from fromnode_graphs.schema import Content, StageState, Status
 
 EXPORTED = "exported"
 
@@ -17,9 +17,10 @@ class StageKind(BaseModel):
     title: str
     order: int
     automatic: bool = False
+    holds: list[Content] = []
 
     def state(self, status: Status, **details: Any) -> StageState:
-        return StageState(id=self.id, title=self.title, parent=EXPORTED, status=status, **details)
+        return StageState(id=self.id, title=self.title, parent=EXPORTED, status=status, holds=self.holds, **details)
 
 
 @functools.cache

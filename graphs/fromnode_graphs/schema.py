@@ -4,12 +4,15 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from fromnode_graphs.targets import DELEGATE
+
 FORMAT = 1
 
 Op = Literal["placeholder", "call_function", "call_method", "call_module", "get_attr", "output"]
 Role = Literal["input", "parameter", "buffer", "constant", "body"]
 Evidence = Literal["from_node", "signature", "observed", "handle", "root", "serves"]
 Status = Literal["pending", "running", "ready", "failed"]
+Content = Literal["steps", "partitions", "plan", "code", "matches"]
 
 
 def _require_all_but_optional(schema: dict[str, Any], model: type[BaseModel]) -> None:
@@ -159,6 +162,17 @@ class Graph(Document):
     folded: dict[str, str] | None = Field(default=None, description="Parent nodes that were folded into another.")
     matches: list[Match] | None = Field(default=None, description="Set, in place of links, for a second export.")
 
+    def holds(self) -> list[Content]:
+        """What it has beside its nodes and links."""
+        found: dict[Content, bool] = {
+            "steps": self.steps is not None,
+            "partitions": any(node.target == DELEGATE or node.not_delegated for node in self.nodes),
+            "plan": self.plan is not None,
+            "code": self.code is not None,
+            "matches": self.matches is not None,
+        }
+        return [content for content, held in found.items() if held]
+
 
 class Row(Document):
     node: str
@@ -181,14 +195,25 @@ class Numbers(Document):
     unmatched: list[str] = []
 
 
-class StageState(Document):
-    id: str
-    title: str
+class JobState(Document):
     status: Status
-    parent: str | None = None
     error: str | None = None
     step: str | None = None
     started: float | None = Field(default=None, description="Unix time at which the work began.")
+    waiting: str | None = Field(default=None, description="While it is pending: what it waits for, as a sentence.")
+
+
+class StageState(JobState):
+    id: str
+    title: str
+    parent: str | None = None
+    holds: list[Content] | None = Field(default=None, description="What the stage has, or will have once it is made.")
+
+
+class Measurement(JobState):
+    """The latest job that measures a model's accuracy."""
+
+    numbers: str | None = Field(default=None, description="The id of its report, once it is ready.")
 
 
 class Bundle(Document):
@@ -201,13 +226,15 @@ class Bundle(Document):
 
     def states(self) -> list[StageState]:
         return [
-            StageState(id=it.stage, title=self.titles[it.stage], status="ready", parent=it.parent) for it in self.graphs
+            StageState(id=it.stage, title=self.titles[it.stage], status="ready", parent=it.parent, holds=it.holds())
+            for it in self.graphs
         ]
 
 
 class Offer(Document):
     id: str
     title: str
+    holds: list[Content] = []
 
 
 class ModelRef(Document):
@@ -224,6 +251,7 @@ class Model(ModelRef):
     stages: list[StageState]
     available: list[Offer] = Field(default=[], description="The stages that can still be asked for.")
     numbers: list[str] = Field(default=[], description="The ids of its accuracy reports and tables.")
+    measurement: Measurement | None = None
     files: list[str] | None = Field(default=None, description="For a pair, the ids of the two models that it joins.")
     siblings: list[ModelRef] = Field(default=[], description="The models of the same archive, if it held several.")
 

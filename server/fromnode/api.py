@@ -10,10 +10,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fromnode.measuring import compare_paths
+from fromnode.jobs.measuring import compare_paths
 from fromnode.service import Service
 from fromnode.settings import Settings
-from fromnode.standalone import standalone_page
+from fromnode.page.standalone import standalone_page
 from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.read.bundle import write_bundle
 from fromnode_graphs.schema import Bundle, Model

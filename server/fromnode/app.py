@@ -6,11 +6,11 @@ from collections.abc import AsyncIterator
 from fastapi import FastAPI
 
 from fromnode import __version__
-from fromnode.access import Access
-from fromnode.guard import Guard
-from fromnode.http_errors import Problem, add_error_handlers
-from fromnode.metrics import Counting, Metrics
-from fromnode.routes import graphs, models, numbers, pages, team
+from fromnode.web.access import Access
+from fromnode.web.guard import Guard
+from fromnode.web.statuses import Problem, add_error_handlers
+from fromnode.web.metrics import Counting, Metrics
+from fromnode.web.routes import graphs, models, numbers, pages, team
 from fromnode.service import Service
 from fromnode.settings import Settings
 

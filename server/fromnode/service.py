@@ -10,21 +10,21 @@ import time
 from collections.abc import Callable
 from typing import IO, TYPE_CHECKING
 
-from fromnode.blobs import open_blobs
+from fromnode.storage.blobs import open_blobs
 from fromnode.errors import BusyError, needs_extra
-from fromnode.ingest import clean_name, ingest, is_whole
+from fromnode.storage.ingest import clean_name, ingest, is_whole
 from fromnode.settings import GIB, Settings
-from fromnode.shares import Shares, stored_token
-from fromnode.store import Store
-from fromnode.worker.job import is_unfinished
-from fromnode.worker.local_queue import LocalQueue
+from fromnode.storage.shares import Shares, stored_token
+from fromnode.storage.store import Store
+from fromnode.jobs.job import is_unfinished
+from fromnode.jobs.local_queue import LocalQueue
 from fromnode_graphs.errors import FromnodeError, NotFoundError, quoted
 from fromnode_graphs.kinds import stage_kinds
 from fromnode_graphs.pairs.pair import pair_graphs
 from fromnode_graphs.schema import Model, StageState
 
 if TYPE_CHECKING:
-    from fromnode.worker.redis_queue import RedisQueue
+    from fromnode.jobs.redis_queue import RedisQueue
     from fromnode_graphs.lineage import Ancestry
 
 _log = logging.getLogger(__name__)
@@ -37,7 +37,7 @@ def _open_queue(store: Store, settings: Settings) -> "LocalQueue | RedisQueue":
     if not settings.queue:
         return LocalQueue(store, settings)
     with needs_extra("redis"):
-        from fromnode.worker.redis_queue import RedisQueue
+        from fromnode.jobs.redis_queue import RedisQueue
     return RedisQueue(store, settings)
 
 

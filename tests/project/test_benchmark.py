@@ -3,7 +3,7 @@
 import pytest
 
 from benchmarks.contenders import Fromnode, NothingDrawnError
-from fromnode.static_files import STATIC
+from fromnode.page.assets import STATIC
 
 
 def test_run_that_draws_nothing_is_refused(browser, tmp_path):

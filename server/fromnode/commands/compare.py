@@ -7,8 +7,8 @@ from fromnode.cli import printable
 from fromnode.commands.export import write_page
 from fromnode.commands.offline import progress_line, scratch_service
 from fromnode.commands.options import add_settings
-from fromnode.measuring import compare_paths
-from fromnode.standalone import standalone_page, stored_documents
+from fromnode.jobs.measuring import compare_paths
+from fromnode.page.standalone import standalone_page, stored_documents
 from fromnode_graphs.expand import source_line
 from fromnode_graphs.schema import Graph, Numbers
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from fromnode.cli import printable
 from fromnode.commands.offline import add_file_arguments, open_file, require_ready, scratch_service
 from fromnode.errors import StorageError
-from fromnode.standalone import standalone_page, stored_documents
+from fromnode.page.standalone import standalone_page, stored_documents
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -2,10 +2,10 @@
 
 import argparse
 
-from fromnode.blobs import open_blobs
+from fromnode.storage.blobs import open_blobs
 from fromnode.commands.options import add_settings, read_settings
 from fromnode.errors import needs_extra
-from fromnode.store import Store
+from fromnode.storage.store import Store
 from fromnode_graphs.errors import BadInputError
 
 
@@ -18,6 +18,6 @@ def run(options: argparse.Namespace) -> int:
     if not settings.queue:
         raise BadInputError("A worker needs the servers' queue; pass --queue redis://HOST:PORT.")
     with needs_extra("redis"):
-        from fromnode.worker.redis_queue import work
+        from fromnode.jobs.redis_queue import work
     work(Store(open_blobs(settings)), settings)
     return 0

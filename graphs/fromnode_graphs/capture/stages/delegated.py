@@ -16,7 +16,7 @@ from fromnode_graphs.capture.lowering import Report, lowered_stage
 from fromnode_graphs.capture.rebuild import SavedProgram
 from fromnode_graphs.schema import Graph
 
-KIND = {"title": "Delegated (XNNPACK)", "order": 30}
+KIND = {"title": "Delegated (XNNPACK)", "order": 30, "holds": ["partitions"]}
 
 
 @contextlib.contextmanager

@@ -16,7 +16,7 @@ from fromnode_graphs.errors import LoweringError
 from fromnode_graphs.links import find_links
 from fromnode_graphs.schema import Graph, Kernel
 
-KIND = {"title": "Inductor", "order": 40}
+KIND = {"title": "Inductor", "order": 40, "holds": ["code"]}
 
 _SETTINGS = {"trace.provenance_tracking_level": 1, "fx_graph_cache": False, "compile_threads": 1}
 _CALL = re.compile(r"\s*# \[Provenance debug handles\] (.+)")

@@ -13,7 +13,7 @@ from fromnode_graphs.capture.rebuild import SavedProgram
 from fromnode_graphs.capture.snapshot import subgraphs
 from fromnode_graphs.schema import Graph, MemoryPlan, PlannedTensor
 
-KIND = {"title": "Memory plan", "order": 50}
+KIND = {"title": "Memory plan", "order": 50, "holds": ["plan"]}
 
 
 def _unserialized(programs: dict[str, Any], *_: Any, **__: Any) -> Any:

@@ -12,7 +12,7 @@ from fromnode_graphs.capture.snapshot import Live
 from fromnode_graphs.history import fold
 from fromnode_graphs.schema import Graph
 
-KIND = {"title": "Edge, pass by pass", "order": 20}
+KIND = {"title": "Edge, pass by pass", "order": 20, "holds": ["steps"]}
 
 
 def make(saved: SavedProgram, report: Report) -> Graph:

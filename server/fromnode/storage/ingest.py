@@ -7,7 +7,7 @@ from pathlib import PureWindowsPath
 from typing import IO
 
 from fromnode.errors import DamagedError
-from fromnode.store import Store, unpack
+from fromnode.storage.store import Store, unpack
 from fromnode_graphs.errors import NotReadyError
 from fromnode_graphs.read.upload import Member, find_members
 from fromnode_graphs.schema import Model, ModelRef

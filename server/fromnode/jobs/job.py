@@ -3,8 +3,8 @@
 import time
 from collections.abc import Callable
 
-from fromnode.store import Store, unpack
-from fromnode.worker.runner import KilledError, Runner, StoppedError
+from fromnode.storage.store import Store, unpack
+from fromnode.jobs.runner import KilledError, Runner, StoppedError
 from fromnode_graphs.errors import FromnodeError
 from fromnode_graphs.kinds import stage_kinds
 

@@ -6,9 +6,9 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 from fromnode.settings import Settings
-from fromnode.store import Store
-from fromnode.worker.job import is_unfinished, run_job
-from fromnode.worker.runner import Runner
+from fromnode.storage.store import Store
+from fromnode.jobs.job import is_unfinished, run_job
+from fromnode.jobs.runner import Runner
 from fromnode_graphs.kinds import stage_kinds
 
 _log = logging.getLogger(__name__)

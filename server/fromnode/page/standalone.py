@@ -9,8 +9,8 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from fromnode.static_files import WORKER_ADDRESS, joined_script, joined_styles
-from fromnode.store import Store
+from fromnode.page.assets import WORKER_ADDRESS, joined_script, joined_styles
+from fromnode.storage.store import Store
 from fromnode_graphs.schema import Model
 
 # In JSON text, where a backslash stands doubled.

@@ -8,9 +8,9 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Form, Response, UploadFile
 from pydantic import BaseModel
 
-from fromnode.ingest import clean_name
-from fromnode.measuring import measure
-from fromnode.routes import CurrentService, respond
+from fromnode.storage.ingest import clean_name
+from fromnode.jobs.measuring import measure
+from fromnode.web.routes import CurrentService, respond
 from fromnode_graphs import limits
 from fromnode_graphs.errors import TooLargeError
 from fromnode_graphs.read.table import read_table

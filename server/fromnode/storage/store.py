@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
-from fromnode.blobs import Blobs
+from fromnode.storage.blobs import Blobs
 from fromnode.errors import DamagedError, StorageError
 from fromnode_graphs.errors import NotFoundError, NotReadyError, quoted
 from fromnode_graphs.kinds import stage_kinds
@@ -101,7 +101,7 @@ class Store:
             if state := self._state(model.id, kind.id, keys):
                 model.stages.append(state)
             else:
-                model.available.append(Offer(id=kind.id, title=kind.title))
+                model.available.append(Offer(id=kind.id, title=kind.title, holds=kind.holds))
         model.numbers = sorted(
             key.removeprefix("numbers/").partition(".")[0] for key in keys if key.startswith("numbers/")
         )

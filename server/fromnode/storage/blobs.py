@@ -35,7 +35,7 @@ class Blobs(Protocol):
 def open_blobs(settings: Settings) -> Blobs:
     if settings.store.startswith("s3://"):
         with needs_extra("s3"):
-            from fromnode.s3_blobs import S3Blobs
+            from fromnode.storage.s3_blobs import S3Blobs
         return S3Blobs(settings.store)
     if "://" in settings.store:
         raise StorageError("The store is neither a directory nor an S3 bucket; write a path or s3://BUCKET/PREFIX.")

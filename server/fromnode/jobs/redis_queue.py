@@ -16,9 +16,9 @@ from rq.serializers import JSONSerializer
 
 from fromnode.errors import StorageError
 from fromnode.settings import Settings
-from fromnode.store import Store
-from fromnode.worker.job import run_job
-from fromnode.worker.runner import Runner
+from fromnode.storage.store import Store
+from fromnode.jobs.job import run_job
+from fromnode.jobs.runner import Runner
 from fromnode_graphs.errors import BadInputError
 
 _log = logging.getLogger(__name__)

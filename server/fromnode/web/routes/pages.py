@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
 
-from fromnode.static_files import assets, page
+from fromnode.page.assets import assets, page
 from fromnode_graphs.errors import NotFoundError
 
 router = APIRouter()

@@ -3,8 +3,8 @@
 import re
 import secrets
 
-from fromnode.blobs import Blobs
-from fromnode.store import Store, no_such_model
+from fromnode.storage.blobs import Blobs
+from fromnode.storage.store import Store, no_such_model
 
 KEY = re.compile(r"[0-9a-f]{40}")
 

@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
-from fromnode.routes import CurrentService, respond
-from fromnode.standalone import standalone_page, stored_documents
+from fromnode.web.routes import CurrentService, respond
+from fromnode.page.standalone import standalone_page, stored_documents
 from fromnode_graphs.expand import Stage, expand
 from fromnode_graphs.schema import Graph, Lineage, Links
 

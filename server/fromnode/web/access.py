@@ -8,8 +8,8 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from fromnode.http_errors import problem, refusal
-from fromnode.shares import KEY, Shares
+from fromnode.web.statuses import problem, refusal
+from fromnode.storage.shares import KEY, Shares
 from fromnode_graphs.errors import FromnodeError
 
 COOKIE = "fromnode"

@@ -7,7 +7,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from fromnode.http_errors import problem
+from fromnode.web.statuses import problem
 from fromnode.settings import GIB, Settings, is_loopback
 
 _LARGEST_JSON_BODY = 2**20

@@ -50,7 +50,7 @@ class Runner:
     @staticmethod
     def _spawn() -> "subprocess.Popen[bytes]":
         return subprocess.Popen(
-            [sys.executable, "-P", "-m", "fromnode.worker.warm"],
+            [sys.executable, "-P", "-m", "fromnode.jobs.warm"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=None if os.environ.get("FROMNODE_WORKER_LOG") else subprocess.DEVNULL,

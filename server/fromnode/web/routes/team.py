@@ -6,9 +6,9 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
 from fromnode import __version__
-from fromnode.access import COOKIE, same_secret, session_value
-from fromnode.http_errors import problem
-from fromnode.routes import CurrentService
+from fromnode.web.access import COOKIE, same_secret, session_value
+from fromnode.web.statuses import problem
+from fromnode.web.routes import CurrentService
 from fromnode_graphs.errors import FromnodeError
 from fromnode_graphs.schema import Document
 

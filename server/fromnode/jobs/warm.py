@@ -1,4 +1,4 @@
-"""The warm parent: python -m fromnode.worker.warm
+"""The warm parent: python -m fromnode.jobs.warm
 
 It reads one JSON job a line, forks for each, and writes one JSON event a line. It ends, and takes its
 child along, when its input closes, which happens however the server dies.

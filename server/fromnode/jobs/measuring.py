@@ -8,7 +8,7 @@ from pathlib import Path
 
 from fromnode.client import without_weights
 from fromnode.service import Service
-from fromnode.worker.runner import Runner
+from fromnode.jobs.runner import Runner
 from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.read.upload import find_members
 from fromnode_graphs.schema import Numbers

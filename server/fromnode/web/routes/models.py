@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response, UploadFile
 from pydantic import BaseModel, Field
 
-from fromnode.routes import CurrentService, respond
+from fromnode.web.routes import CurrentService, respond
 from fromnode_graphs.schema import Model, Models
 
 router = APIRouter(prefix="/api/models")

@@ -1,0 +1,1 @@
+"""The page, as the server hands it out and as one file that needs no server."""

@@ -1,0 +1,1 @@
+"""HTTP: the routes, and what stands before them."""
