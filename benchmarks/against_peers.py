@@ -16,8 +16,8 @@ from playwright.sync_api import Browser, sync_playwright
 
 from benchmarks.contenders import Fromnode, ModelExplorer, Netron, NothingDrawnError, PeakMemory, Tab, Viewer
 from benchmarks.models import model_file
-from fromnode.client import without_weights
 from fromnode.page.assets import STATIC
+from fromnode.storage.weightless import without_weights
 from tests.support.browser import launch
 
 MODELS = ("resnet50", "gpt2", "llama32", "llama126")

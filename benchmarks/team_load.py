@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 
 from benchmarks.models import model_file
-from fromnode.client import without_weights
+from fromnode.storage.weightless import without_weights
 from tests.support.archives import variant_of
 from tests.support.team import TOKEN, Team
 

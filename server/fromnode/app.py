@@ -6,13 +6,13 @@ from collections.abc import AsyncIterator
 from fastapi import FastAPI
 
 from fromnode import __version__
-from fromnode.web.access import Access
-from fromnode.web.guard import Guard
-from fromnode.web.statuses import Problem, add_error_handlers
-from fromnode.web.metrics import Counting, Metrics
-from fromnode.web.routes import graphs, models, numbers, pages, team
 from fromnode.service import Service
 from fromnode.settings import Settings
+from fromnode.web.access import Access
+from fromnode.web.guard import Guard
+from fromnode.web.metrics import Counting, Metrics
+from fromnode.web.routes import graphs, models, numbers, pages, team
+from fromnode.web.statuses import Problem, add_error_handlers
 
 
 def create_app(settings: Settings) -> FastAPI:

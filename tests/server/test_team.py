@@ -12,7 +12,7 @@ from tests.support.archives import entries_of, sample, variant_of
 from tests.support.browser import assert_accessible, click, marked, ready, share
 from tests.support.commands import fromnode
 from tests.support.files import SAMPLES
-from tests.support.server import Server, wait_for
+from tests.support.server import Server, frozen_worker, wait_for
 from tests.support.team import TOKEN, Team
 
 
@@ -117,6 +117,24 @@ def test_redis_that_restarts_empty_loses_no_upload(team):
     team.start_redis()
     assert [team.webs[0].settled(model_id)["edge"]["status"] for model_id in model_ids] == ["ready"] * 5
     assert team.webs[0].http.get("/api/ready").status_code == 204
+
+
+def test_measurement_is_shown_and_cancelled_by_another_server_and_no_weight_is_stored(team):
+    holder, other = team.webs
+    archive = variant_of(sample("conv"), "measured")
+    model_id = holder.lowered(archive)
+    assert holder.measure(model_id, archive, wait=False).status_code == 202
+    with frozen_worker(holder.process):
+        wait_for(lambda: other.get(model_id)["measurement"]["status"] == "running")
+        other.http.post(f"/api/models/{model_id}/accuracy/cancel").raise_for_status()
+        assert "cancelled" in holder.measured(model_id)["error"]
+        wait_for(lambda: not psutil.Process(holder.process.pid).children())
+    holder.measure(model_id, archive, wait=False)
+    assert [other.measured(model_id)["numbers"]] == other.get(model_id)["numbers"]
+    stored = team.s3.list_objects_v2(Bucket="models", Prefix=f"team/models/{model_id}/")["Contents"]
+    assert {item["Key"].split("/")[3] for item in stored} == {
+        *("model.json", "program.json.gz", "stages", "states", "numbers")
+    }
 
 
 def test_push_prints_a_link_that_needs_no_token(team, tmp_path, monkeypatch):

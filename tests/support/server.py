@@ -1,5 +1,6 @@
 """A real server in a process of its own."""
 
+import contextlib
 import os
 import re
 import subprocess
@@ -7,6 +8,7 @@ import sys
 import time
 
 import httpx
+import psutil
 
 
 def wait_for(condition, seconds=120):
@@ -15,6 +17,18 @@ def wait_for(condition, seconds=120):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.05)
     return result
+
+
+@contextlib.contextmanager
+def frozen_worker(process):
+    """Keeps the worker under a server or a `fromnode worker` on its present or next job for as long as needed."""
+    (worker,) = wait_for(psutil.Process(process.pid).children)
+    worker.suspend()
+    try:
+        yield
+    finally:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            worker.resume()
 
 
 class Server:
@@ -82,6 +96,15 @@ class Server:
         self.http.post(f"/api/models/{model_id}/stages/{stage}").raise_for_status()
         assert self.settled(model_id, 900)[stage].get("error") is None
         return model_id
+
+    def measure(self, model_id, *archives, **params):
+        files = [("files", ("model.pt2", archive)) for archive in archives]
+        return self.http.post(f"/api/models/{model_id}/accuracy", files=files, params=params)
+
+    def measured(self, model_id):
+        """The model's measurement, once it has ended."""
+        wait_for(lambda: self.get(model_id)["measurement"]["status"] in ("ready", "failed"))
+        return self.get(model_id)["measurement"]
 
     def nodes(self, model_id, stage):
         return {node["id"]: node for node in self.get(model_id, f"/stages/{stage}")["nodes"]}

@@ -1,1 +1,3 @@
-"""One module for each command. It has `add_arguments(parser)` and `run(options)`, which returns the exit code."""
+"""One module for each command. Its `run` is a click command, which returns the exit code."""
+
+COMMANDS = ("serve", "trace", "export", "check", "compare", "push", "worker")

@@ -1,27 +1,19 @@
-"""Measure a float .pt2 against its quantized one, or one .pt2 against its edge graph. Exits with 1 at a large drop."""
+"""`fromnode compare`"""
 
-import argparse
 from pathlib import Path
+from typing import Any
 
-from fromnode.cli import printable
+import click
+
 from fromnode.commands.export import write_page
-from fromnode.commands.offline import progress_line, scratch_service
-from fromnode.commands.options import add_settings
-from fromnode.jobs.measuring import compare_paths
+from fromnode.commands.flags import command, flag, json_flag
+from fromnode.commands.offline import scratch_service
+from fromnode.commands.setting_flags import setting_flags
+from fromnode.commands.terminal import printable, progress_line
+from fromnode.comparing import compare_paths
 from fromnode.page.standalone import standalone_page, stored_documents
 from fromnode_graphs.expand import source_line
 from fromnode_graphs.schema import Graph, Numbers
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("first", type=Path, metavar="A")
-    parser.add_argument("second", type=Path, metavar="B", nargs="?")
-    parser.add_argument(
-        "--inputs", default="example", help="example (the default), random, or an .npz or .safetensors file"
-    )
-    parser.add_argument("-o", "--output", type=Path, help="also write a standalone page")
-    parser.add_argument("--json", action="store_true", help="print JSON")
-    add_settings(parser, ("worker_seconds", "worker_gib"))
 
 
 def _report(numbers: Numbers, earlier: Graph) -> list[str]:
@@ -42,15 +34,26 @@ def _report(numbers: Numbers, earlier: Graph) -> list[str]:
     return [*lines, f"First large drop: {first.node}, against {first.against}", *place]
 
 
-def run(options: argparse.Namespace) -> int:
-    paths = [path for path in (options.first, options.second) if path]
-    with scratch_service(options) as service:
+@command
+@click.argument("first", type=Path, metavar="A")
+@click.argument("second", type=Path, metavar="[B]", required=False)
+@flag("--inputs", default="example", help="example (the default), random, or an .npz or .safetensors file")
+@flag("--output", "-o", type=Path, help="also write a standalone page")
+@json_flag
+@setting_flags("worker_seconds", "worker_gib")
+def run(first: Path, second: Path | None, inputs: str, output: Path | None, as_json: bool, **limits: Any) -> int:
+    """Measure a float .pt2 against its quantized one, or one .pt2 against its edge graph.
+
+    Exits with 1 at a large drop.
+    """
+    paths = [path for path in (first, second) if path]
+    with scratch_service(limits) as service:
         with progress_line() as show:
-            model_id, numbers = compare_paths(service, paths, options.inputs, show)
-        earlier = service.store.graph(model_id, "exported")
-        if options.output:
+            model_id, numbers = compare_paths(service, paths, inputs, show)
+        earlier = service.store.stages.graph(model_id, "exported")
+        if output:
             model, documents = stored_documents(service.store, model_id)
             view = f"tab=numbers&overlay=numbers:{model.numbers[0]}:0"
-            write_page(options.output, standalone_page(model, documents, view), *paths)
-    print(numbers.model_dump_json(indent=1) if options.json else "\n".join(map(printable, _report(numbers, earlier))))
+            write_page(output, standalone_page(model, documents, view), *paths)
+    print(numbers.model_dump_json(indent=1) if as_json else "\n".join(map(printable, _report(numbers, earlier))))
     return int(any(row.drop for row in numbers.rows))

@@ -1,25 +1,25 @@
-"""Serve the viewer, and open each FILE in the browser. This is the default command."""
+"""`fromnode`"""
 
-import argparse
 import errno
 import gc
 import io
 import socket
 import threading
 import webbrowser
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-from fromnode.client import Client, without_weights
-from fromnode.commands.options import add_settings, read_settings
+import click
+
+from fromnode.commands.flags import command, flag
+from fromnode.commands.setting_flags import setting_flags
+from fromnode.commands.terminal import stop_on_hangup
 from fromnode.settings import Settings
+from fromnode.storage.weightless import without_weights
+from fromnode.web.client import Client
 from fromnode_graphs.errors import FromnodeError
 from fromnode_graphs.read.upload import find_members
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("files", nargs="*", type=Path, metavar="FILE", help="a .pt2 to open")
-    parser.add_argument("--no-browser", action="store_true", help="only print the address")
-    add_settings(parser)
 
 
 def local_url(host: str, port: int) -> str:
@@ -52,24 +52,29 @@ def _announce(url: str, pages: list[str], browse: bool) -> None:
         threading.Thread(target=lambda: [webbrowser.open(page) for page in pages or [url]]).start()
 
 
-def run(options: argparse.Namespace) -> int:
+@command
+@click.argument("files", nargs=-1, type=Path, metavar="[FILE]...")
+@flag("--no-browser", is_flag=True, help="only print the address")
+@setting_flags()
+def run(files: Sequence[Path], no_browser: bool, **fields: Any) -> int:
+    """Serve the viewer, and open each FILE in the browser. This is the default command."""
     # Reading a graph makes many objects and no cycles.
     gc.set_threshold(50_000, 20, 20)
-    settings = read_settings(options)
-    archives = [(path.name, without_weights(path)) for path in options.files]
+    settings = Settings(**fields)
+    archives = [(path.name, without_weights(path)) for path in files]
     listener = _listen(settings)
     if listener is None:
         url = local_url(settings.host, settings.port)
         print(f"fromnode is already running at {url}, with its own data directory.", flush=True)
         pages = [f"{url}/m/{Client(url, settings.token).upload(name, archive)['id']}" for name, archive in archives]
-        _announce(url, pages, not options.no_browser)
+        _announce(url, pages, not no_browser)
         return 0
 
     # The socket already takes connections, so the browser starts up while the server does.
     url = local_url(settings.host, listener.getsockname()[1])
     pages = [f"{url}/m/{find_members(io.BytesIO(archive))[0].id}" for _, archive in archives]
     print(f"fromnode is running at {url}", flush=True)
-    _announce(url, pages, not options.no_browser)
+    _announce(url, pages, not no_browser)
 
     import uvicorn
 
@@ -81,8 +86,9 @@ def run(options: argparse.Namespace) -> int:
             print(f"Other machines can reach it, so it asks for this token: {service.token}", flush=True)
         while archives:
             name, archive = archives.pop(0)
-            service.upload(io.BytesIO(archive), name)
+            service.models.upload(io.BytesIO(archive), name)
         # What start-up made stays for good, and need not be searched for garbage again.
         gc.freeze()
+        stop_on_hangup()
         uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=5)).run([listener])
     return 0

@@ -1,19 +1,17 @@
-"""Print where a node came from, and what it became."""
+"""`fromnode trace`"""
 
-import argparse
 import json
+from pathlib import Path
+from typing import Any
 
-from fromnode.cli import printable
-from fromnode.commands.offline import add_file_arguments, open_file, require_ready, scratch_service
+import click
+
+from fromnode.commands.flags import command
+from fromnode.commands.offline import file_flags, make_stages, open_file, require_ready, scratch_service
+from fromnode.commands.terminal import printable
 from fromnode_graphs.errors import NotFoundError, quoted
 from fromnode_graphs.expand import source_line
-from fromnode_graphs.kinds import stage_kinds
 from fromnode_graphs.schema import Graph, NodeRef
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_file_arguments(parser)
-    parser.add_argument("node", metavar="NODE", help="STAGE:ID, or an id that only one stage has")
 
 
 def _stage_of(graphs: dict[str, Graph], stage: str, node: str) -> str:
@@ -27,23 +25,27 @@ def _stage_of(graphs: dict[str, Graph], stage: str, node: str) -> str:
     return holders[0]
 
 
-def run(options: argparse.Namespace) -> int:
-    stage, _, node_id = options.node.rpartition(":")
-    with scratch_service(options) as service:
-        model = open_file(service, options)
-        if stage in stage_kinds() and service.store.has_program(model.id):
-            model = open_file(service, options, [stage])
+@command
+@file_flags
+@click.argument("node")
+def run(file: Path, as_json: bool, label: str | None, stages: list[str], node: str, **limits: Any) -> int:
+    """Print where a node came from, and what it became. NODE is STAGE:ID, or an id that only one stage has."""
+    stage, _, node_id = node.rpartition(":")
+    with scratch_service(limits) as service:
+        model = open_file(service, file, label, stages)
+        if service.store.stages.can_be_made(model.id, stage):
+            model = make_stages(service, model.id, [stage])
         require_ready(model)
-        graphs = {state.id: service.store.graph(model.id, state.id) for state in model.stages}
+        graphs = {state.id: service.store.stages.graph(model.id, state.id) for state in model.stages}
         stage = _stage_of(graphs, stage, node_id)
-        lineage = service.ancestry(model.id).lineage(stage, node_id)
+        lineage = service.ancestries.of(model.id).lineage(stage, node_id)
 
     graph = graphs[stage]
-    nodes = {(name, node.id): node for name in graphs for node in graphs[name].nodes}
-    node = nodes[stage, node_id]
-    line = source_line([] if node.stack is None else [graph.frames[index] for index in graph.stacks[node.stack]])
-    if options.json:
-        about = {"stage": stage, "node": node_id, "target": node.target, "source_line": line and line.model_dump()}
+    nodes = {(name, it.id): it for name in graphs for it in graphs[name].nodes}
+    found = nodes[stage, node_id]
+    line = source_line([] if found.stack is None else [graph.frames[index] for index in graph.stacks[found.stack]])
+    if as_json:
+        about = {"stage": stage, "node": node_id, "target": found.target, "source_line": line and line.model_dump()}
         print(json.dumps(about | lineage.model_dump(), indent=1))
         return 0
 
@@ -52,10 +54,10 @@ def run(options: argparse.Namespace) -> int:
         how = evidence[0] if evidence else "through another stage"
         return f"{ref.stage}:{ref.node}  {nodes[ref.stage, ref.node].target}  [{how}]"
 
-    lines = [f"{stage}:{node_id}  {node.target}"]
+    lines = [f"{stage}:{node_id}  {found.target}"]
     lines += [f"  came from  {described(ref, stage, node_id)}" for ref in reversed(lineage.ancestors)]
     if graph.parent and not lineage.ancestors:
-        lines.append(f"  created by {node.created_by}" if node.created_by else "  origin unknown")
+        lines.append(f"  created by {found.created_by}" if found.created_by else "  origin unknown")
     lines += [f"  became     {described(ref, ref.stage, node_id)}" for ref in lineage.descendants]
     lines += [
         f"  removed    in {later.stage}, by {later.removed_by[node_id]}"

@@ -1,1 +1,1 @@
-"""Stages are made in a process of their own, forked from a warm parent that has imported torch."""
+"""Jobs run in a process of their own, forked from a warm parent that has imported torch."""

@@ -1,53 +1,83 @@
-"""One stage of one model, from the store through a worker and back."""
+"""One job, from the store through a worker and back. Both queues run every job this way."""
 
+import logging
 import time
 from collections.abc import Callable
 
-from fromnode.storage.store import Store, unpack
 from fromnode.jobs.runner import KilledError, Runner, StoppedError
+from fromnode.storage.packing import unpack
+from fromnode.storage.store import Store
 from fromnode_graphs.errors import FromnodeError
-from fromnode_graphs.kinds import stage_kinds
+
+_log = logging.getLogger(__name__)
 
 _ASK_SECONDS = 0.5
 
+Ask = Callable[[dict[str, str], bytes], bytes]
+"""Gives the worker an order and a program, and returns its document, gzipped."""
+Work = Callable[[Ask], str | None]
+"""Stores what the worker makes. Returns the id of the report, if that is what it made."""
 
-def is_unfinished(store: Store, model_id: str, stage: str) -> bool:
-    state = store.state(model_id, stage) if store.has(model_id) else None
-    return state is not None and state.status in ("pending", "running")
 
+def run_job(
+    store: Store,
+    runner: Runner,
+    model_id: str,
+    job: str,
+    work: Work,
+    closing: Callable[[], bool],
+    on_step: Callable[[str], None] = lambda _: None,
+) -> FromnodeError | None:
+    """Leaves the job ready or failed, or gives it back if it is stopped. Returns its failure."""
+    started, asked = time.time(), 0.0
 
-def run_job(store: Store, runner: Runner, model_id: str, stage: str, closing: Callable[[], bool]) -> None:
-    """Leaves the stage ready or failed, unless it is stopped: then it stays unfinished, to be resumed."""
-    if not is_unfinished(store, model_id, stage):
-        return
-    kind = stage_kinds()[stage]
-    started = time.time()
-
-    def on_step(step: str) -> None:
-        store.set_state(model_id, kind.state("running", step=step, started=started))
-
-    asked = 0.0
+    def report(step: str) -> None:
+        store.jobs.run(model_id, job, step, started)
+        on_step(step)
 
     def should_stop() -> bool:
         nonlocal asked
         if time.monotonic() - asked < _ASK_SECONDS:
             return False
         asked = time.monotonic()
-        return closing() or store.is_cancelled(model_id, stage) or not store.has(model_id)
+        return closing() or store.jobs.is_cancelled(model_id, job) or not store.records.has(model_id)
 
-    try:
-        on_step("Starting torch")
-        program = unpack(store.packed_program(model_id), "program")
+    def ask(order: dict[str, str], program: bytes) -> bytes:
         try:
-            packed = runner.run({"stage": stage}, program, on_step, should_stop)
+            return runner.run(order, program, report, should_stop)
         except KilledError:
-            packed = runner.run({"stage": stage}, program, on_step, should_stop)
-        store.finish(model_id, stage, packed)
+            return runner.run(order, program, report, should_stop)
+
+    failure = None
+    try:
+        report("Starting torch")
+        store.jobs.finish(model_id, job, work(ask))
     except StoppedError:
-        store.set_state(model_id, kind.state("pending"))
+        store.jobs.give_back(model_id, job)
     except FromnodeError as error:
-        store.set_state(model_id, kind.state("failed", error=str(error)))
-    if not is_unfinished(store, model_id, stage):
-        store.unmark(model_id, stage)
-    if not store.has(model_id):
+        failure = error
+    except Exception:  # noqa: BLE001 - logged, and the job must not be left running.
+        _log.exception("The job %s of %s failed", job, model_id)
+        runner.close()
+        failure = FromnodeError("The server failed during this job, and its log says why; retry it.")
+    if failure:
+        store.jobs.fail(model_id, job, str(failure))
+    if not store.records.has(model_id):
         store.delete(model_id)
+    return failure
+
+
+def make_stage(store: Store, runner: Runner, model_id: str, stage: str, closing: Callable[[], bool]) -> None:
+    """Does nothing if the stage was cancelled, made or taken by another worker while it waited."""
+
+    def work(ask: Ask) -> None:
+        program = unpack(store.records.packed_program(model_id), "program")
+        store.stages.keep(model_id, stage, ask({"stage": stage}, program))
+
+    if is_pending(store, model_id, stage):
+        run_job(store, runner, model_id, stage, work, closing)
+
+
+def is_pending(store: Store, model_id: str, job: str) -> bool:
+    state = store.jobs.get(model_id, job)
+    return state is not None and state.status == "pending"

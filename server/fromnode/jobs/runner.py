@@ -7,16 +7,15 @@ import select
 import signal
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import Any
 
 import psutil
 
 from fromnode.errors import StorageError
+from fromnode.jobs.scratch import ScratchFolder
 from fromnode.settings import GIB, Settings
 from fromnode_graphs.errors import LoweringError
 
@@ -71,10 +70,9 @@ class Runner:
     ) -> bytes:
         """The job's document, gzipped. Raises LoweringError, StorageError or StoppedError."""
         try:
-            with tempfile.TemporaryDirectory(prefix="fromnode-") as name:
-                folder = Path(name)
+            with ScratchFolder() as folder:
                 (folder / "input").write_bytes(program)
-                self._follow(job | {"folder": name}, on_step, should_stop)
+                self._follow(job | {"folder": str(folder)}, on_step, should_stop)
                 return (folder / "output").read_bytes()
         except StorageError:
             # The job is still running, and its events would be taken for the next one's.
@@ -88,6 +86,7 @@ class Runner:
 
     def _follow(self, job: dict[str, str], on_step: Callable[[str], None], should_stop: Callable[[], bool]) -> None:
         deadline = time.monotonic() + self._settings.worker_seconds
+        what = "stage" if "stage" in job else "measurement"
         child: psutil.Process | None = None
         failure: Exception | None = None
         status = -signal.SIGKILL.value
@@ -102,7 +101,9 @@ class Runner:
             elif "exit" in event:
                 status = event["exit"]
                 break
-            if not failure and (failure := StoppedError() if should_stop() else self._past_limit(child, deadline)):
+            if not failure and (
+                failure := StoppedError() if should_stop() else self._past_limit(what, child, deadline)
+            ):
                 if child is None:
                     self.close()
                     break
@@ -112,7 +113,7 @@ class Runner:
         if failure:
             raise failure
         if status == -signal.SIGKILL:
-            raise KilledError("The worker was killed, perhaps for lack of memory; retry this stage.")
+            raise KilledError(f"The worker was killed, perhaps for lack of memory; retry this {what}.")
         if status:
             cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
             raise LoweringError(f"The worker crashed inside torch ({cause}); retry, or export the model another way.")
@@ -134,15 +135,15 @@ class Runner:
                 break
         self.close()
 
-    def _past_limit(self, child: psutil.Process | None, deadline: float) -> LoweringError | None:
+    def _past_limit(self, what: str, child: psutil.Process | None, deadline: float) -> LoweringError | None:
         settings = self._settings
         if time.monotonic() > deadline:
             return LoweringError(
-                f"This stage took over {settings.worker_seconds:g} s; raise --worker-seconds and retry."
+                f"This {what} took over {settings.worker_seconds:g} s; raise --worker-seconds and retry."
             )
         with contextlib.suppress(psutil.Error):
             if child and child.memory_info().rss > settings.worker_gib * GIB:
                 return LoweringError(
-                    f"This stage needed over {settings.worker_gib:g} GiB; raise --worker-gib and retry."
+                    f"This {what} needed over {settings.worker_gib:g} GiB; raise --worker-gib and retry."
                 )
         return None

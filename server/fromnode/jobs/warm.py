@@ -45,7 +45,7 @@ def _work(job: dict[str, str], events: IO[bytes]) -> NoReturn:
         _send(events, error=str(error))
     except Exception as error:  # noqa: BLE001 - the last line of a process that must not return to its parent's loop.
         traceback.print_exc()
-        _send(events, error=f"The worker failed ({type(error).__name__}: {str(error)[:200]!r}); retry this stage.")
+        _send(events, error=f"The worker failed ({type(error).__name__}: {str(error)[:200]!r}); retry it.")
     finally:
         os._exit(status)
 

@@ -5,25 +5,12 @@ import functools
 import gzip
 import hashlib
 import json
-import re
 from collections.abc import Mapping
-from pathlib import Path
 
 from fromnode.page.assets import WORKER_ADDRESS, joined_script, joined_styles
+from fromnode.page.homes import without_home
 from fromnode.storage.store import Store
 from fromnode_graphs.schema import Model
-
-# In JSON text, where a backslash stands doubled.
-_HOME = re.compile(
-    rb"(?<![\w/.~-])(?:(?:[A-Za-z]:)?(?:(?:/|\\\\)[\w.$-]+){0,4}?(?:/|\\\\)(?:home|[Uu]sers)(?:/|\\\\)[^/\\\"]+|/root)"
-    rb"(?=/|\\\\)"
-)
-
-
-def without_home(document: bytes) -> bytes:
-    """Writes every home directory in a JSON document as `~`."""
-    own = json.dumps(f"{Path.home()}/", ensure_ascii=False)[:-1].encode()
-    return _HOME.sub(b"~", document.replace(own, b'"~/') if len(own) > 3 else document)
 
 
 @functools.cache
@@ -48,11 +35,11 @@ def _head() -> str:
 def stored_documents(store: Store, model_id: str) -> tuple[Model, dict[str, bytes]]:
     """A model as it can be saved, and the documents that its page reads, by route."""
     model = store.model(model_id)
-    model.available, model.siblings, model.files = [], [], None
-    documents = {f"numbers/{name}": store.numbers(model_id, name) for name in model.numbers}
+    model.available, model.siblings, model.files, model.measurement = [], [], None, None
+    documents = {f"numbers/{name}": store.reports.content(model_id, name) for name in model.numbers}
     for stage in model.stages:
         if stage.status == "ready":
-            documents[f"stages/{stage.id}/graph"] = store.stage_content(model_id, stage.id)[1]
+            documents[f"stages/{stage.id}/graph"] = store.stages.content(model_id, stage.id)[1]
         elif stage.status != "failed":
             stage.status, stage.error = "failed", "It was not ready when this file was saved; save the file again."
     return model, documents

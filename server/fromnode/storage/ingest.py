@@ -3,11 +3,13 @@
 import contextlib
 import threading
 import time
+from collections.abc import Callable
 from pathlib import PureWindowsPath
 from typing import IO
 
 from fromnode.errors import DamagedError
-from fromnode.storage.store import Store, unpack
+from fromnode.storage.packing import unpack
+from fromnode.storage.store import Store
 from fromnode_graphs.errors import NotReadyError
 from fromnode_graphs.read.upload import Member, find_members
 from fromnode_graphs.schema import Model, ModelRef
@@ -24,19 +26,19 @@ def clean_name(name: str) -> str:
 
 def is_whole(store: Store, model_id: str) -> bool:
     """Whether the model is stored and undamaged. Reading a damaged derived stage also sets it aside."""
-    if not store.has(model_id):
+    if not store.records.has(model_id):
         return False
     try:
-        held = store.record(model_id).stages
+        held = store.records.get(model_id).stages
         for stage in held:
-            store.stage_content(model_id, stage.id)
-        if store.has_program(model_id):
-            unpack(store.packed_program(model_id), "program")
+            store.stages.content(model_id, stage.id)
+        if store.records.has_program(model_id):
+            unpack(store.records.packed_program(model_id), "program")
     except DamagedError:
         return False
     for stage in store.model(model_id).stages[len(held) :]:
         with contextlib.suppress(DamagedError, NotReadyError):
-            store.stage_content(model_id, stage.id)
+            store.stages.content(model_id, stage.id)
     return True
 
 
@@ -46,8 +48,10 @@ def _add(store: Store, member: Member, name: str, siblings: list[ModelRef]) -> N
     store.add(model, bundle, member.program)
 
 
-def ingest(store: Store, file: IO[bytes], file_name: str) -> tuple[list[str], bool]:
-    """Stores each model of the file. Returns their ids, and whether any was new."""
+def ingest(
+    store: Store, file: IO[bytes], file_name: str, admit: Callable[[list[Member]], None] = lambda _: None
+) -> tuple[list[str], bool]:
+    """Stores each model of the file, unless `admit` raises. Returns their ids, and whether any was new."""
     file_name = clean_name(PureWindowsPath(file_name).name)
     with _one_at_a_time:
         members = find_members(file)
@@ -57,6 +61,7 @@ def ingest(store: Store, file: IO[bytes], file_name: str) -> tuple[list[str], bo
             for member in members
         ]
         missing = [(member, ref) for member, ref in zip(members, refs, strict=True) if not is_whole(store, member.id)]
+        admit(members)
         for member, ref in missing:
             _add(store, member, ref.name, refs if several else [])
     return [member.id for member in members], bool(missing)

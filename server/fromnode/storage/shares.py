@@ -3,8 +3,9 @@
 import re
 import secrets
 
+from fromnode.storage import layout
 from fromnode.storage.blobs import Blobs
-from fromnode.storage.store import Store, no_such_model
+from fromnode.storage.store import Store
 
 KEY = re.compile(r"[0-9a-f]{40}")
 
@@ -24,26 +25,26 @@ class Shares:
         self._blobs = store.blobs
 
     def _present_key(self, model_id: str) -> str | None:
-        content = self._blobs.get(f"models/{model_id}/share")
+        content = self._blobs.get(layout.key(model_id, layout.SHARE))
         return content.decode(errors="replace") if content else None
 
     def share(self, model_id: str) -> str:
-        self._store.record(model_id)
+        self._store.records.get(model_id)
         if not self._present_key(model_id):
             key = secrets.token_hex(20)
             self._blobs.put(f"shares/{key}", model_id.encode())
-            self._blobs.put(f"models/{model_id}/share", key.encode(), replace=False)
+            self._blobs.put(layout.key(model_id, layout.SHARE), key.encode(), replace=False)
         return self._present_key(model_id) or ""
 
     def revoke(self, model_id: str) -> None:
-        if not self._store.has(model_id):
-            raise no_such_model()
+        if not self._store.records.has(model_id):
+            raise layout.no_such_model()
         key = self._present_key(model_id)
-        self._blobs.delete(f"models/{model_id}/share")
+        self._blobs.delete(layout.key(model_id, layout.SHARE))
         if key and KEY.fullmatch(key):
             self._blobs.delete(f"shares/{key}")
 
     def model_of(self, key: str) -> str | None:
         model_id = (self._blobs.get(f"shares/{key}") or b"").decode(errors="replace")
         # The model's own copy decides, so that a key dies with its model even if the file is uploaded again.
-        return model_id if model_id.isalnum() and self._present_key(model_id) == key else None
+        return model_id if layout.MODEL_ID.fullmatch(model_id) and self._present_key(model_id) == key else None

@@ -8,8 +8,9 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from fromnode.web.statuses import problem, refusal
 from fromnode.storage.shares import KEY, Shares
+from fromnode.web.readers import HidingHomes
+from fromnode.web.statuses import problem, refusal
 from fromnode_graphs.errors import FromnodeError
 
 COOKIE = "fromnode"
@@ -45,7 +46,8 @@ class Access:
                 return problem(404, "This link was revoked, or its model was deleted; ask its sender for a new one.")
             scope["path"] = f"/api/models/{model_id}{shared[2] or ''}"
             scope.setdefault("state", {})["share_key"] = shared[1]
-        elif not (
+            return HidingHomes(self._app)
+        if not (
             (reading and _PUBLIC.fullmatch(path)) or path == "/api/session" or self._is_member(HTTPConnection(scope))
         ):
             return problem(401, "This needs the server's token; sign in, or send it as 'Authorization: Bearer TOKEN'.")

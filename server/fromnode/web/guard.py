@@ -7,8 +7,8 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from fromnode.web.statuses import problem
 from fromnode.settings import GIB, Settings, is_loopback
+from fromnode.web.statuses import problem
 
 _LARGEST_JSON_BODY = 2**20
 _TAKES_FILES = re.compile(r"/api/models(/[^/]+/(numbers|accuracy))?")

@@ -1,48 +1,39 @@
 """Prometheus metrics of one web process."""
 
-import bisect
 import time
-from collections import Counter
 from collections.abc import Iterator
-from itertools import accumulate
-from typing import Any
 
+from prometheus_client import Counter, Gauge, Histogram, Metric, generate_latest
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from fromnode.old_names import OldMetricsAttributes
 from fromnode.service import Service
 
-_BUCKETS = (0.01, 0.05, 0.25, 1, 5, float("inf"))
 
-
-class Metrics:
-    """Counts in plain dictionaries, so that a server which is never scraped never imports the client library."""
-
+class Metrics(OldMetricsAttributes):
     def __init__(self, service: Service) -> None:
-        self._service = service
-        self.requests: Counter[tuple[str, str]] = Counter()
-        self.durations = [0] * len(_BUCKETS)
-        self.seconds = 0.0
-
-    def collect(self) -> Iterator[Any]:
-        from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
-
-        requests = CounterMetricFamily("fromnode_requests", "Requests answered", labels=["route", "status"])
-        for labels, count in self.requests.copy().items():
-            requests.add_metric(labels, count)
-        yield requests
-        buckets = [
-            ("+Inf" if edge == _BUCKETS[-1] else str(edge), count)
-            for edge, count in zip(_BUCKETS, accumulate(self.durations), strict=True)
-        ]
-        yield HistogramMetricFamily(
-            "fromnode_request_seconds", "Time to the start of the answer", buckets, self.seconds
+        # In no registry, since one process can hold several applications.
+        self._requests = Counter("fromnode_requests", "Requests answered", ["route", "status"], registry=None)
+        self._seconds = Histogram(
+            "fromnode_request_seconds",
+            "Time to the start of the answer",
+            buckets=(0.01, 0.05, 0.25, 1, 5),
+            registry=None,
         )
-        yield GaugeMetricFamily("fromnode_jobs", "Stages that wait or are being made", self._service.queue.length())
-        yield GaugeMetricFamily("fromnode_store_bytes", "Size of the store", self._service.store.blobs.size())
+        self._jobs = Gauge("fromnode_jobs", "Jobs that wait or run", registry=None)
+        self._jobs.set_function(service.queue.length)
+        self._store_bytes = Gauge("fromnode_store_bytes", "Size of the store", registry=None)
+        self._store_bytes.set_function(service.store.blobs.size)
+
+    def count(self, route: str, status: int, seconds: float) -> None:
+        self._requests.labels(route, status).inc()
+        self._seconds.observe(seconds)
+
+    def collect(self) -> Iterator[Metric]:
+        for metric in (self._requests, self._seconds, self._jobs, self._store_bytes):
+            yield from metric.collect()
 
     def text(self) -> bytes:
-        from prometheus_client import generate_latest
-
         return generate_latest(self)
 
 
@@ -57,10 +48,8 @@ class Counting:
         async def count_and_send(message: Message) -> None:
             if message["type"] == "http.response.start":
                 # The route's name, never its path, which can hold a link's key.
-                self._metrics.requests[getattr(scope.get("route"), "name", "none"), str(message["status"])] += 1
-                seconds = time.monotonic() - started
-                self._metrics.durations[bisect.bisect_left(_BUCKETS, seconds)] += 1
-                self._metrics.seconds += seconds
+                route = getattr(scope.get("route"), "name", "none")
+                self._metrics.count(route, message["status"], time.monotonic() - started)
             await send(message)
 
         await self._app(scope, receive, count_and_send)

@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
-from fromnode.web.routes import CurrentService, respond
 from fromnode.page.standalone import standalone_page, stored_documents
+from fromnode.web.routes import CurrentService, respond
 from fromnode_graphs.expand import Stage, expand
 from fromnode_graphs.schema import Graph, Lineage, Links
 
@@ -16,16 +16,16 @@ router = APIRouter(prefix="/api/models/{id}")
 @router.get("/stages/{stage}", response_model=Stage)
 def get_stage(service: CurrentService, id: str, stage: str) -> Response:
     """Every node of a stage, each with its stack trace and its whole chain."""
-    graph = service.store.graph(id, stage)
+    graph = service.store.stages.graph(id, stage)
     children = (state for state in service.store.model(id).stages if state.parent == stage and state.status == "ready")
     child = next(children, None)
-    return respond(expand(graph, service.store.graph(id, child.id).parent_handles if child else {}))
+    return respond(expand(graph, service.store.stages.graph(id, child.id).parent_handles if child else {}))
 
 
 @router.get("/stages/{stage}/graph", response_model=Graph)
 def get_graph(service: CurrentService, request: Request, id: str, stage: str) -> Response:
     """The same stage as stored: several times smaller, with shared tables and its links."""
-    packed, content = service.store.stage_content(id, stage)
+    packed, content = service.store.stages.content(id, stage)
     if "gzip" in request.headers.get("accept-encoding", ""):
         return Response(packed, media_type="application/json", headers={"Content-Encoding": "gzip"})
     return Response(content, media_type="application/json")
@@ -36,13 +36,13 @@ def get_links(
     service: CurrentService, id: str, origins: Annotated[str, Query(alias="from")] = "exported", to: str = "edge"
 ) -> Response:
     """Each node of `to` with its origin in `from`. A node with no known origin has no link."""
-    return respond(Links(links=service.ancestry(id, origins, to).links(origins, to)))
+    return respond(Links(links=service.ancestries.of(id, origins, to).links(origins, to)))
 
 
 @router.get("/lineage", response_model=Lineage)
 def get_lineage(service: CurrentService, id: str, stage: str, node: str) -> Response:
     """A node's provenance across stages, and its dataflow inside its own."""
-    return respond(service.ancestry(id, stage).lineage(stage, node))
+    return respond(service.ancestries.of(id, stage).lineage(stage, node))
 
 
 @router.get("/standalone", response_class=HTMLResponse)

@@ -14,14 +14,14 @@ router = APIRouter(prefix="/api/models")
 @router.post("", response_model=Model, responses={201: {"model": Model, "description": "The model is new."}})
 def upload(service: CurrentService, file: UploadFile) -> Response:
     """Takes a .pt2, whole or with only its graph entries, and starts to lower it."""
-    model, created = service.upload(file.file, file.filename or "")
-    return respond(service.describe(model), 201 if created else 200)
+    model, created = service.models.upload(file.file, file.filename or "")
+    return respond(service.answers.describe(model), 201 if created else 200)
 
 
 @router.get("", response_model=Models)
 def list_models(service: CurrentService, limit: Annotated[int, Query(ge=1, le=100_000)] = 100) -> Response:
     """The stored models, newest first."""
-    return respond(Models(models=service.recent(limit)))
+    return respond(Models(models=service.answers.explain(service.models.recent(limit))))
 
 
 class Rename(BaseModel):
@@ -30,25 +30,25 @@ class Rename(BaseModel):
 
 @router.patch("/{id}", response_model=Model)
 def rename_model(service: CurrentService, id: str, change: Rename) -> Response:
-    return respond(service.describe(service.rename(id, change.name)))
+    return respond(service.answers.describe(service.models.rename(id, change.name)))
 
 
 @router.delete("/{id}", status_code=204)
 def delete_model(service: CurrentService, id: str) -> None:
-    service.delete(id)
+    service.models.delete(id)
 
 
 @router.get("/{id}", response_model=Model)
 def get_model(service: CurrentService, request: Request, id: str) -> Response:
-    return respond(service.describe(service.store.model(id), getattr(request.state, "share_key", None)))
+    return respond(service.answers.describe(service.store.model(id), getattr(request.state, "share_key", None)))
 
 
 @router.post("/{id}/stages/{stage}", response_model=Model)
 def request_stage(service: CurrentService, id: str, stage: str) -> Response:
     """Asks for a stage, or retries one that failed. A ready stage is never made again."""
-    return respond(service.describe(service.request(id, stage)))
+    return respond(service.answers.describe(service.stages.request(id, stage)))
 
 
 @router.post("/{id}/stages/{stage}/cancel", response_model=Model)
 def cancel_stage(service: CurrentService, id: str, stage: str) -> Response:
-    return respond(service.describe(service.cancel(id, stage)))
+    return respond(service.answers.describe(service.stages.cancel(id, stage)))

@@ -1,5 +1,6 @@
 """Two files as one model, and the figures that are attached to a model."""
 
+import contextlib
 import shutil
 import tempfile
 from pathlib import Path
@@ -8,8 +9,8 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Form, Response, UploadFile
 from pydantic import BaseModel
 
+from fromnode.jobs.scratch import ScratchFolder
 from fromnode.storage.ingest import clean_name
-from fromnode.jobs.measuring import measure
 from fromnode.web.routes import CurrentService, respond
 from fromnode_graphs import limits
 from fromnode_graphs.errors import TooLargeError
@@ -31,7 +32,7 @@ class Attached(Document):
 @router.post("/pair", response_model=Model)
 def pair(service: CurrentService, id: str, body: Other) -> Response:
     """A new model of two uploads: float beside quantized, or two exports. Unrelated files are refused."""
-    return respond(service.describe(service.pair(id, body.other)))
+    return respond(service.answers.describe(service.models.pair(id, body.other)))
 
 
 @router.post("/numbers", response_model=Attached)
@@ -42,9 +43,10 @@ def add_table(service: CurrentService, id: str, file: UploadFile) -> Response:
         raise TooLargeError(
             f"The table is over {limits.TABLE_BYTES // limits.MIB} MiB; leave out the columns that you do not need."
         )
-    graphs = [service.store.graph(id, stage.id) for stage in service.store.model(id).stages if stage.status == "ready"]
+    ready = [stage.id for stage in service.store.model(id).stages if stage.status == "ready"]
+    graphs = [service.store.stages.graph(id, stage) for stage in ready]
     numbers = read_table(content, clean_name(file.filename or "table"), graphs)
-    return respond(Attached(id=service.store.add_numbers(id, numbers), numbers=numbers))
+    return respond(Attached(id=service.store.reports.add(id, numbers), numbers=numbers))
 
 
 def _spooled(upload: UploadFile, folder: Path) -> Path:
@@ -56,25 +58,44 @@ def _spooled(upload: UploadFile, folder: Path) -> Path:
     return path
 
 
-@router.post("/accuracy", response_model=Attached)
+@router.post(
+    "/accuracy", response_model=Attached, responses={202: {"model": Model, "description": "With `wait=false`."}}
+)
 def measure_accuracy(
     service: CurrentService,
     id: str,
     files: list[UploadFile],
     inputs: Annotated[Literal["example", "random"], Form()] = "example",
     inputs_file: UploadFile | None = None,
+    wait: bool = True,
 ) -> Response:
-    """Takes the model's whole files, weights and all, runs both graphs, and keeps only the statistics."""
-    service.store.record(id)
-    with tempfile.TemporaryDirectory(prefix="fromnode-") as name:
-        paths = [_spooled(upload, Path(name)) for upload in files]
-        numbers = measure(service, id, paths, str(_spooled(inputs_file, Path(name))) if inputs_file else inputs)
-    return respond(Attached(id=service.store.add_numbers(id, numbers), numbers=numbers))
+    """Takes the model's whole files, weights and all, runs both graphs, and keeps only the statistics.
+
+    With `wait=false` it answers at once with the model, whose `measurement` follows the job.
+    """
+    service.store.records.get(id)
+    folder = ScratchFolder()
+    with contextlib.ExitStack() as if_refused:
+        if_refused.callback(folder.remove)
+        paths = [_spooled(upload, folder.path) for upload in files]
+        chosen = str(_spooled(inputs_file, folder.path)) if inputs_file else inputs
+        outcome = service.measurements.request(id, paths, chosen, release_files=folder.remove)
+        if_refused.pop_all()
+    if not wait:
+        return respond(service.answers.describe(service.store.model(id)), 202)
+    numbers_id, numbers = outcome.result()
+    return respond(Attached(id=numbers_id, numbers=numbers))
+
+
+@router.post("/accuracy/cancel", response_model=Model)
+def cancel_accuracy(service: CurrentService, id: str) -> Response:
+    """Stops the model's measurements that wait or run."""
+    return respond(service.answers.describe(service.measurements.cancel(id)))
 
 
 @router.get("/numbers/{numbers}", response_model=Numbers)
 def get_numbers(service: CurrentService, id: str, numbers: str) -> Response:
-    return Response(service.store.numbers(id, numbers), media_type="application/json")
+    return Response(service.store.reports.content(id, numbers), media_type="application/json")
 
 
 @router.delete("/numbers/{numbers}", status_code=204)

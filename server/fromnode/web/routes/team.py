@@ -6,9 +6,10 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
 from fromnode import __version__
+from fromnode.storage import layout
 from fromnode.web.access import COOKIE, same_secret, session_value
-from fromnode.web.statuses import problem
 from fromnode.web.routes import CurrentService
+from fromnode.web.statuses import problem
 from fromnode_graphs.errors import FromnodeError
 from fromnode_graphs.schema import Document
 
@@ -42,7 +43,7 @@ async def health() -> Health:
 def ready(service: CurrentService) -> Response:
     """The store and the queue answer; 503 if not."""
     try:
-        service.store.blobs.names("pending")
+        service.store.blobs.names(layout.UNFINISHED)
         service.queue.check()
     except FromnodeError as error:
         return problem(503, str(error))
@@ -76,7 +77,7 @@ def sign_in(service: CurrentService, body: SignIn) -> Response:
 @router.post("/api/models/{id}/share")
 def share(service: CurrentService, id: str) -> Share:
     """The model's link. With a token set, it holds a key that reads this one model."""
-    name = service.shares.share(id) if service.token else service.store.record(id).id
+    name = service.shares.share(id) if service.token else service.store.records.get(id).id
     public = service.settings.public_url
     return Share(url=f"{public.rstrip('/')}/m/{name}" if public else f"m/{name}")
 

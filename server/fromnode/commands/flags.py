@@ -1,0 +1,65 @@
+"""How every command takes its flags: each has a FROMNODE_* variable, and may be cut short."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from fromnode import __version__
+from fromnode.commands import COMMANDS
+
+Decorator = Callable[[Callable[..., int]], Callable[..., int]]
+
+
+class _Flag(click.Option):
+    def value_from_envvar(self, ctx: click.Context) -> Any:
+        if not (text := self.resolve_envvar_value(ctx)):
+            return None
+        if self.is_flag:
+            return text.lower() not in ("0", "false", "no")
+        return text.split(",") if self.multiple else text
+
+
+class _Command(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        names = [name for param in self.get_params(ctx) for name in param.opts if name.startswith("--")]
+        for index, word in enumerate(args[: args.index("--")] if "--" in args else args):
+            given, equals, value = word.partition("=")
+            fitting = [name for name in names if name.startswith(given)]
+            if given.startswith("--") and len(fitting) == 1:
+                args[index] = fitting[0] + equals + value
+            elif given == "-o" and equals:
+                args[index] = given + value
+        return super().parse_args(ctx, args)
+
+
+def command(run: Callable[..., int]) -> click.Command:
+    run = click.version_option(__version__, message="fromnode %(version)s")(run)
+    return click.command(
+        cls=_Command,
+        epilog=f"Commands: {', '.join(COMMANDS)}. Each takes --help. --some-flag can be set as FROMNODE_SOME_FLAG.",
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )(run)
+
+
+def _after_those_of_its_variable(context: click.Context, param: click.Parameter, values: tuple[str, ...]) -> Any:
+    return list(dict.fromkeys([*(param.value_from_envvar(context) or ()), *values]))
+
+
+def flag(name: str, *other_names: str, **details: Any) -> Decorator:
+    if details.get("multiple"):
+        details["callback"] = _after_those_of_its_variable
+    variable = "FROMNODE_" + name.removeprefix("--").replace("-", "_").upper()
+    return click.option(name, *other_names, cls=_Flag, envvar=variable, **details)
+
+
+def together(*decorators: Decorator) -> Decorator:
+    def decorate(run: Callable[..., int]) -> Callable[..., int]:
+        for decorator in reversed(decorators):
+            run = decorator(run)
+        return run
+
+    return decorate
+
+
+json_flag = flag("--json", "as_json", is_flag=True, help="print JSON")

@@ -1,0 +1,36 @@
+"""Writing to a terminal, and losing it."""
+
+import contextlib
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+
+
+def printable(text: str) -> str:
+    """Text from a file must not move the cursor or change the terminal."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+@contextlib.contextmanager
+def progress_line() -> Iterator[Callable[[str], None]]:
+    """Shows the present step on one line of standard error, if that is a terminal."""
+    started = time.monotonic()
+
+    def show(text: str) -> None:
+        if sys.stderr.isatty():
+            line = text and f"{printable(text)} ({time.monotonic() - started:.0f} s)"
+            print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
+
+    try:
+        yield show
+    finally:
+        show("")
+
+
+def stop_on_hangup() -> None:
+    """A closed terminal then stops this process in good order, as SIGTERM does, unless it runs under nohup."""
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL and threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGHUP, lambda *_: os.kill(os.getpid(), signal.SIGTERM))

@@ -1,0 +1,36 @@
+"""What carries stages to workers. The store knows their states, so a queue may lose or repeat a job."""
+
+from abc import ABC, abstractmethod
+
+from fromnode.storage.store import Store
+
+
+class StageQueue(ABC):
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def length(self) -> int:
+        """How many jobs of any kind wait or run."""
+        return len(self._store.jobs.listed())
+
+    @abstractmethod
+    def submit(self, model_id: str, stage: str) -> None:
+        """Ignores a job that it already has."""
+
+    @abstractmethod
+    def line(self) -> list[tuple[str, str]]:
+        """The model and name of each job that no worker has taken yet, the next first. Raises QueueStalledError."""
+
+    @abstractmethod
+    def check(self) -> None:
+        """Raises StorageError if a service that it needs is away."""
+
+    @abstractmethod
+    def start(self) -> None: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+class QueueStalledError(Exception):
+    """No job can move on. It carries the reason, as a sentence."""

@@ -1,0 +1,60 @@
+"""What the routes, the commands and the Python API can do, without HTTP. `Service` puts the parts together."""
+
+from fromnode.errors import needs_extra
+from fromnode.jobs.local_queue import LocalQueue
+from fromnode.jobs.pool import WorkerPool
+from fromnode.jobs.queue import StageQueue
+from fromnode.jobs.room import Room
+from fromnode.old_names import OldServiceMethods
+from fromnode.service.ancestries import Ancestries
+from fromnode.service.answers import Answers
+from fromnode.service.measurements import Measurements
+from fromnode.service.models import Models
+from fromnode.service.stage_jobs import StageJobs
+from fromnode.service.upkeep import Upkeep
+from fromnode.settings import GIB, Settings
+from fromnode.storage.blobs import open_blobs
+from fromnode.storage.shares import Shares, stored_token
+from fromnode.storage.store import Store
+
+
+def _open_queue(store: Store, pool: WorkerPool, settings: Settings) -> StageQueue:
+    if not settings.queue:
+        return LocalQueue(store, pool)
+    with needs_extra("redis"):
+        from fromnode.jobs.redis_queue import RedisQueue
+    return RedisQueue(store, settings)
+
+
+class Service(OldServiceMethods):
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.store = store = Store(open_blobs(settings), settings.quota_gib * GIB)
+        self.shares = Shares(store)
+        self.token = settings.token or (stored_token(store.blobs) if settings.is_shared else "")
+        # Beside a team's queue these workers only measure, which is too rare to keep torch in memory for.
+        self._pool = WorkerPool(settings, stay_warm=not settings.queue)
+        self.queue = _open_queue(store, self._pool, settings)
+        room = Room(store.jobs, settings.max_queue)
+        self.stages = StageJobs(store, self.queue, room)
+        self.measurements = Measurements(store, self._pool, room)
+        self.models = Models(store, self.shares, self.stages, self.measurements)
+        self.ancestries = Ancestries(store)
+        self.answers = Answers(store, self.queue, self._pool, guarded=bool(self.token))
+        self._upkeep = Upkeep(self.models, self.stages, self.measurements, settings.expire_days)
+
+    def start(self) -> None:
+        """Warms a worker, and from now on looks after whatever is unfinished or too old."""
+        self.queue.start()
+        self._upkeep.start()
+
+    def close(self) -> None:
+        self._upkeep.stop()
+        self._pool.close()
+        self.queue.close()
+
+    def __enter__(self) -> "Service":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

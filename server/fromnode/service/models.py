@@ -1,0 +1,71 @@
+"""Uploading, pairing, listing, renaming and deleting models."""
+
+import contextlib
+import hashlib
+import time
+from typing import IO
+
+from fromnode.service.measurements import Measurements
+from fromnode.service.stage_jobs import StageJobs
+from fromnode.storage.ingest import clean_name, ingest, is_whole
+from fromnode.storage.shares import Shares
+from fromnode.storage.store import Store
+from fromnode_graphs.errors import FromnodeError
+from fromnode_graphs.pairs.pair import pair_graphs
+from fromnode_graphs.read.upload import Member
+from fromnode_graphs.schema import Model
+
+
+class Models:
+    def __init__(self, store: Store, shares: Shares, stages: StageJobs, measurements: Measurements) -> None:
+        self._store = store
+        self._shares = shares
+        self._stages = stages
+        self._measurements = measurements
+
+    def upload(self, file: IO[bytes], file_name: str, *, lower: bool = True) -> tuple[Model, bool]:
+        """The file's first model, and whether it is new."""
+
+        def admit(members: list[Member]) -> None:
+            self._stages.check_room_to_lower(member.id for member in members if lower and member.program)
+
+        model_ids, created = ingest(self._store, file, file_name, admit)
+        for model_id in filter(self._store.records.has_program, model_ids if lower else ()):
+            self._stages.lower(model_id)
+        return self._store.model(model_ids[0]), created
+
+    def pair(self, first_id: str, second_id: str) -> Model:
+        """Two uploads as one model: a float program beside its quantized one, or two exports side by side."""
+        store = self._store
+        models = [store.records.get(model_id) for model_id in (first_id, second_id)]
+        bundle, swapped = pair_graphs(*(store.stages.graph(model.id, model.stages[0].id) for model in models))
+        first, second = reversed(models) if swapped else models
+        pair_id = hashlib.sha256(f"pair {first.id} {second.id}".encode()).hexdigest()[:24]
+        if not is_whole(store, pair_id):
+            name = clean_name(f"{first.name} and {second.name}")
+            model = Model(
+                id=pair_id, name=name, created=time.time(), stages=bundle.states(), files=[first.id, second.id]
+            )
+            store.add(model, bundle, None)
+        return store.model(pair_id)
+
+    def records(self) -> list[Model]:
+        """Every model as it was uploaded, newest first."""
+        records = []
+        for model_id in self._store.records.ids():
+            # One damaged or just deleted record must not hide the others.
+            with contextlib.suppress(FromnodeError):
+                records.append(self._store.records.get(model_id))
+        return sorted(records, key=lambda record: -record.created)
+
+    def recent(self, limit: int | None) -> list[Model]:
+        return [self._store.with_states(record) for record in self.records()[:limit]]
+
+    def rename(self, model_id: str, name: str) -> Model:
+        self._store.records.put(self._store.records.get(model_id).model_copy(update={"name": clean_name(name)}))
+        return self._store.model(model_id)
+
+    def delete(self, model_id: str) -> None:
+        self._shares.revoke(model_id)
+        self._store.delete(model_id)
+        self._measurements.drop_unwanted()

@@ -1,0 +1,53 @@
+"""What a server does unasked: finding lost jobs, and deleting what is too old or was left behind."""
+
+import itertools
+import logging
+import threading
+import time
+
+from fromnode.jobs.scratch import remove_left_behind
+from fromnode.service.measurements import Measurements
+from fromnode.service.models import Models
+from fromnode.service.stage_jobs import StageJobs
+from fromnode_graphs.errors import FromnodeError
+
+_log = logging.getLogger(__name__)
+
+_SWEEP_SECONDS = 3
+_SWEEPS_PER_HOUR = 3600 // _SWEEP_SECONDS
+
+
+class Upkeep:
+    def __init__(self, models: Models, stages: StageJobs, measurements: Measurements, expire_days: float) -> None:
+        self._models = models
+        self._stages = stages
+        self._measurements = measurements
+        self._expire_days = expire_days
+        self._stopping = threading.Event()
+
+    def start(self) -> None:
+        threading.Thread(target=self._repeat, name="upkeep", daemon=True).start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+
+    def _repeat(self) -> None:
+        for turn in itertools.count():
+            try:
+                remove_left_behind()
+                if turn % _SWEEPS_PER_HOUR == 0:
+                    self._expire_or_resume_each_model()
+                self._stages.sweep()
+                self._measurements.drop_unwanted()
+            except (FromnodeError, OSError) as error:
+                _log.warning("Upkeep failed, and will be tried again: %s", error)
+            if self._stopping.wait(_SWEEP_SECONDS):
+                return
+
+    def _expire_or_resume_each_model(self) -> None:
+        oldest = time.time() - self._expire_days * 86_400 if self._expire_days else 0
+        for record in self._models.records():
+            if record.created < oldest:
+                self._models.delete(record.id)
+            else:
+                self._stages.resume(record.id)

@@ -1,0 +1,49 @@
+"""Where each thing lies in the store, in a directory and a bucket alike. docs/architecture.md shows the whole."""
+
+import re
+
+from fromnode_graphs.errors import NotFoundError
+
+MODEL_ID = re.compile(r"[0-9a-f]{24}")
+
+MODELS = "models"
+UNFINISHED = "pending"
+
+# The rest are names inside a model's folder.
+RECORD = "model.json"
+PROGRAM = "program.json.gz"
+HOLDS = "holds.json"
+SHARE = "share"
+
+
+def graph(stage: str) -> str:
+    return f"stages/{stage}.json.gz"
+
+
+def report(numbers_id: str) -> str:
+    return f"numbers/{numbers_id}.json.gz"
+
+
+def state(job: str) -> str:
+    return f"states/{job}.json"
+
+
+def cancelled(job: str) -> str:
+    return f"states/{job}.cancelled"
+
+
+def found(names: set[str], pattern: str) -> list[str]:
+    """What stands for the `*` of a pattern such as `report("*")` in each name that fits it, sorted."""
+    head, tail = pattern.split("*")
+    return sorted(name[len(head) : -len(tail)] for name in names if name.startswith(head) and name.endswith(tail))
+
+
+def no_such_model() -> NotFoundError:
+    return NotFoundError("This server has no such model; check the link, or upload the file here.")
+
+
+def key(model_id: str, name: str = "") -> str:
+    """The key of a name inside a model's folder, or of the folder itself."""
+    if not MODEL_ID.fullmatch(model_id):
+        raise no_such_model()
+    return f"{MODELS}/{model_id}/{name}"

@@ -1,0 +1,36 @@
+"""What makes a model exist: its record, and the program from which its stages are made."""
+
+from fromnode.storage import layout
+from fromnode.storage.blobs import Blobs
+from fromnode.storage.packing import pack, parse
+from fromnode_graphs.schema import Model
+
+
+class Records:
+    def __init__(self, blobs: Blobs) -> None:
+        self._blobs = blobs
+
+    def ids(self) -> list[str]:
+        return [name for name in self._blobs.names(layout.MODELS) if layout.MODEL_ID.fullmatch(name) and self.has(name)]
+
+    def has(self, model_id: str) -> bool:
+        return self._blobs.exists(layout.key(model_id, layout.RECORD))
+
+    def get(self, model_id: str) -> Model:
+        """The model as it was uploaded: its stages are those that the file itself holds."""
+        content = self._blobs.get(layout.key(model_id, layout.RECORD))
+        if content is None:
+            raise layout.no_such_model()
+        return parse(Model, content, "record of this model")
+
+    def put(self, model: Model) -> None:
+        self._blobs.put(layout.key(model.id, layout.RECORD), model.to_json())
+
+    def has_program(self, model_id: str) -> bool:
+        return self._blobs.exists(layout.key(model_id, layout.PROGRAM))
+
+    def packed_program(self, model_id: str) -> bytes | None:
+        return self._blobs.get(layout.key(model_id, layout.PROGRAM))
+
+    def put_program(self, model_id: str, program: bytes) -> None:
+        self._blobs.put(layout.key(model_id, layout.PROGRAM), pack(program))

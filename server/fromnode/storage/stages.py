@@ -1,0 +1,64 @@
+"""A model's stages: which there are, and their graphs."""
+
+from fromnode.errors import DamagedError
+from fromnode.storage import layout
+from fromnode.storage.blobs import Blobs
+from fromnode.storage.job_states import JobStates
+from fromnode.storage.packing import pack, parse, unpack
+from fromnode.storage.records import Records
+from fromnode_graphs.errors import NotFoundError, NotReadyError, quoted
+from fromnode_graphs.kinds import stage_kinds
+from fromnode_graphs.schema import Graph, StageState
+
+
+class Stages:
+    def __init__(self, blobs: Blobs, records: Records, jobs: JobStates) -> None:
+        self._blobs = blobs
+        self._records = records
+        self._jobs = jobs
+
+    def state(self, model_id: str, stage: str, names: set[str] | None = None) -> StageState | None:
+        """The state of a stage that a worker makes, or None if nobody has asked for it."""
+        job = self._jobs.get(model_id, stage, names)
+        if job is None:
+            return None
+        return stage_kinds()[stage].state(job.status, error=job.error, step=job.step, started=job.started)
+
+    def put(self, model_id: str, graph: Graph) -> None:
+        """Stores a stage that the file itself holds."""
+        self._blobs.put(layout.key(model_id, layout.graph(graph.stage)), pack(graph.to_json()))
+
+    def keep(self, model_id: str, stage: str, packed: bytes) -> None:
+        """Stores what a worker made. It is never replaced: a shared link must show what its sender saw."""
+        self._blobs.put(layout.key(model_id, layout.graph(stage)), packed, replace=False)
+
+    def require_ready(self, model_id: str, stage: str) -> StageState:
+        state = next((state for state in self._records.get(model_id).stages if state.id == stage), None)
+        if state is None and self.can_be_made(model_id, stage):
+            state = self.state(model_id, stage)
+        if state is None:
+            raise NotFoundError(f"This model has no stage {quoted(stage)}; get the model to see its stages.")
+        if state.status == "failed":
+            raise NotReadyError(state.error)
+        if state.status != "ready":
+            raise NotReadyError(f"The {stage} stage is still being made; wait until its status is ready.")
+        return state
+
+    def can_be_made(self, model_id: str, stage: str) -> bool:
+        return stage in stage_kinds() and self._records.has_program(model_id)
+
+    def content(self, model_id: str, stage: str) -> tuple[bytes, bytes]:
+        """A stage's document, packed and unpacked. A damaged one is set aside, so that it can be made again."""
+        self.require_ready(model_id, stage)
+        key = layout.key(model_id, layout.graph(stage))
+        packed = self._blobs.get(key) or b""
+        try:
+            return packed, unpack(packed, f"{stage} stage")
+        except DamagedError as error:
+            if self.can_be_made(model_id, stage):
+                self._jobs.fail(model_id, stage, str(error))
+                self._blobs.delete(key)
+            raise
+
+    def graph(self, model_id: str, stage: str) -> Graph:
+        return parse(Graph, self.content(model_id, stage)[1], f"{stage} stage")

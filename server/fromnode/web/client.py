@@ -1,0 +1,71 @@
+"""Talks to a running server."""
+
+from typing import Any
+from urllib.parse import urlsplit
+
+from fromnode.settings import is_loopback
+from fromnode_graphs.errors import FromnodeError
+
+_PATIENCE_SECONDS = 300
+
+
+class Client:
+    def __init__(self, url: str, token: str = "") -> None:
+        self._token = token
+        self.url = url.rstrip("/")
+
+    def is_fromnode(self) -> bool:
+        try:
+            return bool(self.call("/api/health", timeout=3).get("service") == "fromnode")
+        except FromnodeError:
+            return False
+
+    def upload(self, name: str, archive: bytes) -> dict[str, Any]:
+        # A file's name can hold bytes that are not text.
+        name = "".join(letter if letter.isprintable() and letter not in '"\\' else "_" for letter in name)
+        return self._send("POST", "/api/models", _PATIENCE_SECONDS, {}, files={"file": (name or " ", archive)})
+
+    def call(
+        self,
+        path: str,
+        body: bytes | None = None,
+        content_type: str = "application/json",
+        timeout: float = _PATIENCE_SECONDS,
+    ) -> dict[str, Any]:
+        """A GET, or a POST if there is a body."""
+        method = "GET" if body is None else "POST"
+        return self._send(method, path, timeout, {"Content-Type": content_type}, content=body)
+
+    def _send(self, method: str, path: str, timeout: float, headers: dict[str, str], **body: Any) -> dict[str, Any]:
+        # Imported here, so that `fromnode FILE` does not wait for them.
+        import ssl
+
+        import httpx
+
+        if self._token:
+            headers["Authorization"] = f"Bearer {self._token}"
+        try:
+            response = httpx.request(
+                method,
+                self.url + path,
+                headers=headers,
+                timeout=timeout,
+                # A redirected POST would arrive without its body.
+                follow_redirects=method == "GET",
+                trust_env=not is_loopback(urlsplit(self.url).hostname or ""),
+                # The system's certificates, where a company keeps its own.
+                verify=ssl.create_default_context(),
+                **body,
+            )
+            if response.is_success:
+                return dict(response.json())
+        except httpx.LocalProtocolError:
+            # Its own message would show the header.
+            raise FromnodeError("The token holds a space or a line break at its end; pass it without.") from None
+        except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError, TypeError) as error:
+            raise FromnodeError(f"No fromnode server answers at {self.url} ({error}); check the address.") from None
+        try:
+            detail = str(response.json()["detail"])
+        except (ValueError, KeyError, TypeError):
+            detail = f"The server answered with status {response.status_code}; check the address."
+        raise FromnodeError(detail)
