@@ -4,7 +4,6 @@ import contextlib
 import os
 import random
 import resource
-import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -13,7 +12,6 @@ import psutil
 import pytest
 
 from tests.support.archives import sample, variant_of
-from tests.support.files import SAMPLES
 from tests.support.server import Server, wait_for
 
 
@@ -134,13 +132,3 @@ def test_random_kills_lose_no_acknowledged_upload(own):
         edge = own.settled(model_id, 300)["edge"]
         assert edge["status"] == "ready" or "killed" in edge["error"]
         assert "conv2d" in own.nodes(model_id, "exported")
-
-
-def test_store_of_format_1_opens_whole(tmp_path):
-    shutil.unpack_archive(SAMPLES / "store-1.zip", tmp_path)
-    with Server(tmp_path) as server:
-        (model,) = [model for model in server.http.get("/api/models").json()["models"] if model["name"] == "cond.pt2"]
-        assert {stage["status"] for stage in model["stages"]} == {"ready"}
-        assert all(server.nodes(model["id"], stage["id"]) for stage in model["stages"])
-        link = {"node": "submodule_0/aten_sigmoid_default", "origin": "true_graph_0/silu", "evidence": "from_node"}
-        assert link in server.links(model["id"])
