@@ -10,10 +10,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fromnode.comparing import compare_paths
-from fromnode.page.standalone import standalone_page
+from fromnode.jobs.measuring import compare_paths
 from fromnode.service import Service
 from fromnode.settings import Settings
+from fromnode.page.standalone import standalone_page
 from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.read.bundle import write_bundle
 from fromnode_graphs.schema import Bundle, Model
@@ -122,7 +122,7 @@ def compare(first: Any, second: Any = None, *, inputs: str | os.PathLike[str] = 
         with Service(Settings(data_dir=Path(folder) / "data", workers=1)) as service:
             model_id, numbers = compare_paths(service, paths, os.fspath(inputs))
             stages = service.store.model(model_id).stages
-            graphs = [service.store.stages.graph(model_id, stage.id) for stage in stages]
+            graphs = [service.store.graph(model_id, stage.id) for stage in stages]
     return Trace(Bundle(titles={stage.id: stage.title for stage in stages}, graphs=graphs, numbers=[numbers]))
 
 
