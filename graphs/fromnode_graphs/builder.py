@@ -15,6 +15,8 @@ LIFTED_SCALAR = "_lifted_tensor_constant"
 Row = TypeVar("Row")
 ModuleStack = tuple[tuple[str, str], ...]
 
+# Lowering makes each inner tensor of a subclass weight NAME a weight `parametrizations.NAME.originalN`.
+_INNER_TENSOR = re.compile(r"(?<![^.:])parametrizations\.([^.]+)\.original\d+$")
 _FRAME = re.compile(r'\s*File "(.*)", line (\d{1,9}), in (.*)')
 _INTERNAL_FILE = re.compile(r"^<(eval_with_key|lambda|frozen)|(^|[/\\])(torch|torchao|executorch[/\\]exir)[/\\]")
 
@@ -156,11 +158,19 @@ class GraphBuilder:
         )
 
 
+def outer_weight(name: str) -> str:
+    """The name of the weight that this one was unpacked from, or else its own."""
+    count = 1
+    while count:
+        name, count = _INNER_TENSOR.subn(r"\1", name)
+    return name
+
+
 def state_placement(role: Role, qualified_name: str) -> tuple[Role, str, str]:
     """The role and signature key of a parameter, buffer or constant, and the path of the module that owns it."""
     # ExecuTorch files the scalars that it lifts as buffers.
     role = "constant" if qualified_name.startswith(LIFTED_SCALAR) else role
-    return role, f"{role}:{qualified_name}", qualified_name.rpartition(".")[0]
+    return role, f"{role}:{qualified_name}", outer_weight(qualified_name).rpartition(".")[0]
 
 
 def bind_operands(placeholders: Sequence[Node], operands: Sequence[str | None]) -> None:

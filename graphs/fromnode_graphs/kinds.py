@@ -1,8 +1,9 @@
-"""The kinds of stage that a worker can make: one for each module of `capture/stages`."""
+"""The kinds of stage that a worker can make: one for each recipe."""
 
-import ast
 import functools
-from pathlib import Path
+import importlib
+import pkgutil
+from types import ModuleType
 from typing import Any
 
 from pydantic import BaseModel
@@ -24,11 +25,17 @@ class StageKind(BaseModel):
 
 
 @functools.cache
+def recipe_modules() -> list[ModuleType]:
+    """Each holds a `RECIPE`, and none imports torch until that is run."""
+    packages = [importlib.import_module(f"fromnode_graphs.capture.{name}") for name in ("recipes", "backends")]
+    modules = [
+        importlib.import_module(found.name)
+        for package in packages
+        for found in pkgutil.iter_modules(package.__path__, f"{package.__name__}.")
+    ]
+    return sorted(modules, key=lambda module: module.RECIPE.kind.order)
+
+
+@functools.cache
 def stage_kinds() -> dict[str, StageKind]:
-    """Reads each module's `KIND` literal from its source, since importing the module would import torch."""
-    kinds = []
-    for path in (Path(__file__).parent / "capture" / "stages").glob("[a-z]*.py"):
-        for statement in ast.parse(path.read_bytes()).body:
-            if isinstance(statement, ast.Assign) and ast.unparse(statement.targets[0]) == "KIND":
-                kinds.append(StageKind(id=path.stem, **ast.literal_eval(statement.value)))
-    return {kind.id: kind for kind in sorted(kinds, key=lambda kind: kind.order)}
+    return {module.RECIPE.kind.id: module.RECIPE.kind for module in recipe_modules()}

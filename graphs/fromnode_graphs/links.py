@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from fromnode_graphs.builder import LIFTED_SCALAR, split_id
+from fromnode_graphs.builder import LIFTED_SCALAR, outer_weight, split_id
 from fromnode_graphs.schema import Graph, Link, Node
 
 _WEIGHTS = ("parameter", "buffer", "constant")
@@ -78,8 +78,8 @@ def _by_signature(earlier: Graph, later: Graph, bodies: dict[str, str]) -> dict[
         for key, node in signature.items():
             if key in before and (same_inputs or node.role != "input"):
                 found[node.id] = before[key].id
-            elif key in weights:
-                found[node.id] = weights[key].id
+            elif weight := weights.get(key) or weights.get(outer_weight(key)):
+                found[node.id] = weight.id
     return found
 
 

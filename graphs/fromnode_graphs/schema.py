@@ -79,6 +79,7 @@ class NodeFacts(Document):
     role: Role | None = None
     signature: str | None = Field(default=None, description="A placeholder's or output's place in the signature.")
     bound: list[str] | None = Field(default=None, description="Dataflow into or out of a subgraph, which fx omits.")
+    item: int | None = Field(default=None, description="For a `getitem`, which result it takes.")
     debug_handle: int | None = None
     created_by: str | None = None
     rewritten_by: list[str] | None = None

@@ -11,15 +11,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fromnode.jobs.measuring import compare_paths
+from fromnode.page.standalone import standalone_page
 from fromnode.service import Service
 from fromnode.settings import Settings
-from fromnode.page.standalone import standalone_page
 from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.read.bundle import write_bundle
 from fromnode_graphs.schema import Bundle, Model
 
 if TYPE_CHECKING:
-    from fromnode_graphs.capture.live import Recording
+    from fromnode_graphs.capture.objects import Recording
 
 
 class Trace:
@@ -83,10 +83,11 @@ def _in_notebook() -> bool:
 def show(*programs: Any, browser: bool | None = None, **named: Any) -> Trace:
     """Shows ExportedPrograms, EdgeProgramManagers or fx GraphModules as stages, earliest first.
 
-    Stages are named by keyword, or by the keys of one dict. An exported program that comes alone is lowered.
+    Stages are named by keyword, or by the keys of one dict. An exported program that comes alone is lowered as
+    an upload is, and `recipe="delegated"` or the id of another recipe adds that stage.
     The browser opens unless this is a notebook; `browser` decides otherwise.
     """
-    from fromnode_graphs.capture import live
+    from fromnode_graphs.capture import objects
 
     if len(programs) == 1 and isinstance(programs[0], Mapping):
         return show(browser=browser, **programs[0], **named)
@@ -94,11 +95,12 @@ def show(*programs: Any, browser: bool | None = None, **named: Any) -> Trace:
         raise BadInputError(
             "There is nothing to show; pass an ExportedProgram, an EdgeProgramManager or a GraphModule."
         )
-    if len(programs) == 1 and not named:
-        trace = Trace(live.lowered_bundle(programs[0]))
+    # Any keyword can name a stage, but a string is never a program.
+    if len(programs) == 1 and (not named or (list(named) == ["recipe"] and isinstance(named["recipe"], str))):
+        trace = Trace(objects.lowered_bundle(programs[0], named.get("recipe")))
     else:
         trace = Trace(
-            live.bundle_of([*((live.default_title(program), program) for program in programs), *named.items()])
+            objects.bundle_of([*((objects.default_title(program), program) for program in programs), *named.items()])
         )
     if not _in_notebook() if browser is None else browser:
         trace.open()
@@ -116,7 +118,7 @@ def compare(first: Any, second: Any = None, *, inputs: str | os.PathLike[str] = 
         for index, program in enumerate([first] if second is None else [first, second]):
             paths.append(Path(program if isinstance(program, str | os.PathLike) else f"{folder}/{index}.pt2"))
             if not isinstance(program, str | os.PathLike):
-                from fromnode_graphs.capture.live import save_program
+                from fromnode_graphs.capture.objects import save_program
 
                 save_program(program, paths[-1])
         with Service(Settings(data_dir=Path(folder) / "data", workers=1)) as service:
@@ -129,7 +131,7 @@ def compare(first: Any, second: Any = None, *, inputs: str | os.PathLike[str] = 
 @contextlib.contextmanager
 def record() -> Iterator[Run]:
     """Watches every export, quantization, pass and partitioner that this thread runs inside the block."""
-    from fromnode_graphs.capture.live import Recording
+    from fromnode_graphs.capture.objects import Recording
 
     recording = Recording()
     with recording.watching():

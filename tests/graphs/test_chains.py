@@ -2,7 +2,8 @@ import pytest
 import torch
 from torch.fx.traceback import NodeSource
 
-from fromnode_graphs.capture.snapshot import Live, Places, Snapshot
+from fromnode_graphs.capture.live import Live, nodes_by_id
+from fromnode_graphs.capture.watch.trail import Ground
 from fromnode_graphs.expand import expand
 from fromnode_graphs.links import find_links
 from fromnode_graphs.read.expressions import readable
@@ -13,9 +14,8 @@ def traced():
 
 
 def test_chain_100_deep_with_shared_branches_takes_linear_space():
-    before, after, places = traced(), traced(), Places()
-    for node in before.graph.nodes:
-        places.add(node, "before", node.name)
+    before, after, ground = traced(), traced(), Ground(keep_steps=False, aliases={})
+    ground.stages.add("before", nodes_by_id(before))
     chain = [NodeSource(node) for node in before.graph.nodes if node.name in ("sin", "cos")]
     for level in range(99):
         pair = [NodeSource(None, f"pass {level}{side}") for side in "ab"]
@@ -23,10 +23,10 @@ def test_chain_100_deep_with_shared_branches_takes_linear_space():
         chain = pair
     list(after.graph.nodes)[1].meta["from_node"] = chain
 
-    graph = Snapshot("after", places).take(Live(after))
+    graph = ground.snapshot("after", Live(after))
     assert len(graph.sources) == 200
     assert expand(graph, {}).to_json().count(b'"pass_name"') < 400
-    links = find_links(Snapshot("before", places).take(Live(before)), graph)
+    links = find_links(ground.snapshot("before", Live(before)), graph)
     assert [link.origin for link in links if link.node == "sin"] == ["sin", "cos"]
 
 

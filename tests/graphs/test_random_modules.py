@@ -8,6 +8,7 @@ from torch import nn
 from torch.nn import functional as F
 
 from tests.support.archives import save
+from tests.support.library import lowered
 from tests.support.oracle import Stock, assert_links_agree, assert_same_graphs, assert_same_handles
 
 LAYERS = [lambda: nn.Linear(4, 4), lambda: nn.LayerNorm(4), lambda: nn.BatchNorm1d(4), nn.GELU, nn.Dropout, nn.PReLU]
@@ -43,10 +44,10 @@ class Random(nn.Module):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_random_module_is_read_and_linked_as_stock_does(server, seed):
+def test_random_module_is_read_and_linked_as_stock_does(seed):
     archive = save(torch.export.export(Random(random.Random(seed), 2).eval(), (torch.ones(3, 4),)))
     stock = Stock(archive)
-    model_id = server.lowered(archive)
-    assert_same_graphs(server, model_id, stock)
-    assert_links_agree(server, model_id, stock)
-    assert_same_handles(server, model_id, stock)
+    model = lowered(archive)
+    assert_same_graphs(model, stock)
+    assert_links_agree(model, stock)
+    assert_same_handles(model, stock)

@@ -4,13 +4,7 @@ import pytest
 
 from fromnode_graphs.capture import shortcuts
 from tests.support.files import KINDS, REZIPPED
-from tests.support.server import Server
-
-
-@pytest.fixture(scope="module")
-def stock_server(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("stock"), "--workers", 1, env={"FROMNODE_STOCK_LOWERING": "1"}) as running:
-        yield running
+from tests.support.library import lowered, opened
 
 
 def without_addresses(graph):
@@ -27,11 +21,12 @@ def without_addresses(graph):
 
 @pytest.mark.skipif(not shortcuts.are_tested(), reason="these library versions take the stock path")
 @pytest.mark.parametrize("name", [name for name in KINDS if name not in REZIPPED])
-def test_tuned_lowering_agrees_with_stock(server, stock_server, name):
+def test_tuned_lowering_agrees_with_stock(name, monkeypatch):
     archive = KINDS[name].make()
-    stock_server.upload(archive)
-    tuned, stock = (one.get(one.lowered(archive), "/stages/edge/graph") for one in (server, stock_server))
-    assert without_addresses(tuned) == without_addresses(stock)
+    tuned = lowered(archive).stored("edge")
+    monkeypatch.setenv("FROMNODE_STOCK_LOWERING", "1")
+    assert not shortcuts.are_tested()
+    assert without_addresses(tuned) == without_addresses(opened(archive).make("edge").stored("edge"))
 
 
 def test_other_versions_take_the_stock_path(monkeypatch):

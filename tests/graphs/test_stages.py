@@ -1,4 +1,4 @@
-"""Pass history, delegation and Inductor, against ExecuTorch's and Inductor's own accounts."""
+"""Pass history, delegation, memory and Inductor, against ExecuTorch's and Inductor's own accounts."""
 
 import io
 import json
@@ -10,10 +10,11 @@ import pytest
 import torch
 from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
 from executorch.devtools.backend_debug import get_delegation_info
-from executorch.exir import to_edge_transform_and_lower
+from executorch.exir import to_edge, to_edge_transform_and_lower
 
 from benchmarks.models import model_file
 from tests.support.archives import sample
+from tests.support.library import lowered
 from tests.support.oracle import served_outline
 
 REAL = [pytest.param(name, marks=pytest.mark.large) for name in ("resnet50", "gpt2", "llama4")]
@@ -24,28 +25,28 @@ def archive_of(name):
 
 
 @pytest.mark.parametrize("name", ["llama", "nested_cond", "dynamic", *REAL])
-def test_every_node_is_accounted_for_and_recording_changes_nothing(server, name):
-    model_id = server.with_stage(archive_of(name), "passes")
-    exported, edge, links = server.nodes(model_id, "exported"), server.nodes(model_id, "edge"), server.links(model_id)
+def test_every_node_is_accounted_for_and_recording_changes_nothing(name):
+    model = lowered(archive_of(name), "passes")
+    exported, edge, links = model.nodes("exported"), model.nodes("edge"), model.links()
     assert all(edge[node].get("created_by") for node in edge.keys() - {link["node"] for link in links})
-    removed = server.get(model_id, "/stages/edge")["removed_by"]
+    removed = model.stage("edge")["removed_by"]
     assert removed.keys() == exported.keys() - {link["origin"] for link in links}
 
-    recorded = server.nodes(model_id, "passes")
+    recorded = model.nodes("passes")
     assert served_outline(recorded) == served_outline(edge)
     assert [node.get("debug_handle") for node in recorded.values()] == [
         node.get("debug_handle") for node in edge.values()
     ]
-    assert sorted(server.links(model_id, to="passes"), key=str) == sorted(links, key=str)
-    assert server.get(model_id, "/stages/passes")["removed_by"] == removed
+    assert sorted(model.links(to="passes"), key=str) == sorted(links, key=str)
+    assert model.stage("passes")["removed_by"] == removed
 
 
-def test_history_names_the_passes_and_stores_differences(server):
-    model_id = server.with_stage(sample("llama"), "passes")
-    nodes = server.nodes(model_id, "passes")
+def test_history_names_the_passes_and_stores_differences():
+    model = lowered(sample("llama"), "passes")
+    nodes = model.nodes("passes")
     assert nodes["aten_mm_default"]["created_by"] == "run_decompositions"
     assert nodes["aten_unsqueeze_copy_default"]["rewritten_by"] == ["ReplaceViewOpsWithViewCopyOpsPass"]
-    graph = server.get(model_id, "/stages/passes/graph")
+    graph = model.stored("passes")
     assert graph["removed_by"]["_assert_tensor_metadata_default"] == "RemoveNonCoreAtenOpGraphAssertsPass"
     steps = {step["title"]: step["parts"] for step in graph["steps"]}
     assert "DebugHandleGeneratorPass" not in steps
@@ -53,13 +54,13 @@ def test_history_names_the_passes_and_stores_differences(server):
 
 
 @pytest.mark.parametrize("name", ["quantized", "llama", "planted", *REAL])
-def test_partitions_and_op_counts_equal_executorchs(server, name):
+def test_partitions_and_op_counts_equal_executorchs(name):
     import transformers.modeling_outputs  # noqa: F401 - torch's loader needs the classes of the outputs.
 
     archive = archive_of(name)
     lowered = to_edge_transform_and_lower(torch.export.load(io.BytesIO(archive)), partitioner=[XnnpackPartitioner()])
     info = get_delegation_info(lowered.exported_program().graph_module)
-    nodes = server.nodes(server.with_stage(archive, "delegated"), "delegated")
+    nodes = lowered(archive, "delegated").nodes("delegated")
     counts = Counter(
         (re.sub(r"_\d+$", "", n["name"]), "/" in n["id"]) for n in nodes.values() if n["op"] == "call_function"
     )
@@ -72,18 +73,29 @@ def test_partitions_and_op_counts_equal_executorchs(server, name):
     assert counts == +Counter(theirs)
 
 
-def test_planted_op_is_reported_with_its_line_and_links_compose(server):
-    model_id = server.with_stage(sample("planted"), "delegated")
-    (outside,) = [node for node in server.nodes(model_id, "delegated").values() if "not_delegated" in node]
+def test_planted_op_is_reported_with_its_line_and_links_compose():
+    model = lowered(sample("planted"), "delegated")
+    (outside,) = [node for node in model.nodes("delegated").values() if "not_delegated" in node]
     assert outside["not_delegated"] == "XNNPACK has no partitioner config for this op."
     assert outside["source_line"]["code"] == "unsupported = torch.erf(self.first(x))"
     composed = {"node": outside["id"], "origin": "aten_erf_default", "via": [{"stage": "exported", "node": "erf"}]}
-    assert any(composed.items() <= link.items() for link in server.links(model_id, "edge", "delegated"))
+    assert any(composed.items() <= link.items() for link in model.links("edge", "delegated"))
     observed = {"node": "executorch_call_delegate_1", "origin": "linear_1", "evidence": "observed"}
-    assert observed in server.links(model_id, to="delegated")
+    assert observed in model.links(to="delegated")
 
 
-def test_kernel_links_equal_inductors_own_mappings(server):
+@pytest.mark.parametrize("name", ["conv", "llama", "nested_cond", "dynamic", "buffers"])
+def test_memory_total_equals_the_programs(name):
+    program = to_edge(torch.export.load(io.BytesIO(sample(name)))).to_executorch().executorch_program
+    model = lowered(sample(name), "memory")
+    plan = model.stage("memory")["plan"]
+    assert plan["arenas"] == program.execution_plan[0].non_const_buffer_sizes
+    assert max(tensor["offset"] + tensor["size"] for tensor in plan["tensors"]) == sum(plan["arenas"])
+    linked = {link["node"] for link in model.links(to="memory")}
+    assert {tensor["node"] for tensor in plan["tensors"] if "aten" in tensor["node"]} <= linked
+
+
+def test_kernel_links_equal_inductors_own_mappings():
     """A full compile, C++ build and all, whose trace log is read as tlparse reads it."""
     artifacts = {}
 
@@ -105,11 +117,11 @@ def test_kernel_links_equal_inductors_own_mappings(server):
     finally:
         trace_log.removeHandler(handler)
 
-    model_id = server.with_stage(sample("planted"), "inductor")
-    stage = server.get(model_id, "/stages/inductor")
+    model = lowered(sample("planted"), "inductor")
+    stage = model.stage("inductor")
     theirs = json.loads(artifacts["inductor_provenance_tracking_node_mappings"])
     assert {kernel["name"]: kernel["nodes"] for kernel in stage["kernels"]} == theirs["cppCodeToPost"] != {}
-    links = [link for link in server.links(model_id, to="inductor") if link["evidence"] == "from_node"]
+    links = [link for link in model.links(to="inductor") if link["evidence"] == "from_node"]
     assert {link["node"]: [link["origin"]] for link in links}.items() <= theirs["postToPre"].items()
     assert {"erf", "addmm"} <= {link["node"] for link in links}
     lines = stage["code"].split("\n")

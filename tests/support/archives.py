@@ -15,13 +15,18 @@ def save(program):
 
 
 @functools.cache
-def sample(name):
+def program_of(name):
     import torch
 
     from tests.support.programs import PROGRAMS
 
     torch.manual_seed(0)
-    return save(PROGRAMS[name]())
+    return PROGRAMS[name]()
+
+
+@functools.cache
+def sample(name):
+    return save(program_of(name))
 
 
 def zipped(entries, method=zipfile.ZIP_DEFLATED):

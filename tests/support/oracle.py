@@ -88,16 +88,16 @@ class Stock:
         return {node_id: node.meta.get("debug_handle") for node_id, node in fx_nodes(self.program).items()}
 
 
-def assert_same_graphs(server, model_id, stock):
-    assert served_outline(server.nodes(model_id, "exported")) == stock.exported
-    edge = server.nodes(model_id, "edge")
+def assert_same_graphs(model, stock):
+    assert served_outline(model.nodes("exported")) == stock.exported
+    edge = model.nodes("edge")
     assert served_outline(edge) == outline(stock.edge_program)
     assert [name for name in edge if "/" not in name] == [node.name for node in stock.edge_program.graph.nodes]
 
 
-def assert_links_agree(server, model_id, stock):
+def assert_links_agree(model, stock):
     """Checks every link, and that only size arithmetic and runtime asserts lack one. Returns the counts."""
-    links = server.links(model_id)
+    links = model.links()
     signature = _signature(stock.edge_program)
     for link in links:
         node = stock.edge[link["node"]]
@@ -114,13 +114,17 @@ def assert_links_agree(server, model_id, stock):
     return Counter(link["evidence"] for link in links) + Counter({"no origin": len(unlinked)})
 
 
-def assert_same_handles(server, model_id, stock):
+def assert_same_handles(model, stock):
     """Returns whether ExecuTorch could carry the handles back itself."""
-    edge, exported = server.nodes(model_id, "edge"), server.nodes(model_id, "exported")
-    for node_id, node in stock.edge.items():
-        if node.op not in ("placeholder", "output"):
-            assert edge[node_id]["debug_handle"] == node.meta.get("debug_handle", edge[node_id]["debug_handle"]) > 0
-    for link in server.links(model_id):
+    edge, exported = model.nodes("edge"), model.nodes("exported")
+    ops = {node_id: node for node_id, node in stock.edge.items() if node.op not in ("placeholder", "output")}
+    theirs = {node_id: node.meta["debug_handle"] for node_id, node in ops.items() if "debug_handle" in node.meta}
+    assert {node_id: edge[node_id].get("debug_handle") for node_id in theirs} == theirs
+    # What ExecuTorch skips is numbered after its last handle: one number for each tag, and no tag has two.
+    skipped = {(ops[name].meta["custom"]["origin"], edge[name]["debug_handle"]) for name in ops.keys() - theirs.keys()}
+    last = max(theirs.values(), default=0)
+    assert sorted(handle for _, handle in skipped) == [*range(last + 1, last + 1 + len(dict(skipped)))]
+    for link in model.links():
         if "debug_handle" in edge[link["node"]]:
             assert exported[link["origin"]]["debug_handle"] == edge[link["node"]]["debug_handle"]
     carried = stock.carried_handles()

@@ -1,1 +1,1 @@
-"""Everything that imports torch or ExecuTorch. The server reaches it only through a worker process."""
+"""Everything that imports torch or ExecuTorch. The server runs it only in a worker process."""

@@ -1,21 +1,25 @@
 """What a worker process does. Importing this module is what makes a worker warm."""
 
-import importlib
 import logging
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import TypeVar
 
-from fromnode_graphs.capture.lowering import Report, explain
-from fromnode_graphs.capture.rebuild import SavedProgram
+from fromnode_graphs.capture.failures import explain
+from fromnode_graphs.capture.load.rebuild import SavedProgram
+from fromnode_graphs.capture.lowering import follow_recipe
+from fromnode_graphs.capture.recipe import Report, recipes
+from fromnode_graphs.capture.shortcuts import ops_loaded_once
 from fromnode_graphs.errors import FromnodeError
-from fromnode_graphs.kinds import stage_kinds
 from fromnode_graphs.schema import Document, Graph
+
+Result = TypeVar("Result")
 
 _log = logging.getLogger(__name__)
 
 
-def _explained(work: Callable[[], Document], graph: Graph) -> Document:
+def _explained(work: Callable[[], Result], graph: Graph) -> Result:
     try:
         return work()
     except FromnodeError:
@@ -36,11 +40,11 @@ def run_job(job: Mapping[str, str], folder: Path, report: Report) -> Document:
     return _explained(lambda: compare_files(files, inputs, report), files[0].saved.graph)
 
 
-def make_stage(program: bytes, stage: str, report: Report) -> Document:
+def make_stage(program: bytes, stage: str, report: Report) -> Graph:
     """Makes one stage from a serialized program. Every failure is raised as a FromnodeError."""
     # torch copies chains recursively, and its default limit ends at about 150 entries.
     sys.setrecursionlimit(max(sys.getrecursionlimit(), 10_000))
     report("Checking the program")
     saved = SavedProgram(program)
-    module = importlib.import_module(f"fromnode_graphs.capture.stages.{stage_kinds()[stage].id}")
-    return _explained(lambda: module.make(saved, report), saved.graph)
+    with ops_loaded_once():
+        return _explained(lambda: follow_recipe(recipes()[stage], saved.rebuild, report, weightless=True), saved.graph)

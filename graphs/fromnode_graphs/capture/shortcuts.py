@@ -5,6 +5,7 @@ on fake tensors each time. The layers of a model repeat, so nearly all of those 
 """
 
 import contextlib
+import functools
 import gc
 import importlib.metadata
 import os
@@ -16,9 +17,10 @@ from executorch.exir import pass_base, passes
 from executorch.exir.dialects.edge._ops import EdgeOpOverload
 from executorch.exir.program import _program
 from executorch.exir.verification import verifier
+from torch._export import utils as export_utils
 from torch._subclasses import FakeTensor
 
-from fromnode_graphs.capture.hooks import replaced
+from fromnode_graphs.capture.patches import Patch, rebound, replaced
 
 TESTED = {("2.13.0", "1.4.1")}
 
@@ -140,6 +142,19 @@ def _faster_passes(generate: Callable[..., Any], stack: contextlib.ExitStack) ->
         return generate(config, program, *args, **kwargs)
 
     return generate_edge_program
+
+
+def ops_loaded_once() -> Patch:
+    """Each decomposition asks for all composite ops, and torch then loads every one anew for each of 40 namespaces."""
+    collect, load = export_utils._collect_all_valid_cia_ops, export_utils._materialize_cpp_cia_ops
+
+    @functools.wraps(collect)
+    def collect_after_one_load() -> Any:
+        load()
+        with replaced(export_utils, "_materialize_cpp_cia_ops", lambda: None):
+            return collect()
+
+    return rebound({collect: collect_after_one_load}) if are_tested() else contextlib.nullcontext()
 
 
 @contextlib.contextmanager

@@ -44,9 +44,7 @@ def lowered_pairs(earlier: Graph, later: Graph) -> dict[str, Pair]:
         if origin_id in unpacked:
             last = results[-1].inputs
             pairs |= {
-                node.id: Pair(origin_id, int(node.args[1][1]))
-                for node in results
-                if node.target == GETITEM and node.inputs == last
+                node.id: Pair(origin_id, node.item) for node in results if node.item is not None and node.inputs == last
             }
             continue
         fitting = [

@@ -45,11 +45,21 @@ def _check_nodes(graph: Graph, nodes: list[Node], links: list[Link], earlier: li
     _require(all(link.node in ids and link.origin in origins for link in links), "a link")
 
 
+def _check_contents(graph: Graph) -> None:
+    ids = {node.id for node in graph.nodes}
+    for kernel in graph.kernels or ():
+        _require(ids.issuperset(kernel.nodes) and all(len(span) == 2 for span in kernel.lines), "a kernel")
+    for tensor in graph.plan.tensors if graph.plan else ():
+        _require(tensor.node in ids and min(tensor.offset, tensor.size, tensor.start) >= 0, "its memory plan")
+        _require(_within([tensor.arena], len(graph.plan.arenas if graph.plan else ())), "its memory plan")
+
+
 def _check(graph: Graph, parent_nodes: list[Node]) -> None:
     _require(all(_within(stack, len(graph.frames)) for stack in graph.stacks), "a stack")
     _require(all(_within(source.parents, at) for at, source in enumerate(graph.sources)), "a chain")
     _require(all(_within([module.parent], at) for at, module in enumerate(graph.modules)), "a module")
-    _require(not (graph.kernels or graph.plan or graph.matches), "parts that only a server makes")
+    _require(not graph.matches, "parts that only a server makes")
+    _check_contents(graph)
     _require({*(graph.folded or {}).values()} <= {node.id for node in parent_nodes}, "a folded node")
     _check_nodes(graph, graph.nodes, graph.links, parent_nodes)
     before: list[Node] = []

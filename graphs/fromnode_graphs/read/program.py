@@ -184,10 +184,10 @@ class _GraphReader:
             args = [("", Ref(parent.name)), ("", index)]
             if isinstance(result, Ref):
                 name = self._claim(result.name)
-                item = self._add(name, "call_function", GETITEM, args, place, values=self._values(name))
+                item = self._add(name, "call_function", GETITEM, args, place, item=index, values=self._values(name))
             else:
                 name = self._names.fresh("as_none" if result is None else "getitem")
-                item = self._add(name, "call_function", GETITEM, args, place)
+                item = self._add(name, "call_function", GETITEM, args, place, item=index)
                 self._unpack(item, result if isinstance(result, list) else [], place)
             parent.values += item.values
 

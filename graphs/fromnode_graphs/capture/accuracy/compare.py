@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,11 +12,12 @@ from torch.export import ExportedProgram
 
 from fromnode_graphs.capture.accuracy.run import copied, distances, non_finite, run
 from fromnode_graphs.capture.accuracy.tensors import Payloads, choose_inputs
-from fromnode_graphs.capture.lowering import Report, lower_somehow
-from fromnode_graphs.capture.rebuild import Rebuilt, SavedProgram
-from fromnode_graphs.capture.snapshot import Live, Snapshot
+from fromnode_graphs.capture.live import Live, nodes_by_id
+from fromnode_graphs.capture.load.rebuild import SavedProgram
+from fromnode_graphs.capture.lowering import follow_recipe
+from fromnode_graphs.capture.recipe import EdgeOptions, Lowered, Report
+from fromnode_graphs.capture.recipes import edge
 from fromnode_graphs.errors import BadInputError
-from fromnode_graphs.links import find_links
 from fromnode_graphs.pairs.pair import pair_graphs
 from fromnode_graphs.pairs.values import COLUMNS, Pair, lowered_pairs, mark_drops, quantized_pairs
 from fromnode_graphs.read import archive
@@ -76,19 +77,19 @@ def _measure(earlier: _Side, later: _Side, pairs: dict[str, Pair], inputs: list[
 
 
 def _edge_side(file: ModelFile, report: Report) -> tuple[_Side, _Side, Graph, dict[str, Pair]]:
-    def lower(rebuilt: Rebuilt, config: Any) -> Any:
-        report("Lowering with the real weights")
-        return to_edge(rebuilt.program, compile_config=config).exported_program()
-
     weights = file.payloads.weights()
-    rebuilt, edge = lower_somehow(file.saved, lower, report, weights)
-    snapshot = Snapshot("edge", rebuilt.places, rebuilt.aliases)
-    graph = snapshot.take(Live.of(edge))
-    graph.links = find_links(file.saved.graph, graph)
+    lowered: list[ExportedProgram] = []
+
+    def lower(program: ExportedProgram, options: EdgeOptions, report: Report) -> Lowered:
+        report("Lowering with the real weights")
+        lowered.append(to_edge(program, compile_config=options.config()).exported_program())
+        return Lowered(Live.of(lowered[-1]))
+
+    graph = follow_recipe(replace(edge.RECIPE, lower=lower), lambda: file.saved.rebuild(weights), report)
     # Lowering may have changed the program that it was given.
     exported = file.saved.rebuild(weights)
-    sides = _Side("exported", exported.program, exported.nodes), _Side("edge", edge, snapshot.live)
-    return *sides, graph, lowered_pairs(file.saved.graph, graph)
+    later = _Side("edge", lowered[-1], nodes_by_id(lowered[-1].graph_module))
+    return _Side("exported", exported.program, exported.nodes), later, graph, lowered_pairs(file.saved.graph, graph)
 
 
 def _quantized_side(files: list[ModelFile]) -> tuple[_Side, _Side, Graph, dict[str, Pair]]:

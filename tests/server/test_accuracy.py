@@ -66,7 +66,8 @@ def test_sqnr_equals_torchaos_debugger(server, name):
     assert len(checked) >= 8
     for row in checked:
         if row["against"] == row["node"]:
-            assert (row["values"][0] or math.inf) == pytest.approx(theirs[row["node"]], abs=0.01), row
+            sqnr = math.inf if row["values"][1] == 0 else row["values"][0]
+            assert sqnr == pytest.approx(theirs[row["node"]], abs=0.01), row
         else:
             # torchao compares a folded conv with the float conv before its batch norm.
             right = float(compute_error(outputs[1][row["node"]], outputs[0][row["against"]]))
@@ -93,7 +94,10 @@ def test_damaged_scale_is_the_first_drop(server, tmp_path):
 def test_healthy_model_shows_no_drop_between_exported_and_edge(server, name, measured):
     rows = rows_of(server, sample(name))
     assert any(node.startswith(measured) for node in rows)
-    assert all((row["values"][0] or 999) > 90 and "drop" not in row for row in rows.values())
+    for row in rows.values():
+        sqnr, error = row["values"][:2]
+        # Only an exact match has no SQNR.
+        assert (error == 0 if sqnr is None else sqnr > 90) and "drop" not in row, row
 
 
 def test_nan_is_flagged_where_it_first_appears(server):

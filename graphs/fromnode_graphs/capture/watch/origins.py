@@ -1,7 +1,7 @@
 """What a pass was seen to make each node from."""
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 
@@ -9,10 +9,15 @@ Node = torch.fx.Node
 
 
 class Seen(NamedTuple):
-    """A live node, and its inputs as they were before the pass."""
+    """A live node, as it was before the pass."""
 
     node: Node
     inputs: list[Node]
+    name: str
+    target: Any
+    args: Any
+    kwargs: Any
+    has_stack: bool
 
 
 def _region(start: Node, inputs: Callable[[Node], list[Node]], inside: Callable[[Node], bool]) -> list[Node]:
@@ -44,7 +49,7 @@ def observed_origins(
     def is_erased_op(node: Node) -> bool:
         return node in old_ids and node not in new_ids and node.op.startswith("call_")
 
-    for user, inputs in before.values():
+    for user, inputs, *_ in before.values():
         if user not in new_ids or len(inputs) != len(user.all_input_nodes):
             continue
         for old, new in zip(inputs, user.all_input_nodes, strict=True):

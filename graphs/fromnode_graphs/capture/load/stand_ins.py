@@ -8,6 +8,7 @@ import sympy
 import torch
 from torch._export.serde.serialize import _SERIALIZE_TO_TORCH_DTYPE
 
+from fromnode_graphs.capture.op_names import STANDS_FOR
 from fromnode_graphs.errors import LoweringError, quoted
 from fromnode_graphs.read import arguments, expressions, wire
 
@@ -35,11 +36,6 @@ _TYPES = {
 # Registered ops last as long as their libraries, and for the life of the process each name keeps one schema.
 _libraries: list[torch.library.Library] = []
 _defined: dict[str, "_StandIn"] = {}
-
-
-def real_target(target: str) -> str:
-    """The op that a stand-in's short target stands for."""
-    return _defined[target].target if target in _defined else target
 
 
 @dataclass
@@ -135,6 +131,7 @@ def _define(target: str, schema: str) -> str:
     _libraries.append(library)
     library.define(overload + schema)
     _defined[short] = _StandIn(target, schema)
+    STANDS_FOR[short] = target
     torch.library.register_fake(f"{_PREFIX}{namespace}::{overload}", _defined[short].__call__, lib=library)
     return short
 

@@ -5,33 +5,23 @@ import types
 import typing
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 from torch._export.serde import schema as serde_schema
 from torch._export.serde.serialize import ExportedProgramDeserializer
-from torch.export import ExportedProgram
 from torch.fx.traceback import NodeSource
 
 from fromnode_graphs.builder import split_id
-from fromnode_graphs.capture.screen import Screen
-from fromnode_graphs.capture.snapshot import Places, subgraphs
-from fromnode_graphs.capture.weights import same_form, split_weights, stand_in_weights
+from fromnode_graphs.capture.chains import foreign_id
+from fromnode_graphs.capture.live import Start, subgraphs
+from fromnode_graphs.capture.load.screen import Screen
+from fromnode_graphs.capture.load.weights import same_form, split_weights, stand_in_weights
 from fromnode_graphs.errors import LoweringError
 from fromnode_graphs.kinds import EXPORTED
 from fromnode_graphs.read import wire
 from fromnode_graphs.read.program import read_program
 from fromnode_graphs.schema import Graph, Node
-
-
-@dataclass
-class Rebuilt:
-    program: ExportedProgram
-    places: Places
-    aliases: dict[str, str]
-    nodes: dict[str, torch.fx.Node]
-    notices: list[str] = field(default_factory=list)
 
 
 class SavedProgram:
@@ -43,9 +33,9 @@ class SavedProgram:
         self._screen = Screen()
         self._screened = self._screen.program(parsed)
 
-    def rebuild(self, real: Mapping[str, torch.Tensor] | None = None) -> Rebuilt:
+    def rebuild(self, real: Mapping[str, torch.Tensor] | None = None) -> Start:
         """With stand-in weights, unless the `real` ones are given, by qualified name."""
-        weights = stand_in_weights(self._screened)
+        weights = stand_in_weights(self._screened, self._screen.packings)
         if real is not None:
             if self._screen.custom_ops:
                 raise LoweringError(
@@ -57,11 +47,9 @@ class SavedProgram:
         state, constants = split_weights(self._screened, weights)
         serialized = _as_schema(serde_schema.ExportedProgram, self._screened)
         program = ExportedProgramDeserializer().deserialize(serialized, state, constants, None)
-        places = Places()
         nodes = {}
         sources = _live_sources(self.graph)
         for live, node in _pair_nodes(program.graph_module, self.graph):
-            places.add(live, EXPORTED, node.id)
             nodes[node.id] = live
             if node.op not in ("placeholder", "output"):
                 live.meta["nn_module_stack"] = _module_stack(self.graph, node.scope)
@@ -75,7 +63,7 @@ class SavedProgram:
                 f"The custom ops {', '.join(custom[:5])}{' and others' if custom[5:] else ''} were lowered through "
                 "stand-ins built from their recorded shapes, which have no decompositions or side effects."
             )
-        return Rebuilt(program, places, self._screen.aliases, nodes, notices)
+        return Start(program, self.graph, nodes, self._screen.aliases, notices)
 
 
 @functools.cache
@@ -129,7 +117,7 @@ def _live_sources(graph: Graph) -> list[NodeSource]:
             {
                 "name": source.name,
                 "target": source.target,
-                "graph_id": Places.foreign_id(source.graph_id),
+                "graph_id": foreign_id(source.graph_id),
                 "pass_name": source.pass_name,
                 "action": "+".join(source.action),
             }

@@ -8,8 +8,9 @@ from typing import Any
 from torch._export.serde.schema import SCHEMA_VERSION
 from torch.utils import _pytree as pytree
 
-from fromnode_graphs.capture.operators import allowed_target, is_custom_op
-from fromnode_graphs.capture.stand_ins import stand_in_for
+from fromnode_graphs.capture.load.operators import allowed_target, is_custom_op
+from fromnode_graphs.capture.load.packed import ACCESS, Packings
+from fromnode_graphs.capture.load.stand_ins import stand_in_for
 from fromnode_graphs.errors import BadInputError, LoweringError, quoted
 from fromnode_graphs.read import arguments, expressions, wire
 from fromnode_graphs.read.program import STATE_SPECS, returns_one_value
@@ -44,12 +45,16 @@ class Screen:
         """The real name of each parameter or buffer that was given a plainer one."""
         self.devices: set[str] = set()
         self.custom_ops: set[str] = set()
+        self.packings = Packings([])
+        self._root: wire.Graph | None = None
         self._symbols: set[str] = set()
 
     def program(self, program: wire.Program) -> dict[str, Any]:
         module = program["graph_module"]
-        graph = self._graph(module["graph"])
         inputs = [self._spec(spec) for spec in module["signature"]["input_specs"]]
+        self.packings = Packings([it["arg"]["name"] for kind, it in map(wire.variant, inputs) if kind in STATE_SPECS])
+        self._root = module["graph"]
+        graph = self._graph(self._root)
         outputs = [self._spec(spec) for spec in module["signature"]["output_specs"]]
         if len(inputs) != len(graph["inputs"]):
             raise LoweringError("The signature does not match the graph's inputs; save the program again.")
@@ -143,7 +148,9 @@ class Screen:
         name = node.get("name")
         try:
             inputs = [self._named_argument(named) for named in node["inputs"]]
-            if is_custom_op(node["target"]):
+            if graph is self._root and (attribute := self.packings.attribute_read_by(node)):
+                target, inputs[1]["arg"] = f"torch.ops.{ACCESS}", {"as_string": attribute}
+            elif is_custom_op(node["target"]):
                 target, inputs = self._stand_in(node, graph), [named | {"kind": _POSITIONAL} for named in inputs]
             else:
                 target = self._target(node["target"])

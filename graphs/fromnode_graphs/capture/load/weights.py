@@ -1,5 +1,6 @@
 """Stand-in weights: the right shape, strides and dtype, with next to no memory."""
 
+import functools
 import mmap
 import sys
 from collections.abc import Mapping
@@ -8,6 +9,7 @@ from typing import Any
 import torch
 from torch._export.serde.serialize import _SERIALIZE_TO_TORCH_DTYPE
 
+from fromnode_graphs.capture.load.packed import Packings, packed_weight
 from fromnode_graphs.errors import LoweringError, quoted
 from fromnode_graphs.read import wire
 from fromnode_graphs.read.program import STATE_SPECS
@@ -16,7 +18,8 @@ _LARGEST_FILLED_BYTES = 2**16
 _MAP_NORESERVE = 0x4000 if sys.platform == "linux" else 0
 
 
-def _stand_in(name: str, meta: dict[str, Any]) -> torch.Tensor:
+def _stand_in(forms: dict[str, Any], name: str) -> torch.Tensor:
+    meta = forms[name]
     dtype = _SERIALIZE_TO_TORCH_DTYPE[meta["dtype"]]
     sizes, strides = ([size.get("as_int", -1) for size in meta[field]] for field in ("sizes", "strides"))
     if min((*sizes, *strides), default=0) < 0:
@@ -32,14 +35,15 @@ def _stand_in(name: str, meta: dict[str, Any]) -> torch.Tensor:
     return flat.as_strided(sizes, strides)
 
 
-def stand_in_weights(screened: dict[str, Any]) -> dict[str, torch.Tensor]:
+def stand_in_weights(screened: dict[str, Any], packings: Packings) -> dict[str, torch.Tensor]:
     """A tensor for each parameter, buffer and constant of a screened program, by qualified name."""
     module = screened["graph_module"]
     weights = {}
     for kind, spec in map(wire.variant, module["signature"]["input_specs"]):
         if kind in STATE_SPECS:
             name = spec[STATE_SPECS[kind][1]]
-            weights[name] = _stand_in(name, module["graph"]["tensor_values"][spec["arg"]["name"]])
+            stand_in = functools.partial(_stand_in, module["graph"]["tensor_values"])
+            weights[name] = packed_weight(packings[spec["arg"]["name"]], stand_in)
     return weights
 
 

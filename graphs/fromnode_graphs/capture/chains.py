@@ -1,0 +1,67 @@
+"""Live `from_node` chains as rows of a graph's table, each entry resolved to the node that it names."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import torch
+
+from fromnode_graphs.builder import GraphBuilder
+from fromnode_graphs.capture.op_names import real_target
+from fromnode_graphs.targets import short_target
+
+Place = tuple[str, str]
+"""A stage, and the id of a node in it."""
+Find = Callable[[int, str], Place | None]
+
+
+def foreign_id(graph_id: int) -> int:
+    """Keeps an address from another process apart from those of this one. It is its own inverse."""
+    return graph_id if graph_id == -1 else -graph_id - 2
+
+
+class Places:
+    """Which stage each known live node belongs to. A chain entry names a node by its graph's id and its name."""
+
+    def __init__(self) -> None:
+        self._places: dict[tuple[int, str], Place] = {}
+        # A graph's id is its address, which a later graph could reuse if this one were freed.
+        self._pinned: set[torch.fx.Graph] = set()
+
+    def add(self, stage: str, nodes: Mapping[str, torch.fx.Node]) -> None:
+        self._pinned.update(node.graph for node in nodes.values())
+        self._places.update({(id(node.graph), node.name): (stage, node_id) for node_id, node in nodes.items()})
+
+    def find(self, graph_id: int, name: str) -> Place | None:
+        return self._places.get((graph_id, name))
+
+
+class Chains:
+    def __init__(self, tables: GraphBuilder, find: Find) -> None:
+        self.tables = tables
+        self._find = find
+        # Each row holds its entry, so that no id is used twice.
+        self._rows: dict[int, tuple[Any, int]] = {}
+
+    def rows(self, chain: list[Any]) -> list[int]:
+        """Visits each entry once, parents first, however the branches are shared."""
+        rows = self._rows
+        pending = [entry for entry in chain if id(entry) not in rows]
+        while pending:
+            entry = pending[-1]
+            if unseen := [parent for parent in entry.from_node if id(parent) not in rows]:
+                pending += unseen
+            else:
+                rows[id(entry)] = entry, self._add(pending.pop())
+        return [rows[id(entry)][1] for entry in chain]
+
+    def _add(self, entry: Any) -> int:
+        graph_id = entry.graph_id
+        return self.tables.source(
+            entry.name,
+            real_target(short_target(entry.target)),
+            foreign_id(graph_id) if graph_id < 0 else graph_id,
+            entry.pass_name,
+            [action.value for action in entry.action],
+            [self._rows[id(parent)][1] for parent in entry.from_node],
+            self._find(graph_id, entry.name),
+        )

@@ -1,0 +1,1 @@
+"""A file's JSON as a live program: screened, then rebuilt without its weights."""

@@ -1,0 +1,73 @@
+"""What a recipe is: a standard lowering with options. Importing this does not import torch."""
+
+import contextlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict
+
+from fromnode_graphs.capture.patches import Patch
+from fromnode_graphs.kinds import StageKind, recipe_modules
+from fromnode_graphs.schema import Kernel
+
+if TYPE_CHECKING:
+    from torch.export import ExportedProgram
+
+    from fromnode_graphs.capture.live import Live
+
+Report = Callable[[str], None]
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    def looser(self) -> list[tuple[Self, str]]:
+        """What to try, in order, if these options are refused: each with how a user would write it."""
+        return []
+
+
+class EdgeOptions(Options):
+    check_ir_validity: bool = True
+    skip_dim_order: bool = False
+
+    def config(self) -> Any:
+        from executorch.exir import EdgeCompileConfig
+
+        return EdgeCompileConfig(_check_ir_validity=self.check_ir_validity, _skip_dim_order=self.skip_dim_order)
+
+    def looser(self) -> list[tuple[Self, str]]:
+        unchecked, unordered = {"check_ir_validity": False}, {"skip_dim_order": True}
+        return [
+            (
+                self.model_copy(update=change),
+                f"EdgeCompileConfig({', '.join(f'_{name}={value}' for name, value in change.items())})",
+            )
+            for change in (unchecked, unordered, unchecked | unordered)
+        ]
+
+
+@dataclass
+class Lowered:
+    live: "Live"
+    made_by: str | None = None
+    """The name for whatever changed the graph outside the passes that were watched."""
+    notices: list[str] = field(default_factory=list)
+    code: str | None = None
+    kernels: list[Kernel] | None = None
+
+
+Chosen = TypeVar("Chosen", bound=Options)
+
+
+@dataclass(frozen=True)
+class Recipe(Generic[Chosen]):
+    kind: StageKind
+    options: Chosen
+    lower: Callable[["ExportedProgram", Chosen, Report], Lowered]
+    weightless: Callable[[], Patch] = contextlib.nullcontext
+    """Leaves out the work that a graph with stand-in weights does not need. Never applied to a user's process."""
+
+
+def recipes() -> dict[str, Recipe[Any]]:
+    return {module.RECIPE.kind.id: module.RECIPE for module in recipe_modules()}

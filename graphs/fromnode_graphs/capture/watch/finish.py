@@ -1,0 +1,39 @@
+"""The last step of every stage, however it was made: what the linked graph's own metadata adds to it."""
+
+import functools
+import importlib.metadata
+
+from executorch.exir import memory
+
+from fromnode_graphs import handles
+from fromnode_graphs.capture.emitted import restore_handles
+from fromnode_graphs.capture.live import Live, nodes_by_id
+from fromnode_graphs.capture.watch.memory_plan import memory_plan
+from fromnode_graphs.capture.watch.partitions import link_partitions
+from fromnode_graphs.capture.watch.refusals import explain_refusals
+from fromnode_graphs.schema import Graph
+
+
+@functools.cache
+def _library_versions() -> dict[str, str]:
+    return {name: importlib.metadata.version(name) for name in ("torch", "executorch")}
+
+
+def finish(graph: Graph, live: Live, parent: Graph | None) -> Graph:
+    nodes = nodes_by_id(live.module)
+    link_partitions(graph, nodes)
+    explain_refusals(graph, nodes)
+    graph.plan = memory_plan(live.module)
+    restore_handles(graph, live, nodes)
+    for node in graph.nodes:
+        if nodes[node.id].target is memory.alloc:
+            # Drawn as a chip on the op that writes into it.
+            node.role = "constant"
+    if any(node.debug_handle for node in graph.nodes):
+        if graph.plan is None and (added := handles.complete_handles(graph)):
+            graph.notices.append(
+                f"ExecuTorch gives no debug handle to {added} nodes here; they are numbered after its own."
+            )
+        graph.parent_handles = handles.carry_back(parent, graph) if parent else {}
+    graph.versions = dict(_library_versions())
+    return graph

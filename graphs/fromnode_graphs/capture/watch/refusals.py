@@ -1,0 +1,81 @@
+"""Why an op is outside every partition: heard while the partitioner runs, and kept on the node."""
+
+import pkgutil
+import threading
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import torch
+
+from fromnode_graphs.builder import split_id
+from fromnode_graphs.capture.backend import backend_of
+from fromnode_graphs.capture.live import nodes_by_id
+from fromnode_graphs.capture.op_names import target_name
+from fromnode_graphs.capture.patches import Patch, replaced, shared
+from fromnode_graphs.schema import Graph
+from fromnode_graphs.targets import DELEGATE, GETITEM
+
+# A key of `node.meta`, which later passes copy along: a sentence for each backend that left the op out.
+_REFUSALS = "fromnode_refusals"
+
+
+class _ThisThread(threading.local):
+    reasons: dict[torch.fx.Node, str] | None = None
+
+
+_thread = _ThisThread()
+
+
+def _overhearing(method: str) -> Patch:
+    owner, _, name = method.rpartition(".")
+    original = pkgutil.resolve_name(method)
+
+    def refuse(self: Any, node: torch.fx.Node, reason: str) -> Any:
+        if _thread.reasons is not None:
+            _thread.reasons[node] = str(reason)
+        return original(self, node, reason)
+
+    return replaced(pkgutil.resolve_name(owner), name, refuse)
+
+
+def partition_with_reasons(partitioner: Any, partition: Callable[[], Any]) -> Any:
+    backend = backend_of(partitioner)
+    reasons: dict[torch.fx.Node, str] = {}
+    outer, _thread.reasons = _thread.reasons, reasons
+    try:
+        with shared(backend.refuses_through, lambda: _overhearing(backend.refuses_through)):
+            result = partition()
+    finally:
+        _thread.reasons = outer
+    configured = getattr(partitioner, "target_partitioner_configs", None)
+    for node in nodes_by_id(result.tagged_exported_program.graph_module).values():
+        if node.op != "call_function" or node.meta.get("delegation_tag") in result.partition_tags:
+            continue
+        if node in reasons:
+            sentence = f"{backend.name} refused it: {reasons[node].rstrip('.')}."
+        elif configured is not None and target_name(node.target).partition(".")[2] not in configured:
+            sentence = f"{backend.name} has no partitioner config for this op."
+        else:
+            sentence = f"{backend.name} left it out and gave no reason."
+        node.meta[_REFUSALS] = node.meta.get(_REFUSALS, {}) | {backend.name: sentence}
+    return result
+
+
+def explain_refusals(graph: Graph, live: Mapping[str, torch.fx.Node]) -> None:
+    """Gives each op outside a partition its reason, if the graph has met a partitioner."""
+    nodes = {node.id: node for node in graph.nodes}
+    partitions = tuple(
+        split_id(end)[0] for n in graph.nodes if n.target == DELEGATE for end in nodes[n.inputs[0]].bound or ()
+    )
+    if not partitions and not any(_REFUSALS in node.meta for node in live.values()):
+        return
+    for node in graph.nodes:
+        producer = nodes[node.inputs[0]] if node.target == GETITEM and node.inputs else node
+        if node.op != "call_function" or producer.target == DELEGATE or node.id.startswith(partitions):
+            continue
+        if producer is not node:
+            node.not_delegated = f"It unpacks {producer.name}, which is not delegated."
+        elif refusals := live[node.id].meta.get(_REFUSALS):
+            node.not_delegated = " ".join(refusals.values())
+        else:
+            node.not_delegated = "No partitioner was seen to look at this op; lower it inside fromnode.record() to see."

@@ -1,0 +1,160 @@
+"""One program on its way through a pipeline."""
+
+import itertools
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+
+from fromnode_graphs.builder import GraphBuilder
+from fromnode_graphs.capture.chains import Chains, Place, Places
+from fromnode_graphs.capture.live import Live, nodes_by_id
+from fromnode_graphs.capture.snapshot import Outline, Snapshot, arguments_of
+from fromnode_graphs.capture.watch.finish import finish
+from fromnode_graphs.capture.watch.origins import Seen, observed_origins
+from fromnode_graphs.capture.watch.partitions import link_partitions
+from fromnode_graphs.history import History, follow
+from fromnode_graphs.links import find_links
+from fromnode_graphs.schema import Graph, Node
+
+Nodes = Mapping[str, torch.fx.Node]
+
+BETWEEN_PASSES = "code between passes"
+
+_watchers = itertools.count()
+
+
+@dataclass
+class Ground:
+    """What the trails of one watcher share."""
+
+    keep_steps: bool
+    aliases: Mapping[str, str]
+    stages: Places = field(default_factory=Places)
+    numbers: Iterator[int] = field(default_factory=lambda: itertools.count(1))
+    stamp: str = field(default_factory=lambda: f"fromnode_was_{next(_watchers)}")
+    """The key of `node.meta` under which a node says what it was before the pass. Stamps outlive their watcher."""
+
+    def chains(self) -> Chains:
+        return Chains(GraphBuilder(""), self.stages.find)
+
+    def snapshot(self, stage: str, live: Live) -> Graph:
+        return Snapshot(stage, self.chains(), self.aliases).take(live)
+
+
+class Trail:
+    def __init__(self, ground: Ground, first: Graph, live: Live, nodes: Nodes) -> None:
+        self._ground = ground
+        self.stages: list[Graph] = []
+        self._begin_stage(first, live, nodes)
+
+    @property
+    def head(self) -> str:
+        """The id of the stage or step that the program has reached."""
+        return self._history.head.stage
+
+    def _begin_stage(self, stage: Graph, live: Live, nodes: Nodes) -> None:
+        self.stages.append(stage)
+        self._history = History(stage, keep_steps=self._ground.keep_steps)
+        self._steps = Places()
+        self._chains = Chains(GraphBuilder(""), self._find)
+        self.has_moved = False
+        """Whether a pass has run since the last stage."""
+        self._remember(live, nodes)
+
+    def _find(self, graph_id: int, name: str) -> Place | None:
+        # A graph that a pass changed in place is both a stage and a step.
+        return self._ground.stages.find(graph_id, name) or self._steps.find(graph_id, name)
+
+    def _stamp_of(self, node: torch.fx.Node) -> str | None:
+        stage, node_id = node.meta.get(self._ground.stamp, (None, None))
+        return node_id if stage == self.head else None
+
+    def leads_to(self, live: Live) -> bool:
+        return any(self._stamp_of(node) for node in live.module.graph.nodes if node.op != "output")
+
+    def is_named_by(self, live: Live) -> bool:
+        """Whether a chain of the graph reaches the head."""
+        chains = Chains(GraphBuilder(""), self._find)
+        return any(source.stage == self.head for source in Outline("", chains).take(live).sources)
+
+    def observe(self, live: Live, pass_name: str) -> None:
+        nodes = nodes_by_id(live.module)
+        if self._is_as_before(nodes):
+            nodes = dict(zip(self._seen, nodes.values(), strict=True))
+        else:
+            self._add_step(live, nodes, pass_name)
+        self._remember(live, nodes)
+
+    def _is_as_before(self, nodes: Nodes) -> bool:
+        """Passes report `modified` whether they did anything or not, and many hand back a mere copy."""
+        if len(nodes) != len(self._seen):
+            return False
+        for node, (node_id, seen) in zip(nodes.values(), self._seen.items(), strict=True):
+            if (node.name, node.target, _has_stack(node)) != (seen.name, seen.target, seen.has_stack):
+                return False
+            if node is seen.node and node.args is seen.args and node.kwargs is seen.kwargs:
+                continue
+            if [used.name for used in node.all_input_nodes] != [used.name for used in seen.inputs]:
+                return False
+            # Arguments play no part in linking, so only a step that is shown needs them.
+            if self._ground.keep_steps and arguments_of(node) != self._arguments[node_id]:
+                return False
+        return True
+
+    def _add_step(self, live: Live, nodes: Nodes, pass_name: str) -> None:
+        ground, earlier = self._ground, self._history.head
+        taker = Snapshot if ground.keep_steps else Outline
+        later = taker(f"step-{next(ground.numbers)}", self._chains, ground.aliases).take(
+            live, self._earlier_inputs(live)
+        )
+        stamps = {node_id: stamp for node_id, node in nodes.items() if (stamp := self._stamp_of(node))}
+        later.parent = earlier.stage
+        later.links = find_links(earlier, later, observed_origins(self._seen, nodes, stamps))
+        link_partitions(later, nodes)
+        follow(earlier, later, pass_name)
+        self._history.add(pass_name, later)
+        self.has_moved = True
+        if not ground.keep_steps:
+            # Nothing will name the older graphs, so they may be freed.
+            self._steps = Places()
+
+    def _earlier_inputs(self, live: Live) -> dict[torch.fx.Node, Node]:
+        known = {node.id: node for node in self._history.head.nodes if node.op == "placeholder" and "/" not in node.id}
+        placeholders = live.module.graph.find_nodes(op="placeholder")
+        return {node: known[stamp] for node in placeholders if (stamp := self._stamp_of(node)) and stamp in known}
+
+    def _remember(self, live: Live, nodes: Nodes) -> None:
+        head, stamp = self.head, self._ground.stamp
+        self._live = live
+        self._seen = {
+            node_id: Seen(node, node.all_input_nodes, node.name, node.target, node.args, node.kwargs, _has_stack(node))
+            for node_id, node in nodes.items()
+        }
+        self._arguments: dict[str, Any] = (
+            {node_id: arguments_of(node) for node_id, node in nodes.items()} if self._ground.keep_steps else {}
+        )
+        for node_id, node in nodes.items():
+            node.meta[stamp] = (head, node_id)
+        (self._ground.stages if self._history.head is self._history.parent else self._steps).add(head, nodes)
+
+    def as_stage(self, stage: str) -> Graph:
+        """The program as it is now, linked to the last stage."""
+        ground, live, history = self._ground, self._live, self._history
+        nodes = nodes_by_id(live.module)
+        if nodes.keys() != self._seen.keys() or not self._is_as_before(nodes):
+            self._add_step(live, nodes, BETWEEN_PASSES)
+            self._remember(live, nodes)
+        # Steps share the tables of their stage. Without them, no chain entry may name one.
+        chains = Chains(self._chains.tables, self._find) if ground.keep_steps else ground.chains()
+        graph = Snapshot(stage, chains, ground.aliases).take(live, self._earlier_inputs(live))
+        history.link(graph)
+        return finish(graph, live, history.parent)
+
+    def add_stage(self, stage: str) -> None:
+        self._begin_stage(self.as_stage(stage), self._live, nodes_by_id(self._live.module))
+
+
+def _has_stack(node: torch.fx.Node) -> bool:
+    return node.op == "call_function" and "stack_trace" in node.meta
