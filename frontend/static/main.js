@@ -1,18 +1,27 @@
-// Decides which page this address is, and what a dropped file means.
-import { modelPage, ROOT, serverSupply } from "./api.js";
-import { messageOf, showError, toast } from "./dom.js";
-import { attachTable } from "./panel/numbers.js";
-import { needsToken, showDeadEnd, showSignIn, showStart } from "./start.js";
-import { acceptDrops, uploadOneOrTwo } from "./upload/upload.js";
-import { showViewer } from "./viewer/page.js";
+// The entry of the served page: shows what the address names, and decides what a dropped file means.
+import { FEATURES } from "./features/all.js";
+import { needsToken, showDeadEnd, showSignIn, showStart } from "./shell/start.js";
+import { acceptDrops, uploadOneOrTwo } from "./shell/upload/upload.js";
+import { loadZipLibrary } from "./shell/upload/zip.js";
+import { showWorkspace } from "./shell/workspace.js";
+import { defaultView, encodeView } from "./state/link.js";
+import { Router } from "./state/router.js";
+import { serverSupply } from "./state/server.js";
+import { messageOf, showError, toast } from "./ui/dom.js";
 
-const TABLE = /\.(csv|tsv|txt|jsonl?)$/i;
+/** @import { Model } from "../schema" */
 
-const { pathname } = location;
-const modelId = pathname.slice(ROOT?.pathname.length).match(/^m\/([^/]+)/)?.[1];
+const router = new Router();
+const { modelId } = router;
 let start = modelId ? null : showStart(open);
-/** @type {import("./viewer/viewer.js").Viewer | null} */
-let viewer = null;
+/** @type {import("./ui/feature.js").Additions[]} */
+let added = [];
+
+/** @param {Model} model */
+function show(model) {
+  start = null;
+  added = showWorkspace({ supply: serverSupply(model.id), model, router, features: FEATURES });
+}
 
 /** @param {File[] | Promise<File[]>} coming */
 async function open(coming) {
@@ -20,18 +29,16 @@ async function open(coming) {
     const files = await coming;
     if (!files.length) return;
     performance.mark("dropped");
-    if (viewer && TABLE.test(files[0].name)) return await attachTable(viewer, files[0]);
+    for (const { takeFile } of added) {
+      const taken = takeFile?.(files[0]);
+      if (taken) return await taken;
+    }
     const doing = `Reading ${files.map(({ name }) => name).join(" and ")}…`;
     if (start) start.say(doing, false);
     else toast(doing);
     const model = await uploadOneOrTwo(files);
-    const fragment = model.stages[1]?.id === "second" ? "#tab=differences&overlay=differences" : "";
-    if (!start) return location.assign(modelPage(model.id) + fragment);
-    // The first model is shown without loading the page again.
-    start = null;
-    history.pushState(null, "", modelPage(model.id) + fragment);
-    addEventListener("popstate", () => location.pathname === pathname && location.reload());
-    viewer = showViewer(serverSupply(model.id), model, fragment);
+    const view = Object.assign(defaultView(), ...FEATURES.map(({ firstView }) => firstView?.(model)));
+    if (router.goToModel(model.id, encodeView(view))) show(model);
   } catch (error) {
     if (start) start.say(messageOf(error), true);
     else showError(error);
@@ -40,11 +47,12 @@ async function open(coming) {
 
 acceptDrops(open);
 if (modelId) {
-  const supply = serverSupply(modelId);
-  supply.model().then(
-    (model) => {
-      viewer = showViewer(supply, model, location.hash);
-    },
-    (error) => (needsToken(error) ? showSignIn() : showDeadEnd("This link opens nothing", messageOf(error))),
-  );
+  serverSupply(modelId)
+    .model()
+    .then(show, (error) =>
+      needsToken(error) ? showSignIn() : showDeadEnd("This link opens nothing", messageOf(error)),
+    );
+} else {
+  // It is here by the time that a file has been chosen. If it fails to load, the upload says so.
+  loadZipLibrary().catch(() => {});
 }

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
-import { decodeView, defaultView, encodeView } from "../../frontend/static/view/link.js";
+import { decodeView, defaultView, encodeView } from "../../frontend/static/state/link.js";
 
 const text = fc.oneof(fc.string({ unit: "binary" }), fc.string({ unit: fc.constantFrom(..."&=#%,:/+ a1") }));
 const record = (fields) => fc.record(fields, { noNullPrototype: true });

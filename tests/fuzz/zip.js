@@ -3,8 +3,8 @@
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import fc from "fast-check";
-import { withoutWeights } from "../../frontend/static/upload/slice.js";
-import { listEntries } from "../../frontend/static/upload/zip.js";
+import { withoutWeights } from "../../frontend/static/shell/upload/slice.js";
+import { listEntries } from "../../frontend/static/shell/upload/zip.js";
 
 const folders = ["../samples/writers/", "../../frontend/static/examples/"].map(
   (path) => new URL(path, import.meta.url),
@@ -28,7 +28,8 @@ async function survives(index, edits) {
     assert.match(error.message, /unzip it first\.$/),
   );
   if (sliced?.size > 64) {
-    for (const { name, size } of await listEntries(sliced)) assert.ok(size === 0 || !name.includes("weight_"), name);
+    for (const { filename: name, uncompressedSize: size } of await listEntries(sliced))
+      assert.ok(size === 0 || !name.includes("weight_"), name);
   }
 }
 

@@ -1,7 +1,7 @@
 // The same ancestry that the server computes, here so that a click waits on no request and a saved page needs none.
 import { prefixOf } from "./stage.js";
 
-/** @import { Lineage, Node, NodeRef } from "../../schema" */
+/** @import { Node, StageState } from "../../schema" */
 /** @import { Stage } from "./stage.js" */
 
 /** @param {Stage} stage @param {Iterable<string>} starts @param {"inputs" | "users"} direction @returns {Set<string>} */
@@ -33,9 +33,13 @@ const origins = (stage, ids) => [...new Set(ids.flatMap((id) => stage.linksByNod
 const made = (child, ids) => [...new Set(ids.flatMap((id) => child.linksByOrigin.get(id) ?? []).map((l) => l.node))];
 
 export class Ancestry {
-  /** @param {Map<string, Stage>} stages */
-  constructor(stages) {
+  #ready;
+
+  /** @param {Map<string, Stage>} stages Those that have been downloaded.
+   * @param {() => StageState[]} ready All that the model has ready, in its order. */
+  constructor(stages, ready) {
     this.stages = stages;
+    this.#ready = ready;
   }
 
   /** @param {Stage} stage */
@@ -88,29 +92,14 @@ export class Ancestry {
     return [...new Set(links.map((link) => link.evidence))];
   }
 
-  /** @param {Stage} stage @param {string} id @returns {Lineage} */
-  lineage(stage, id) {
-    /** @param {Stage} other @returns {NodeRef[]} */
-    const refs = (other) =>
-      stage.graph.matches || other.graph.matches
-        ? []
-        : this.crossing(stage, other)(id).map((node) => ({ stage: other.id, node }));
-    const later = [...this.stages.values()].filter(
-      (other) => other !== stage && !other.owner && this.line(other).includes(stage),
-    );
-    return {
-      ancestors: this.line(stage).slice(1).reverse().flatMap(refs),
-      descendants: later.flatMap(refs),
-      upstream: [...upstream(stage, [id])],
-      downstream: [...downstream(stage, [id])],
-    };
-  }
-
-  /** A node's own handle, or the one carried back from the first stage made from its own.
+  /** As the API gives it: the handle carried back from the model's first ready stage made from this one, or else the
+   * node's own. While that stage is on its way there is none, rather than one that would change.
    * @param {Stage} stage @param {Node} node */
   handle(stage, node) {
-    const carried = this.children(stage)[0]?.graph.parent_handles;
-    return carried && Object.hasOwn(carried, node.id) ? carried[node.id] : node.debug_handle;
+    const child = this.#ready().find(({ parent }) => parent === stage.id);
+    if (!child) return node.debug_handle;
+    const carried = this.stages.get(child.id)?.graph.parent_handles;
+    return carried && (Object.hasOwn(carried, node.id) ? carried[node.id] : node.debug_handle);
   }
 
   /** The node that answers for one with no descendants of its own. Tracing records a `getitem` under the op that it

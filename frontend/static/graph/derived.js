@@ -57,7 +57,9 @@ function codeStages(owner) {
   const links = kernels.flatMap(({ name, nodes: origins }) =>
     origins.map((origin) => ({ node: name, origin, evidence: "observed" })),
   );
-  return [inside(owner, { stage: `${owner.id}-code`, parent: owner.id, nodes, links }, `${owner.title} code`)];
+  const stage = inside(owner, { stage: `${owner.id}-code`, parent: owner.id, nodes, links }, `${owner.title} code`);
+  stage.isCode = true;
+  return [stage];
 }
 
 /** @param {Stage} owner @returns {Stage[]} */

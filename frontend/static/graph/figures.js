@@ -1,5 +1,5 @@
 // Numbers on nodes: how they are written, and how they follow the links to another stage.
-import { isOp } from "./fate.js";
+import { isOp } from "./stage.js";
 
 /** @import { Numbers } from "../../schema" */
 /** @import { Ancestry } from "./ancestry.js" */

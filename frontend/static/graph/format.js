@@ -38,3 +38,6 @@ export function shortFile(file) {
 
 /** `model.py:42` @param {Frame} frame */
 export const placeText = ({ file, line }) => `${file.split(/[/\\]/).pop()}:${line}`;
+
+/** How a link names a source line. @param {Frame} frame */
+export const lineKey = ({ file, line }) => `${shortFile(file)}:${line}`;

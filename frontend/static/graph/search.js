@@ -3,7 +3,7 @@ import { shortFile, valueText } from "./format.js";
 
 /** @import { Node } from "../../schema" */
 /** @import { Ancestry } from "./ancestry.js" */
-/** @import { Fates } from "./fate.js" */
+/** @import { NodeOutcomes } from "./outcomes.js" */
 /** @import { Stage } from "./stage.js" */
 
 const FIELDS = /** @type {const} */ (["name", "op", "module", "file", "pass", "shape", "dtype", "handle"]);
@@ -39,9 +39,9 @@ export function parseQuery(query) {
 }
 
 /** Tests each row of the stage's tables once, rather than once for each node that shares it.
- * @param {Ancestry} ancestry @param {Stage} stage @param {Term} term @param {Fates | null} fates
+ * @param {Ancestry} ancestry @param {Stage} stage @param {Term} term @param {NodeOutcomes | null} outcomes
  * @returns {(node: Node) => boolean} */
-function matcher(ancestry, stage, { field, test }, fates) {
+function matcher(ancestry, stage, { field, test }, outcomes) {
   const { frames, stacks, values, sources, modules } = stage.graph;
   const inFrame = frames.map(({ file, line }) => test(`${shortFile(file)}:${line}`));
   const inStack = stacks.map((stack) => stack.some((frame) => inFrame[frame]));
@@ -60,7 +60,7 @@ function matcher(ancestry, stage, { field, test }, fates) {
     module: (node) => test(node.module) || inModule[node.scope ?? -1],
     file: (node) => inStack[node.stack ?? -1],
     pass: (node) =>
-      node.sources.some((source) => inChain[source]) || test(fates?.pass.get(node) ?? node.created_by ?? ""),
+      node.sources.some((source) => inChain[source]) || test(outcomes?.pass.get(node) ?? node.created_by ?? ""),
     shape: (node) => node.values.some((value) => inShape[value] || inType[value]),
     dtype: (node) => node.values.some((value) => inDtype[value]),
     handle: (node) => test(String(ancestry.handle(stage, node) ?? "")),
@@ -75,10 +75,10 @@ function matcher(ancestry, stage, { field, test }, fates) {
   return (node) => name(node) || op(node) || module(node) || shape(node) || dtype(node) || (namesFile && file(node));
 }
 
-/** @param {Ancestry} ancestry @param {Stage} stage @param {string} query @param {Fates | null} fates
+/** @param {Ancestry} ancestry @param {Stage} stage @param {string} query @param {NodeOutcomes | null} outcomes
  * @returns {Set<string>} node ids, in program order */
-export function search(ancestry, stage, query, fates) {
-  const matchers = (parseQuery(query) ?? []).map((term) => matcher(ancestry, stage, term, fates));
+export function search(ancestry, stage, query, outcomes) {
+  const matchers = (parseQuery(query) ?? []).map((term) => matcher(ancestry, stage, term, outcomes));
   const found = matchers.length ? stage.nodes.filter((node) => matchers.every((matches) => matches(node))) : [];
   return new Set(found.map(({ id }) => id));
 }

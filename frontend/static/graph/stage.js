@@ -1,7 +1,8 @@
 // A stage's document with the indexes that the page needs.
 import { valueText } from "./format.js";
 
-/** @import { Frame, Graph, Link, Node } from "../../schema" */
+/** @import { Frame, Graph, Link, Node, Offer } from "../../schema" */
+/** What a stage may hold beside its nodes and links. @typedef {Offer["holds"][number]} Content */
 
 /** @template K, V @param {Map<K, V[]>} map @param {K} key @param {V} value */
 export function append(map, key, value) {
@@ -13,14 +14,20 @@ export function append(map, key, value) {
 /** @param {Node} node @returns {string[]} every node whose value reaches this one directly */
 export const feeding = (node) => (node.bound ? [...node.inputs, ...node.bound] : node.inputs);
 
+/** @param {Node} node */
+export const isOp = ({ op }) => op.startsWith("call_");
+
 export class Stage {
   /** @type {Stage | null} The stage in whose document this one lies, if it is a step or generated code. */
   owner = null;
   /** @type {Stage[]} */
   steps = [];
+  /** Whether its nodes are the kernels of its owner's generated code. */
+  isCode = false;
 
-  /** @param {Graph} graph @param {string} title */
-  constructor(graph, title) {
+  /** @param {Graph} graph @param {string} title @param {Content[]} [holds] */
+  constructor(graph, title, holds = []) {
+    this.holds = holds;
     this.id = graph.stage;
     this.title = title;
     this.graph = graph;

@@ -1,4 +1,5 @@
 // A stage as a tree of boxes. A group is one unbroken run of a module's nodes, so wires between groups run forward.
+import { keepEach } from "./memo.js";
 import { append, feeding, prefixOf } from "./stage.js";
 
 /** @import { Node } from "../../schema" */
@@ -157,6 +158,9 @@ export function buildTree(stage) {
   });
   return { items, itemOf, edges: Int32Array.from(edges) };
 }
+
+/** A stage's tree, built once. */
+export const treeOf = keepEach(buildTree);
 
 /** @param {Tree} tree @param {number} index @returns {string[]} the ids of the nodes in an item */
 export function nodesIn({ items }, index) {

@@ -1,13 +1,13 @@
 // One scene under a camera. It draws only what is near the viewport, and tells its owner what was tapped.
-import { el, oncePerFrame, svg } from "../dom.js";
-import { ZOOM } from "../view/link.js";
+
+import { el, oncePerFrame, svg } from "../ui/dom.js";
+import { fitted, itemAt, panned, SMALLEST_TEXT_ZOOM, viewport, withinReach, zoomed } from "./camera.js";
 import { drawScene } from "./draw.js";
 import { listenForGestures } from "./gestures.js";
-import { itemsIn, rectOf } from "./scene.js";
 import { sketch } from "./sketch.js";
 
 /** @import { Marks, Rect, Scene } from "./scene.js" */
-/** The point of the scene at the middle of the viewport. @typedef {{ x: number, y: number, zoom: number }} Eye */
+/** @import { Eye, Shot } from "./camera.js" */
 /** @typedef {{ item: number, node: string | undefined, toggle: boolean }} Hit */
 /**
  * @typedef {object} CanvasEvents
@@ -17,7 +17,6 @@ import { sketch } from "./sketch.js";
  * @property {() => void} painted
  */
 
-const SMALLEST_TEXT_ZOOM = 0.3;
 const OVERDRAW = 0.3;
 const GLIDE_MS = 220;
 
@@ -53,12 +52,7 @@ export class Canvas {
     this.#events = events;
     this.element = el("div", { class: "canvas" }, this.#sketch, svg("svg", { "aria-hidden": "true" }, this.#world));
     listenForGestures(this.element, {
-      pan: (dx, dy) =>
-        this.steer({
-          ...this.eye,
-          x: this.eye.x - dx / this.#across(this.eye.zoom),
-          y: this.eye.y - dy / this.eye.zoom,
-        }),
+      pan: (dx, dy) => this.steer((shot) => panned(shot, dx, dy)),
       zoom: (factor, x, y) => this.zoomBy(factor, x, y),
       tap: (target, event, twice) => events.tap(hitOf(target) ?? this.#hitInSketch(event), event, twice),
       hover: (target) => events.hover(hitOf(target)),
@@ -67,6 +61,17 @@ export class Canvas {
       this.measure();
       this.#repaint();
     }).observe(this.element);
+  }
+
+  /** @returns {Shot | null} the scene from where the camera is, or is gliding to */
+  get shot() {
+    const { scene, width, height, eye } = this;
+    return scene && { scene, width, height, eye };
+  }
+
+  /** @returns {Shot | null} the scene as it was last painted */
+  get paintedShot() {
+    return this.shot && { ...this.shot, eye: this.seen };
   }
 
   measure() {
@@ -91,79 +96,28 @@ export class Canvas {
     this.#repaint();
   }
 
-  /** Moves the camera for the user, who cannot lose the graph off screen. @param {Eye} eye */
-  steer({ x, y, zoom }) {
-    if (!this.scene) return;
-    const from = this.eye;
-    /** @param {number} at @param {number} size @param {number} viewport */
-    const within = (at, size, viewport) => Math.max(-0.4 * viewport, Math.min(size + 0.4 * viewport, at));
-    const { width, height } = this.scene.layout;
-    this.look({
-      x: within(x, width[0], this.width / this.#across(zoom)),
-      y: within(y, height[0], this.height / zoom),
-      zoom,
-    });
-    this.#events.steered(from);
+  /** Moves the camera for the user. @param {(shot: Shot) => Eye} move */
+  steer(move) {
+    const { shot } = this;
+    if (!shot) return;
+    this.look(withinReach(shot, move(shot)));
+    this.#events.steered(shot.eye);
   }
 
   /** @param {number} factor @param {number} [x] @param {number} [y] */
-  zoomBy(factor, x = this.width / 2, y = this.height / 2) {
-    const least = Math.min(SMALLEST_TEXT_ZOOM, this.fitted().zoom);
-    const zoom = Math.max(least, Math.min(ZOOM.most, this.eye.zoom * factor));
-    const dx = (x - this.width / 2) * (1 / this.#across(this.eye.zoom) - 1 / this.#across(zoom));
-    const dy = (y - this.height / 2) * (1 / this.eye.zoom - 1 / zoom);
-    this.steer({ x: this.eye.x + dx, y: this.eye.y + dy, zoom });
+  zoomBy(factor, x, y) {
+    this.steer((shot) => zoomed(shot, factor, x, y));
   }
 
-  /** Far out, only the height keeps shrinking: a whole model at one scale would be a hairline. @param {number} zoom */
-  #across(zoom) {
-    return Math.max(zoom, Math.min(SMALLEST_TEXT_ZOOM, (0.7 * this.width) / (this.scene?.layout.width[0] ?? 1)));
-  }
-
-  /** @returns {Eye} the whole scene */
-  fitted() {
-    const [width, height] = [this.scene?.layout.width[0] ?? 1, this.scene?.layout.height[0] ?? 1];
-    const zoom = Math.max(ZOOM.least, Math.min(1, (this.width - 48) / width, (this.height - 24) / height));
-    return { x: width / 2, y: height / 2, zoom };
-  }
-
-  /** @param {Eye} eye @param {number} [margin] in viewports @returns {Rect} */
-  viewport({ x, y, zoom }, margin = 0) {
-    const [dx, dy] = [this.width / this.#across(zoom), this.height / zoom].map((size) => size * (0.5 + margin));
-    return { left: x - dx, right: x + dx, top: y - dy, bottom: y + dy };
-  }
-
-  /** @param {number} item @param {Eye} [eye] @returns {Rect} where a box is, in the viewport's pixels */
-  screenRect(item, { x, y, zoom } = this.seen) {
-    const { left, top, right, bottom } = rectOf(/** @type {Scene} */ (this.scene).layout, item);
-    const across = this.#across(zoom);
-    const [dx, dy] = [this.width / 2 - x * across, this.height / 2 - y * zoom];
-    return { left: left * across + dx, right: right * across + dx, top: top * zoom + dy, bottom: bottom * zoom + dy };
-  }
-
-  /** The box, other than an open group, that is nearest to the middle of the viewport. */
-  middleItem() {
-    const { scene, eye } = this;
-    if (!scene) return 0;
-    const { x, y, width, height, open } = scene.layout;
-    /** @param {number} item */
-    const away = (item) =>
-      Math.abs(y[item] + height[item] / 2 - eye.y) + Math.abs(x[item] + width[item] / 2 - eye.x) / 4;
-    const near = itemsIn(scene, { ...this.viewport(eye), left: -Infinity, right: Infinity }).filter(
-      (item) => !open[item],
-    );
-    return near.reduce((best, item) => (away(item) < away(best) ? item : best), near[0] ?? 0);
+  fit() {
+    this.steer(fitted);
   }
 
   /** @param {PointerEvent} event @returns {Hit | null} */
   #hitInSketch({ offsetX, offsetY }) {
-    const { scene } = this;
-    if (!scene || this.#sketch.hidden) return null;
-    const { left, top } = this.viewport(this.seen);
-    const [x, y, slack] = [offsetX / this.#across(this.seen.zoom), offsetY / this.seen.zoom, 2 / this.seen.zoom];
-    const spot = { left: left + x - 2, right: left + x + 2, top: top + y - slack, bottom: top + y + slack };
-    const item = itemsIn(scene, spot).find((index) => !scene.layout.open[index]);
-    return item ? { item, node: scene.tree.items[item].node?.id, toggle: false } : null;
+    const shot = this.paintedShot;
+    const item = shot && !this.#sketch.hidden && itemAt(shot, offsetX, offsetY);
+    return item ? { item, node: shot.scene.tree.items[item].node?.id, toggle: false } : null;
   }
 
   #advance() {
@@ -181,30 +135,32 @@ export class Canvas {
   }
 
   paint() {
-    const { scene, marks } = this;
     this.#advance();
-    const view = this.viewport(this.seen);
-    const { zoom } = this.seen;
-    const far = zoom < SMALLEST_TEXT_ZOOM;
-    this.#sketch.hidden = !(scene && far);
-    const drawn = this.#drawn;
-    if (!scene || !marks || far) {
+    const { paintedShot: shot, marks } = this;
+    const far = this.seen.zoom < SMALLEST_TEXT_ZOOM;
+    this.#sketch.hidden = !(shot && far);
+    if (shot && marks && !far) this.#drawNear(shot, marks);
+    else {
       this.#world.replaceChildren();
       this.#drawn = null;
-      if (scene && marks) sketch(this.#sketch, scene, marks, view);
-    } else if (
-      !drawn ||
-      view.top < drawn.top ||
-      view.bottom > drawn.bottom ||
-      view.left < drawn.left ||
-      view.right > drawn.right
-    ) {
-      this.#drawn = this.viewport(this.seen, OVERDRAW);
-      this.#world.replaceChildren(...drawScene(scene, marks, this.#drawn));
+      if (shot && marks) sketch(this.#sketch, shot.scene, marks, viewport(shot));
+    }
+    this.#events.painted();
+  }
+
+  /** @param {Shot} shot @param {Marks} marks */
+  #drawNear(shot, marks) {
+    const { left, top, right, bottom } = viewport(shot);
+    const drawn = this.#drawn;
+    if (!drawn || top < drawn.top || bottom > drawn.bottom || left < drawn.left || right > drawn.right) {
+      this.#drawn = viewport(shot, OVERDRAW);
+      this.#world.replaceChildren(...drawScene(shot.scene, marks, this.#drawn));
       this.#world.classList.toggle("tracing", Boolean(marks.traced));
     }
-    const [dx, dy] = [-view.left * zoom, -view.top * zoom].map(Math.round);
-    this.#world.setAttribute("transform", `translate(${dx} ${dy}) scale(${zoom})`);
-    this.#events.painted();
+    const { zoom } = shot.eye;
+    this.#world.setAttribute(
+      "transform",
+      `translate(${Math.round(-left * zoom)} ${Math.round(-top * zoom)}) scale(${zoom})`,
+    );
   }
 }

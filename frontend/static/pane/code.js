@@ -1,14 +1,16 @@
 // Generated code in place of a graph. Each kernel's definition and call is a button.
-import { button, el } from "../dom.js";
+
 import { append } from "../graph/stage.js";
-import { nodePick } from "../view/link.js";
+import { nodePick } from "../state/link.js";
+import { button, el } from "../ui/dom.js";
 import { markOf } from "./scene.js";
 
 /** @import { Stage } from "../graph/stage.js" */
-/** @import { Side, Viewer } from "../viewer/viewer.js" */
+/** @import { Shown } from "../state/shown.js" */
+/** @import { Side, ViewStore } from "../state/store.js" */
 
-/** @param {Viewer} viewer @param {Side} side @param {Stage} stage */
-export function createCodeView(viewer, side, stage) {
+/** @param {ViewStore} store @param {Shown} shown @param {Side} side @param {Stage} stage */
+export function createCodeView(store, shown, side, stage) {
   const { code = "", kernels = [] } = stage.owner?.graph ?? {};
   const lines = code.split("\n");
   /** @type {Map<string, string[]>} Several calls can share one definition. */
@@ -23,7 +25,7 @@ export function createCodeView(viewer, side, stage) {
   const blocks = ordered.map(({ range: [start, end], names }) => {
     /** @param {MouseEvent} event */
     const pick = ({ shiftKey }) =>
-      viewer.pick(
+      store.pick(
         names.map((name) => nodePick(stage.id, name)),
         { add: shiftKey, from: side },
       );
@@ -36,8 +38,8 @@ export function createCodeView(viewer, side, stage) {
 
   /** @param {boolean} reveal */
   function mark(reveal) {
-    const traced = viewer.trace().sides[side];
-    const hits = viewer.hits(stage);
+    const traced = shown.trace().sides[side];
+    const hits = shown.hits(stage);
     for (const { block, names } of blocks) {
       const marks = names.map((name) => markOf(traced, name));
       block.className = `kernel ${marks.find((one) => one !== "plain") ?? "plain"}${names.some((name) => hits.has(name)) ? " found" : ""}`;

@@ -1,8 +1,9 @@
 // Draws the part of a scene that lies in a rectangle, as SVG.
-import { svg } from "../dom.js";
+
 import { nodesIn } from "../graph/tree.js";
 import { HEADING } from "../layout/arrange.js";
 import { WIRE } from "../layout/layout.js";
+import { svg } from "../ui/dom.js";
 import { CHIP_HEIGHT, INSET, SMALL_LETTER, TITLE_LETTER, TOGGLE } from "./boxes.js";
 import { COUNTERPART, itemsIn, MARKS, markOf, UPSTREAM } from "./scene.js";
 

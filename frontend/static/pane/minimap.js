@@ -1,5 +1,7 @@
 // The whole scene in a strip at the pane's edge. A model is far taller than wide, so the two axes scale apart.
-import { el } from "../dom.js";
+
+import { el } from "../ui/dom.js";
+import { viewport } from "./camera.js";
 import { rectOf } from "./scene.js";
 import { sketch } from "./sketch.js";
 
@@ -19,17 +21,21 @@ export function createMinimap(canvas) {
     if (!canvas.scene || !event.buttons) return;
     element.setPointerCapture(event.pointerId);
     const { top, height } = element.getBoundingClientRect();
-    canvas.steer({ ...canvas.eye, y: ((event.clientY - top) / height) * canvas.scene.layout.height[0] });
+    canvas.steer(({ eye, scene }) => ({ ...eye, y: ((event.clientY - top) / height) * scene.layout.height[0] }));
   }
   element.addEventListener("pointerdown", jump);
   element.addEventListener("pointermove", jump);
 
   function update() {
-    const { scene, marks } = canvas;
-    const whole = scene && rectOf(scene.layout, 0);
-    const view = canvas.viewport(canvas.seen);
-    element.hidden = !whole || (view.top <= 0 && view.bottom >= whole.bottom);
-    if (element.hidden || !scene || !marks || !whole) return;
+    const { paintedShot: shot, marks } = canvas;
+    if (!shot || !marks) {
+      element.hidden = true;
+      return;
+    }
+    const { scene } = shot;
+    const [whole, view] = [rectOf(scene.layout, 0), viewport(shot)];
+    element.hidden = view.top <= 0 && view.bottom >= whole.bottom;
+    if (element.hidden) return;
     const wanted = [scene, marks, canvas.height, dark.matches];
     if (wanted.some((part, index) => part !== drawnFor[index])) sketch(picture, scene, marks, whole);
     drawnFor = wanted;

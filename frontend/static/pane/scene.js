@@ -3,6 +3,7 @@
 /** @import { Stage } from "../graph/stage.js" */
 /** @import { Tree } from "../graph/tree.js" */
 /** @import { Layout } from "../layout/layout.js" */
+/** @import { Traced } from "../state/trace.js" */
 /** @import { Box } from "./boxes.js" */
 
 /** @typedef {{ left: number, top: number, right: number, bottom: number }} Rect */
@@ -10,7 +11,6 @@
 /** How an overlay shows one node: a colour by name, and a short text so that colour is not the only sign.
  * @typedef {{ tone: string, text: string }} Paint */
 /** @typedef {{ paint: (node: Node) => Paint | null, sum?: (nodes: Node[]) => string }} Painter */
-/** @typedef {Record<"downstream" | "upstream" | "counterpart" | "picked", Set<string>>} Traced */
 
 /**
  * @typedef {object} Marks

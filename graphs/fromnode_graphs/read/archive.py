@@ -14,7 +14,7 @@ from fromnode_graphs import limits
 from fromnode_graphs.errors import BadInputError, TooLargeError, quoted
 from fromnode_graphs.read import lookalikes
 
-# Matched by suffix, because people zip archives again. frontend/static/upload/slice.js has the same two patterns.
+# Matched by suffix, because people zip archives again. The page's shell/upload/slice.js has the same two patterns.
 GRAPH_ENTRY = re.compile(
     r"(?:^|/)(models/[^/]+\.json|serialized_exported_program\.json|fromnode/stages\.json"
     r"|exported_program|export_graph_id|edge_dialect_exported_program(?:/[^/]+)?"

@@ -18,7 +18,7 @@ def _head() -> str:
     worker = base64.b64encode(joined_script("layout/worker.js").encode()).decode()
     script = joined_script("standalone.js").replace(WORKER_ADDRESS, f'"data:text/javascript;base64,{worker}"')
     # Wherever the file is put, it has no server.
-    script = script.replace("import.meta.url", '""') + "globalThis.fromnode = entry;"
+    script = script.replace("import.meta.url", '""')
     style = joined_styles()
     script_hash, style_hash = (
         base64.b64encode(hashlib.sha256(text.encode()).digest()).decode() for text in (script, style)

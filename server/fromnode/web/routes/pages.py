@@ -2,11 +2,13 @@
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
+from starlette.staticfiles import StaticFiles
 
-from fromnode.page.assets import assets, page
-from fromnode_graphs.errors import NotFoundError
+from fromnode.page.assets import STATIC, joined_assets, page
 
 router = APIRouter()
+
+_files = StaticFiles(directory=STATIC)
 
 
 @router.get("/", include_in_schema=False)
@@ -21,9 +23,9 @@ async def model_page() -> HTMLResponse:
 
 @router.get("/static/{name:path}", include_in_schema=False)
 async def static_file(request: Request, name: str) -> Response:
-    if name not in assets():
-        raise NotFoundError("The page has no such file; reload it.")
-    content, media_type, tag = assets()[name]
+    if name not in joined_assets():
+        return await _files.get_response(name, request.scope)
+    content, media_type, tag = joined_assets()[name]
     if request.headers.get("if-none-match") == tag:
         return Response(status_code=304)
     return Response(content, media_type=media_type, headers={"ETag": tag})

@@ -1,0 +1,13 @@
+// Every feature, in the order of their tabs. A new one is a folder and one entry here.
+import { changes } from "./changes/changes.js";
+import { delegation } from "./delegation/delegation.js";
+import { differences } from "./differences/differences.js";
+import { memory } from "./memory/memory.js";
+import { node } from "./node/node.js";
+import { numbers } from "./numbers/numbers.js";
+import { passes } from "./passes/passes.js";
+import { search } from "./search/search.js";
+import { source } from "./source/source.js";
+import { walk } from "./walk/walk.js";
+
+export const FEATURES = [node, source, changes, passes, delegation, memory, differences, numbers, walk, search];

@@ -1,0 +1,134 @@
+// The Memory tab: ExecuTorch's plan as tensors over time, and those that are alive at the peak.
+
+import { bytes } from "../../graph/figures.js";
+import { counted, placeText } from "../../graph/format.js";
+import { keepEach } from "../../graph/memo.js";
+import { nodePick } from "../../state/link.js";
+import { el, svg } from "../../ui/dom.js";
+import { invitation } from "../../ui/invitation.js";
+import { remark, section } from "../../ui/parts.js";
+import { sortableTable } from "../../ui/table.js";
+
+/** @import { MemoryPlan, PlannedTensor } from "../../../schema" */
+/** @import { Stage } from "../../graph/stage.js" */
+/** @import { ViewStore } from "../../state/store.js" */
+/** @import { Feature } from "../../ui/feature.js" */
+
+const [WIDTH, HEIGHT] = [320, 200];
+
+/** Each subgraph counts its steps from 0, so only the outermost graph's tensors share a time axis.
+ * @param {MemoryPlan} plan */
+function timeline({ tensors: all }) {
+  const tensors = all.filter(({ node }) => !node.includes("/"));
+  const first = tensors.reduce((least, { start }) => (start ? Math.min(least, start) : least), Infinity);
+  const steps = tensors.reduce((most, { end }) => Math.max(most, end), 0) + 1;
+  const change = new Float64Array(steps + 1);
+  for (const { start, end, size } of tensors) {
+    change[start] += size;
+    change[end + 1] -= size;
+  }
+  let [alive, peak, peakStep] = [0, 0, 0];
+  change.forEach((delta, step) => {
+    alive += delta;
+    if (alive > peak) [peak, peakStep] = [alive, step];
+  });
+  // The steps before the first planned tensor only declare weights.
+  return { tensors, from: Math.min(first, peakStep), steps, peak, peakStep, hidden: all.length - tensors.length };
+}
+
+const timelineOf = keepEach(timeline);
+
+/** @param {ViewStore} store @param {Stage} stage @param {MemoryPlan} plan @param {Set<string>} selected */
+function picture(store, stage, plan, selected) {
+  const { arenas } = plan;
+  const { tensors, from, steps, peakStep } = timelineOf(plan);
+  const total = arenas.reduce((sum, size) => sum + size, 0) || 1;
+  /** @param {number} step */
+  const x = (step) => ((WIDTH - 8) * Math.max(0, step - from)) / (steps - from);
+  const blocks = tensors.map(({ node, arena, offset, size, start, end }) => {
+    const below = arenas.slice(0, arena).reduce((sum, other) => sum + other, offset);
+    const kind = selected.has(node) ? "picked" : start <= peakStep && peakStep <= end ? "peak" : "";
+    const height = (HEIGHT * size) / total;
+    const place = {
+      x: x(start),
+      y: HEIGHT * (1 - below / total) - height,
+      width: Math.max(kind ? 4 : 0.6, x(end + 1) - x(start)),
+      height: Math.max(0.8, height),
+    };
+    return svg(
+      "rect",
+      { class: `tensor ${kind}`, ...place, "data-tensor": node },
+      svg("title", {}, `${node}: ${bytes(size)}`),
+    );
+  });
+  /** @param {MouseEvent} event */
+  function pick({ target }) {
+    const node = /** @type {Element} */ (target).getAttribute("data-tensor");
+    if (node) store.pick([nodePick(stage.id, node)]);
+  }
+  return svg(
+    "svg",
+    {
+      class: "plot",
+      viewBox: `0 -14 ${WIDTH} ${HEIGHT + 30}`,
+      role: "img",
+      "aria-label": "Tensors by address and time",
+      onclick: pick,
+    },
+    svg("path", { class: "rule", d: `M0 0H${WIDTH}M0 ${HEIGHT}H${WIDTH}` }),
+    blocks,
+    svg("path", { class: "marker", d: `M${x(peakStep + 0.5)} 0V${HEIGHT + 4}` }),
+    svg("text", { y: -4 }, `address, up to ${bytes(total)}`),
+    svg("text", { x: WIDTH, y: HEIGHT + 13, "text-anchor": "end" }, "time → (the dashed line is the peak)"),
+  );
+}
+
+/** @param {ViewStore} store @param {Stage} stage @param {MemoryPlan} plan @param {Set<string>} selected */
+function memoryTab(store, stage, plan, selected) {
+  const time = timelineOf(plan);
+  const total = plan.arenas.reduce((sum, size) => sum + size, 0);
+  const alive = time.tensors
+    .filter(({ start, end }) => start <= time.peakStep && time.peakStep <= end)
+    .sort((a, b) => b.size - a.size);
+  /** @param {PlannedTensor} tensor */
+  function lineOf({ node }) {
+    const line = stage.sourceLine(stage.node(node));
+    return line ? placeText(line) : "";
+  }
+  const table = sortableTable(
+    store,
+    "Alive at the peak",
+    [
+      { title: "Node", sort: ({ node }) => node, cell: (it) => [it.node, el("div", { class: "muted" }, lineOf(it))] },
+      { title: "Size", sort: ({ size }) => size, cell: ({ size }) => bytes(size), numeric: true },
+    ],
+    alive,
+    ({ node }) => nodePick(stage.id, node),
+  );
+  return [
+    el(
+      "header",
+      {},
+      el("h2", {}, `${bytes(total)} planned`),
+      remark(`${total.toLocaleString("en-US")} bytes for ${counted(plan.tensors.length, "tensor")}, weights aside.`),
+    ),
+    picture(store, stage, plan, selected),
+    time.hidden > 0 &&
+      remark(`The total includes ${counted(time.hidden, "tensor")} inside control flow, which are not drawn.`),
+    section(`Alive at the peak: ${bytes(time.peak)}`, table),
+  ];
+}
+
+/** @type {Feature} */
+export const memory = {
+  start({ store, shown, jobs, documents }) {
+    function content() {
+      const stage = shown.holder("plan");
+      const about = "See where ExecuTorch puts each tensor, and which are alive at the peak.";
+      if (!stage?.graph.plan) return invitation({ store, shown, jobs }, "plan", about, "Plan the memory");
+      const selected = shown.trace().picked.flatMap(([home, id]) => documents.ancestry.crossing(home, stage)(id));
+      return memoryTab(store, stage, stage.graph.plan, new Set(selected));
+    }
+    return { tab: { id: "memory", title: "Memory", applies: () => jobs.promising("plan").length > 0, content } };
+  },
+};

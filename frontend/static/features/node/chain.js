@@ -1,0 +1,83 @@
+// A node's recursive NodeSource tree.
+
+import { nodePick } from "../../state/link.js";
+import { button, el } from "../../ui/dom.js";
+import { remark } from "../../ui/parts.js";
+
+/** @import { Node } from "../../../schema" */
+/** @import { Child } from "../../ui/dom.js" */
+/** @import { Stage } from "../../graph/stage.js" */
+/** @import { ViewStore } from "../../state/store.js" */
+
+const MOST_PICKED = 50;
+
+/** The end of the last branch, which is what decides the debug handle. @param {Stage} stage @param {Node} node */
+function greatestAncestor({ graph }, node) {
+  let index = node.sources[node.sources.length - 1];
+  while (graph.sources[index].parents.length) index = graph.sources[index].parents.at(-1) ?? 0;
+  return index;
+}
+
+/** @param {Stage} stage @param {number} index @returns {string[]} the ops whose chain holds an entry */
+function nodesThrough({ graph, nodes }, index) {
+  /** @type {boolean[]} */
+  const holds = [];
+  for (const { parents } of graph.sources)
+    holds.push(holds.length === index || parents.some((parent) => holds[parent]));
+  return nodes.filter(({ signature, sources }) => !signature && sources.some((at) => holds[at])).map(({ id }) => id);
+}
+
+/** @param {ViewStore} store @param {Map<string, Stage>} stages @param {Stage} stage @param {Node} node @returns {Child[]} */
+export function chainTree(store, stages, stage, node) {
+  if (!node.sources.length) return [remark("This node carries no from_node.")];
+  const greatest = greatestAncestor(stage, node);
+  const seen = new Set();
+
+  /** @param {number} index @param {boolean} branched @returns {HTMLElement[]} */
+  function entry(index, branched) {
+    const source = stage.graph.sources[index];
+    const home = stages.get(source.stage ?? "");
+    const again = seen.has(index) && source.parents.length > 0;
+    seen.add(index);
+    const picks = () =>
+      home && source.node
+        ? [nodePick(home.id, source.node)]
+        : nodesThrough(stage, index)
+            .slice(0, MOST_PICKED)
+            .map((id) => nodePick(stage.id, id));
+    const title = home
+      ? `Select this node of ${home.title}`
+      : "This graph was not kept. Select the nodes made from it.";
+    const row = el(
+      "div",
+      { class: index === greatest ? "entry greatest" : "entry" },
+      el(
+        "div",
+        { class: "muted" },
+        [source.action.join("+"), source.pass_name].filter(Boolean).join(" by ") || "pass not recorded",
+      ),
+      button(source.name || "(no node)", () => store.pick(picks()), { class: "link mono", title }),
+      home && el("span", { class: "tag" }, home.title),
+      index === greatest && el("span", { class: "tag strong" }, "greatest ancestor"),
+      el("div", { class: "mono muted" }, source.target),
+      again && el("div", { class: "muted" }, "continues as above"),
+    );
+    const parents = again ? [] : source.parents.flatMap((parent) => entry(parent, source.parents.length > 1));
+    // Only a fork is indented, so that a long straight chain stays readable.
+    return branched
+      ? [el("li", {}, el("ul", { class: "chain fork" }, el("li", {}, row), parents))]
+      : [el("li", {}, row), ...parents];
+  }
+
+  const tree = el(
+    "ul",
+    { class: "chain" },
+    node.sources.flatMap((index) => entry(index, node.sources.length > 1)),
+  );
+  const trusted = !node.signature || stage.linksByNode.get(node.id)?.some(({ evidence }) => evidence === "from_node");
+  if (trusted) return [tree];
+  const why = remark(
+    "Tracing copies a neighbour's chain onto inputs and outputs, so fromnode links them by signature.",
+  );
+  return [why, el("details", {}, el("summary", {}, "Show it anyway"), tree)];
+}

@@ -1,0 +1,173 @@
+// The Node tab: everything that is known of the selection.
+
+import { counted, lineKey, opName, placeText, shortFile, stateName } from "../../graph/format.js";
+import { twinIn } from "../../graph/twins.js";
+import { SIDES } from "../../state/store.js";
+import { button, el } from "../../ui/dom.js";
+import { facts, list, nodeButton, remark, section } from "../../ui/parts.js";
+import { chainTree } from "./chain.js";
+import { became, cameFrom } from "./origin.js";
+
+/** @import { Frame, Node } from "../../../schema" */
+/** @import { Child } from "../../ui/dom.js" */
+/** @import { Stage } from "../../graph/stage.js" */
+/** @import { Documents } from "../../state/documents.js" */
+/** @import { Shown } from "../../state/shown.js" */
+/** @import { ViewStore } from "../../state/store.js" */
+/** @import { Feature } from "../../ui/feature.js" */
+
+/** An argument's text, with a button wherever it names one of the node's inputs.
+ * @param {ViewStore} store @param {Stage} stage @param {Node} node @param {string} text @returns {Child[]} */
+function argumentText(store, stage, node, text) {
+  // The longest name first, since `add_1` begins with `add`.
+  const inputs = node.inputs.map((id) => stage.node(id)).sort((a, b) => b.name.length - a.name.length);
+  const [start, ...pieces] = text.split("%");
+  const linked = pieces.flatMap((piece) => {
+    const input = inputs.find(({ name }) => piece.startsWith(name));
+    return input ? [nodeButton(store, stage, input.id, input.name), piece.slice(input.name.length)] : `%${piece}`;
+  });
+  return [start, ...linked];
+}
+
+/** @param {ViewStore} store @param {Frame} frame */
+function frameBlock(store, frame) {
+  const pick = () => store.pick([{ kind: "line", value: lineKey(frame) }]);
+  return el(
+    "div",
+    { class: frame.internal ? "frame internal" : "frame" },
+    button(placeText(frame), pick, { class: "link mono", title: `${shortFile(frame.file)}: select this line's nodes` }),
+    el("span", { class: "muted" }, ` in ${frame.function}`),
+    frame.code && el("code", {}, frame.code),
+  );
+}
+
+/** @param {ViewStore} store @param {Stage} stage @param {Node} node */
+function sourceSection(store, stage, node) {
+  const line = stage.sourceLine(node);
+  if (!line) return node.op.startsWith("call_") && section("Source", remark("This node has no stack trace."));
+  const frames = stage.frames(node);
+  const summary = el("summary", {}, `Stack trace (${counted(frames.length, "frame")})`);
+  return section(
+    "Source",
+    frameBlock(store, line),
+    el(
+      "details",
+      {},
+      summary,
+      frames.map((frame) => frameBlock(store, frame)),
+    ),
+  );
+}
+
+/** @param {ViewStore} store @param {Documents} documents @param {Stage} stage @param {Node} node
+ * @param {Stage[]} onScreen @returns {Child[]} */
+function oneNode(store, documents, stage, node, onScreen) {
+  const { ancestry, stages } = documents;
+  const handle = ancestry.handle(stage, node);
+  const devices = [...new Set(node.values.flatMap((index) => stage.graph.values[index].device ?? []))];
+  const kind = node.scope === undefined ? "" : stage.graph.modules[node.scope].type.split(".").pop();
+  const isState = node.op === "placeholder" && node.role !== "input";
+  const history = documents.holding("steps").flatMap((other) => twinIn(stage, node.id, other) ?? [])[0] ?? node;
+  const users = stage.users.get(node.id) ?? [];
+  return [
+    el(
+      "header",
+      {},
+      el("h2", { class: "mono" }, node.op.startsWith("call_") ? node.target : opName(node)),
+      el("div", {}, el("span", { class: "mono" }, node.id), el("span", { class: "tag" }, stage.title)),
+    ),
+    facts([
+      ["Result", stage.typeText(node) && el("span", { class: "mono" }, stage.typeText(node))],
+      ["Device", devices.some((device) => device !== "cpu") && devices.join(", ")],
+      ["Kind", !node.op.startsWith("call_") && (node.role === "body" ? "subgraph" : (node.role ?? node.op))],
+      ["Held as", isState && el("span", { class: "mono" }, stateName(node))],
+      [
+        "Module",
+        (node.module || kind) && [
+          el("span", { class: "mono" }, node.module),
+          el("span", { class: "muted" }, ` ${kind}`),
+        ],
+      ],
+      ["Created by", history.created_by],
+      ["Rewritten by", history.rewritten_by?.join(", ")],
+      ["Stack lost in", history.stack_lost_by],
+      ["Not delegated", node.not_delegated],
+      ["Debug handle", handle !== undefined && (handle ? String(handle) : "0 (nothing lowered carries it)")],
+    ]),
+    ...cameFrom(store, ancestry, stage, node),
+    ...became(store, ancestry, stage, node, onScreen),
+    sourceSection(store, stage, node),
+    (node.sources.length > 0 || Boolean(stage.graph.parent)) &&
+      section("from_node", chainTree(store, stages, stage, node)),
+    node.args.length > 0 &&
+      section(
+        "Arguments",
+        facts(
+          node.args.map(([name, text], index) => [
+            name || String(index),
+            el("span", { class: "mono" }, argumentText(store, stage, node, text)),
+          ]),
+        ),
+      ),
+    users.length > 0 &&
+      section(
+        "Used by",
+        list(users, (id) => [nodeButton(store, stage, id)]),
+      ),
+  ];
+}
+
+/** @param {ViewStore} store @param {Shown} shown @returns {Child[]} */
+function manyNodes(store, shown) {
+  const { picked, sides } = shown.trace();
+  const [only, ...others] = store.view.picks;
+  const what =
+    others.length || only.kind === "row" ? "" : only.kind === "module" ? only.value.replace(/^[^:]*:/, "") : only.value;
+  const sections = SIDES.map((side) => {
+    const [stage, traced] = [shown.stageOf(side), sides[side]];
+    if (!stage || !traced) return null;
+    const ids = [...new Set([...traced.picked, ...traced.counterpart])];
+    return section(
+      `${counted(ids.length, "node")} in ${stage.title}`,
+      list(ids, (id) => [nodeButton(store, stage, id)]),
+    );
+  });
+  return [
+    el("header", {}, el("h2", {}, `${counted(picked.length, "node")} selected`), el("div", { class: "mono" }, what)),
+    ...sections,
+  ];
+}
+
+/** @param {boolean} matched Whether the panes hold two exports. @returns {Child[]} */
+function nothing(matched) {
+  /** @param {string} kind @param {string} meaning */
+  const key = (kind, meaning) => el("li", {}, el("span", { class: `swatch ${kind}` }), meaning);
+  return [
+    el("header", {}, el("h2", {}, "Click a node")),
+    remark("Its counterparts in the other pane, its source line and its from_node chain appear here."),
+    el(
+      "ul",
+      { class: "plain key" },
+      key("picked", "Selected"),
+      key("counterpart", matched ? "Its match in the other export" : "Provenance: came from it, or became it"),
+      key("upstream", "Dataflow: feeds it"),
+      key("downstream", "Dataflow: is fed by it"),
+    ),
+    remark("Drag or scroll to pan, and pinch or Ctrl+scroll to zoom. The + on a module opens it. Press ? for keys."),
+  ];
+}
+
+/** @type {Feature} */
+export const node = {
+  start({ store, shown, documents }) {
+    function content() {
+      const { picked } = shown.trace();
+      if (!picked.length) return nothing(documents.holding("matches").length > 0);
+      const [[stage, id]] = picked;
+      return picked.length > 1
+        ? manyNodes(store, shown)
+        : oneNode(store, documents, stage, stage.node(id), shown.stages());
+    }
+    return { tab: { id: "node", title: "Node", content } };
+  },
+};

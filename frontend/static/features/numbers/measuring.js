@@ -1,0 +1,78 @@
+// The form that starts a measurement of accuracy, and the job's progress in its place.
+import { isWorking } from "../../state/follower.js";
+import { button, el, refiller } from "../../ui/dom.js";
+import { remark, section } from "../../ui/parts.js";
+import { progressBar, progressText, troubleText } from "../../ui/progress.js";
+
+/** @import { Model } from "../../../schema" */
+/** @import { JobFollower } from "../../state/follower.js" */
+
+/** The server runs the first two graphs again, which it can do for a plain lowering or a quantized pair.
+ * @param {Model} model */
+export const canMeasure = ({ stages }) => stages.length > 1 && !stages[1].holds?.length;
+
+/** @param {JobFollower} jobs */
+function filesForm(jobs) {
+  const pair = Boolean(jobs.model.files);
+  /** @param {string} label @param {HTMLElement} control */
+  const field = (label, control) => el("label", {}, label, control);
+  /** @param {SubmitEvent} event */
+  function onsubmit(event) {
+    event.preventDefault();
+    const body = new FormData(/** @type {HTMLFormElement} */ (event.target));
+    if (!(/** @type {File} */ (body.get("inputs_file")).name)) body.delete("inputs_file");
+    jobs.measure(body);
+  }
+  return el(
+    "form",
+    { onsubmit },
+    remark("This needs the real weights. The server runs both graphs, keeps the statistics and deletes the weights."),
+    field(
+      pair ? "Both .pt2 files" : "The .pt2 file",
+      el("input", { type: "file", name: "files", multiple: pair, required: true }),
+    ),
+    field(
+      "Inputs",
+      el(
+        "select",
+        { name: "inputs" },
+        el("option", { value: "example" }, "The archive's examples"),
+        el("option", { value: "random" }, "Seeded random values"),
+      ),
+    ),
+    field("Or your own (.npz or .safetensors)", el("input", { type: "file", name: "inputs_file" })),
+    el("button", {}, "Send the weights and measure"),
+  );
+}
+
+/** @param {JobFollower} jobs @param {(report: string) => void} finished Called when a job that was seen at work ends well. */
+export function createMeasuring(jobs, finished) {
+  const form = filesForm(jobs);
+  const status = el("div", { class: "measuring", role: "status" });
+  const refill = refiller(status);
+  // A screen reader would otherwise be told of every second.
+  const doing = el("p", { class: "muted", "aria-live": "off" });
+  let wasBusy = false;
+
+  jobs.subscribe(() => {
+    const { sendingWeights: sending, measurementRefusal: refusal } = jobs;
+    const job = jobs.model.measurement;
+    const busy = sending || isWorking(job);
+    const trouble = busy && jobs.trouble && troubleText(jobs.trouble);
+    const error = refusal ?? (busy ? undefined : job?.error);
+    form.hidden = busy;
+    doing.textContent = sending || !job ? "Sending the weights" : progressText(job);
+    refill([busy, sending, trouble, error], () => {
+      if (trouble) return [el("p", { class: "alarm verdict" }, trouble.heading), remark(trouble.text)];
+      return [
+        busy && progressBar("Measuring accuracy"),
+        busy && doing,
+        error && el("p", { class: "alarm" }, error),
+        busy && !sending && button("Cancel", () => jobs.cancelMeasurement()),
+      ];
+    });
+    if (wasBusy && !busy && !refusal && job?.numbers) finished(job.numbers);
+    wasBusy = busy;
+  });
+  return section("Measure accuracy", form, status);
+}

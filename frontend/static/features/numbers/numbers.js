@@ -1,0 +1,93 @@
+// The Numbers tab: accuracy reports and the user's tables, and the ways to add them.
+import { request } from "../../state/server.js";
+import { button, el, showError } from "../../ui/dom.js";
+import { remark, section } from "../../ui/parts.js";
+import { accuracyOverlays, accuracyReport } from "./accuracy.js";
+import { canMeasure, createMeasuring } from "./measuring.js";
+import { tableOverlays, tableReport } from "./user-table.js";
+
+/** @import { Feature } from "../../ui/feature.js" */
+
+const TABLE = /\.(csv|tsv|txt|jsonl?)$/i;
+
+/** @param {(file: File) => Promise<void>} attach */
+function tableChooser(attach) {
+  const input = el("input", { type: "file", accept: ".csv,.tsv,.txt,.json,.jsonl" });
+  input.addEventListener("change", () => input.files?.[0] && attach(input.files[0]).catch(showError));
+  const about = "A CSV or JSON keyed by node name or debug handle. You can also drop it on the page.";
+  return section("Your own numbers", el("label", {}, el("span", { class: "muted" }, about), input));
+}
+
+/** @type {Feature} */
+export const numbers = {
+  start({ store, shown, jobs, documents, supply }) {
+    /** @param {string} id */
+    const show = (id) => store.update({ tab: "numbers", overlay: `numbers:${id}:0` });
+    // It is made once, so that chosen files outlast a click in the graph.
+    const measuring = createMeasuring(jobs, async (id) => {
+      await documents.load(jobs.model);
+      // A user who has moved on to another tab meanwhile stays there.
+      if (store.view.tab === "numbers") show(id);
+    });
+
+    /** @param {File} file */
+    async function attach(file) {
+      const body = new FormData();
+      body.append("file", file);
+      const { id } = await supply.post("numbers", body);
+      await jobs.refresh();
+      await documents.load(jobs.model);
+      show(id);
+    }
+
+    /** @param {string} id */
+    async function remove(id) {
+      await request(`${supply.path}/numbers/${id}`, { method: "DELETE" });
+      await jobs.refresh();
+      store.update({ overlay: "" });
+    }
+
+    const additions = () => (jobs.canChange ? [canMeasure(jobs.model) && measuring, tableChooser(attach)] : []);
+
+    function content() {
+      const [, chosen, column = "0"] = store.view.overlay.split(":");
+      const id = documents.numbers.has(chosen) ? chosen : [...documents.numbers.keys()][0];
+      const table = documents.numbers.get(id);
+      if (!table) return additions();
+      const others = [...documents.numbers].flatMap(([other, { title }]) =>
+        other === id
+          ? []
+          : el(
+              "p",
+              {},
+              button(title, () => show(other), { class: "link" }),
+            ),
+      );
+      return [
+        el(
+          "header",
+          {},
+          el("h2", {}, table.title),
+          table.notes.map((note) => remark(note)),
+        ),
+        ...(table.kind === "accuracy"
+          ? accuracyReport(store, shown.trace(), table)
+          : tableReport(store, documents.stages.get(table.stage), table, id === chosen ? Number(column) : 0)),
+        others.length > 0 && section("Other numbers", others),
+        jobs.canChange && button("Remove these numbers", () => remove(id).catch(showError)),
+        ...additions(),
+      ];
+    }
+
+    return {
+      tab: { id: "numbers", title: "Numbers", applies: () => jobs.canChange || documents.numbers.size > 0, content },
+      overlays: () =>
+        [...documents.numbers].flatMap(([id, table]) =>
+          table.kind === "accuracy"
+            ? accuracyOverlays(documents.ancestry, id, table)
+            : tableOverlays(documents, id, table),
+        ),
+      takeFile: (file) => (TABLE.test(file.name) ? attach(file) : undefined),
+    };
+  },
+};

@@ -1,0 +1,76 @@
+// What happened to each node between two stages.
+
+import { opName } from "./format.js";
+import { isOp } from "./stage.js";
+
+/** @import { Node } from "../../schema" */
+/** @import { Ancestry } from "./ancestry.js" */
+/** @import { Stage } from "./stage.js" */
+/** @typedef {"kept" | "decomposed" | "folded" | "removed" | "created" | "unknown"} Outcome */
+
+export class NodeOutcomes {
+  /** @param {Ancestry} ancestry @param {Stage} earlier @param {Stage} later */
+  constructor(ancestry, earlier, later) {
+    this.earlier = earlier;
+    this.later = later;
+    const forward = ancestry.crossing(earlier, later);
+    const back = ancestry.crossing(later, earlier);
+    /** @type {Map<Node, Outcome>} */
+    this.of = new Map();
+    /** @type {Map<Node, Node[]>} */
+    this.became = new Map();
+    for (const node of earlier.nodes) {
+      const results = forward(node.id).map((id) => later.node(id));
+      this.became.set(node, results);
+      this.of.set(
+        node,
+        results.length ? survival(node, results) : ancestry.tracedWith(earlier, node, later) ? "folded" : "removed",
+      );
+    }
+    const between = ancestry.line(later).filter((stage) => !ancestry.line(earlier).includes(stage));
+    /** @type {Map<Node, string>} The pass that made a node with no origin, or removed one with no descendant. */
+    this.pass = new Map();
+    for (const node of later.nodes) {
+      const [origin] = back(node.id);
+      if (origin !== undefined) {
+        this.of.set(node, this.of.get(earlier.node(origin)) ?? "unknown");
+        continue;
+      }
+      const makers = between.flatMap((stage) =>
+        ancestry
+          .crossing(
+            later,
+            stage,
+          )(node.id)
+          .map((id) => stage.node(id)),
+      );
+      const pass = makers.findLast((maker) => maker.created_by)?.created_by;
+      this.of.set(node, pass ? "created" : "unknown");
+      if (pass) this.pass.set(node, pass);
+    }
+    for (const stage of between.toReversed()) {
+      const parent = ancestry.parent(stage);
+      const removers = new Map(Object.entries(stage.graph.removed_by));
+      const toParent = parent && removers.size ? ancestry.crossing(earlier, parent) : () => [];
+      for (const node of earlier.nodes) {
+        if (this.of.get(node) !== "removed") continue;
+        for (const id of toParent(node.id)) if (removers.has(id)) this.pass.set(node, removers.get(id) ?? "");
+      }
+    }
+  }
+
+  /** @param {Stage} stage @param {Outcome[]} outcomes */
+  count(stage, ...outcomes) {
+    return stage.nodes.filter((node) => outcomes.includes(this.of.get(node) ?? "unknown")).length;
+  }
+}
+
+/** `view_copy` and `add_` are the same ops as `view` and `add`. @param {Node} node */
+const stem = (node) => opName(node).replace(/_(copy)?$/, "");
+
+/** An op is kept if one op of the same name stands for it. @param {Node} node @param {Node[]} results @returns {Outcome} */
+function survival(node, results) {
+  if (!isOp(node)) return "kept";
+  const ops = results.filter((result) => isOp(result) && opName(result) !== "getitem");
+  return ops.length <= 1 && stem(ops[0] ?? node) === stem(node) ? "kept" : "decomposed";
+}

@@ -1,0 +1,74 @@
+// The switches and menus of the top bar.
+
+import { keepEach } from "../graph/memo.js";
+import { treeOf } from "../graph/tree.js";
+import { ALL_LEVELS } from "../state/folding.js";
+import { button, el, refiller } from "../ui/dom.js";
+
+/** @import { Stage } from "../graph/stage.js" */
+/** @import { Shown } from "../state/shown.js" */
+/** @import { ViewStore } from "../state/store.js" */
+/** @import { Overlay } from "../ui/feature.js" */
+
+/** @type {["focus" | "allLinks" | "inStep", string, string][]} */
+const SWITCHES = [
+  ["focus", "Focus", "Hide everything but the selection's lineage"],
+  ["allLinks", "All links", "Draw every provenance edge between the open modules"],
+  ["inStep", "In step", "Move the two panes together"],
+];
+
+const deepestOf = keepEach((/** @type {Stage} */ stage) =>
+  treeOf(stage).items.reduce((most, { depth }) => Math.max(most, depth), 1),
+);
+
+/** A menu that follows the view.
+ * @param {ViewStore} store @param {string} label @param {() => string[][]} options value and text
+ * @param {() => string} value @param {(value: string) => void} choose */
+function menu(store, label, options, value, choose) {
+  const select = el("select", { "aria-label": label });
+  select.addEventListener("change", () => choose(select.value));
+  const refill = refiller(select);
+  store.subscribe(() => {
+    const wanted = options();
+    refill(wanted, () => wanted.map(([key, text]) => el("option", { value: key }, text)));
+    select.value = value();
+  });
+  return select;
+}
+
+/** @param {ViewStore} store @param {Shown} shown @param {() => Overlay[]} overlays */
+export function createControls(store, shown, overlays) {
+  function depths() {
+    const deepest = Math.max(1, ...shown.stages().map((stage) => deepestOf(stage)));
+    const levels = new Set([...Array(deepest - 1).keys(), store.view.depth ?? 0]);
+    levels.delete(ALL_LEVELS);
+    return [
+      ["", "Depth: auto"],
+      ...[...levels].map((level) => [String(level), `Depth: ${level}`]),
+      [String(ALL_LEVELS), "Depth: all"],
+    ];
+  }
+  const overlayChoices = () => [["", "No overlay"], ...overlays().map(({ id, title }) => [id, title])];
+  const switches = SWITCHES.map(([key, label, title]) => {
+    const control = button(label, () => store.flip(key), { title });
+    store.subscribe(() => control.setAttribute("aria-pressed", String(store.view[key])));
+    return control;
+  });
+  return [
+    menu(
+      store,
+      "Expand modules",
+      depths,
+      () => String(store.view.depth ?? ""),
+      (value) => store.expandTo(value ? Number(value) : null),
+    ),
+    ...switches,
+    menu(
+      store,
+      "Overlay",
+      overlayChoices,
+      () => store.view.overlay,
+      (overlay) => store.update({ overlay }),
+    ),
+  ];
+}

@@ -1,0 +1,101 @@
+// The page before there is a model: a drop zone and the bundled examples.
+import { ROOT, request, statusOf } from "../state/server.js";
+import { button, el, fill, messageOf, showError } from "../ui/dom.js";
+import { createRecent } from "./recent.js";
+
+const EXAMPLES = [
+  ["conv_net", "Conv net", "Convolutions, batch norm and a residual"],
+  ["transformer_block", "Transformer block", "Attention, which lowering takes apart"],
+  ["cond", "Control flow", "A torch.cond with both of its branches"],
+];
+
+/** @param {(files: File[] | Promise<File[]>) => void} open */
+export function showStart(open) {
+  const input = el("input", { type: "file", multiple: true, class: "unseen" });
+  input.addEventListener("change", () => {
+    open([...(input.files ?? [])]);
+    input.value = "";
+  });
+  /** @param {string} name */
+  const example = async (name) => [
+    new File([await (await request(`static/examples/${name}.pt2`)).blob()], `${name}.pt2`),
+  ];
+  const message = el("p", { class: "message", role: "alert" });
+  const main = el(
+    "main",
+    { class: "start" },
+    el("h1", {}, "fromnode"),
+    el("p", { class: "lead" }, "See where every node of a lowered PyTorch graph came from."),
+    el(
+      "label",
+      { class: "drop-zone" },
+      input,
+      el("strong", {}, "Drop a .pt2 here, or ", el("span", { class: "choose" }, "choose a file")),
+      el("span", { class: "muted" }, "Only the graph is sent. The weights stay on your machine."),
+      el("span", { class: "muted" }, "Drop two to compare float with quantized, or two exports."),
+      el("code", {}, 'torch.export.save(torch.export.export(model, args), "model.pt2")'),
+    ),
+    message,
+    el("h2", {}, "Or try an example"),
+    el(
+      "div",
+      { class: "examples" },
+      EXAMPLES.map(([name, title, about]) => {
+        return button([el("strong", {}, title), el("span", { class: "muted" }, about)], () => open(example(name)));
+      }),
+    ),
+    createRecent((error) => (needsToken(error) ? showSignIn() : showError(error))),
+  );
+  document.body.className = "";
+  fill(document.body, main);
+  return {
+    /** @param {string} text @param {boolean} failed */
+    say(text, failed) {
+      message.textContent = text;
+      message.classList.toggle("error", failed);
+    },
+  };
+}
+
+/** @param {unknown} error */
+export const needsToken = (error) => statusOf(error) === 401;
+
+export function showSignIn() {
+  const input = el("input", {
+    type: "password",
+    required: true,
+    autocomplete: "current-password",
+    "aria-label": "Token",
+  });
+  const message = el("p", { class: "message error", role: "alert" });
+  /** @param {SubmitEvent} event */
+  function onsubmit(event) {
+    event.preventDefault();
+    const options = {
+      method: "POST",
+      headers: { "Content-Type": "application/json" },
+      body: JSON.stringify({ token: input.value }),
+    };
+    request("api/session", options).then(
+      () => location.reload(),
+      (error) => fill(message, messageOf(error)),
+    );
+  }
+  const lead = el(
+    "p",
+    { class: "lead" },
+    "Enter this server's token to open and upload models. A shared link needs none.",
+  );
+  const form = el("form", { class: "sign-in", onsubmit }, input, el("button", { class: "primary" }, "Sign in"));
+  fill(document.body, el("main", { class: "start" }, el("h1", {}, "fromnode"), lead, form, message));
+  input.focus();
+}
+
+/** @param {string} title @param {string} cause */
+export function showDeadEnd(title, cause) {
+  const home = ROOT && el("a", { href: ROOT.href }, "Open a model");
+  fill(
+    document.body,
+    el("main", { class: "start" }, el("h1", {}, title), el("p", { class: "lead", role: "alert" }, cause), home),
+  );
+}

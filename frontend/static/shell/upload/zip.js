@@ -1,0 +1,61 @@
+// zip.js, for a file that may be many gigabytes: it reads the directory and the entries asked for, and no other bytes.
+
+/** @import { FileEntry } from "../../vendor/zip.js" */
+/** An entry to write. With `from`, `bytes` are that entry's as they lay in its archive, still packed.
+ * @typedef {{ name: string, bytes: Blob, from?: FileEntry }} Part */
+
+export class DamagedZip extends Error {}
+
+export const STORED = 0;
+export const DEFLATED = 8;
+
+/** The library is larger than the rest of the page's code for uploads, and only an upload needs it. */
+export async function loadZipLibrary() {
+  const zip = await import("../../vendor/zip.js").catch(() => {
+    throw new Error("A part of this page did not load; check that fromnode is still running, and reload it.");
+  });
+  // The browser's own compression streams do the work, so the library's worker and WebAssembly are not shipped.
+  zip.configure({ useWebWorkers: false });
+  return zip;
+}
+
+/** The browser's own errors say that the file cannot be read at all. @param {unknown} error @returns {never} */
+function damaged(error) {
+  throw error instanceof DOMException ? error : new DamagedZip();
+}
+
+/** @param {Blob} blob @returns {Promise<FileEntry[]>} */
+export async function listEntries(blob) {
+  const { BlobReader, ZipReader } = await loadZipLibrary();
+  // Nothing is written to a disk under these names, and the server judges what is sent.
+  const reader = new ZipReader(new BlobReader(blob), { strictness: "tolerant", filenameValidation: "tolerant" });
+  const entries = await reader.getEntries().catch(damaged);
+  return entries.flatMap((entry) => (entry.directory ? [] : entry));
+}
+
+/** An entry's bytes as they lie in the archive, as a slice that copies none of them.
+ * @param {Blob} blob @param {FileEntry} entry */
+export async function packedBytes(blob, entry) {
+  // This reads the entry's local header, and stops before its data.
+  await entry.getData(new WritableStream(), { passThrough: true, checkOverlappingEntryOnly: true }).catch(damaged);
+  const start = entry.localDirectory?.dataOffset ?? 0;
+  return blob.slice(start, start + entry.compressedSize);
+}
+
+/** @param {Part[]} parts @returns {Promise<Blob>} */
+export async function writeZip(parts) {
+  const { BlobReader, BlobWriter, ZipWriter } = await loadZipLibrary();
+  const writer = new ZipWriter(new BlobWriter());
+  for (const { name, bytes, from } of parts) {
+    const asPacked = from && {
+      passThrough: true,
+      compressionMethod: from.compressionMethod,
+      uncompressedSize: from.uncompressedSize,
+      signature: from.signature,
+      encrypted: from.encrypted,
+      zipCrypto: from.encrypted,
+    };
+    await writer.add(name, new BlobReader(bytes), asPacked).catch(damaged);
+  }
+  return writer.close();
+}

@@ -1,0 +1,72 @@
+// Puts one model's page together: header, panes, sidebar and status line, with whatever the features add.
+import { SideBySide } from "../pane/side-by-side.js";
+import { openModel } from "../state/open.js";
+import { ROOT } from "../state/server.js";
+import { createDivider } from "../ui/divider.js";
+import { el, fill } from "../ui/dom.js";
+import { createControls } from "./controls.js";
+import { createExportMenu, saveStandalone } from "./export/menu.js";
+import { createKeyboard, viewKeys } from "./keyboard.js";
+import { checkLinks } from "./link-notice.js";
+import { shareButton } from "./share.js";
+import { createSidebar } from "./sidebar.js";
+import { createStatus } from "./status.js";
+
+/** @import { Model } from "../../schema" */
+/** @import { Router } from "../state/router.js" */
+/** @import { Supply } from "../state/server.js" */
+/** @import { Additions, Feature } from "../ui/feature.js" */
+
+/** @param {Model} model @param {Router} router */
+function modelName({ id, name, siblings }, router) {
+  if (!siblings.length || !ROOT) return el("h1", { title: name }, name);
+  const options = siblings.map((other) => el("option", { value: other.id, selected: other.id === id }, other.name));
+  const chooser = el("select", { "aria-label": "Model in this archive" }, options);
+  chooser.addEventListener("change", () => router.goToModel(chooser.value));
+  return el("h1", {}, chooser);
+}
+
+/** @param {{ supply: Supply, model: Model, router: Router, features: Feature[], savedView?: string }} page
+ * @returns {Additions[]} what the features have added */
+export function showWorkspace({ supply, model, router, features, savedView = "" }) {
+  const owners = openModel(supply, model, (key) => added.flatMap(({ row }) => row?.(key) ?? []));
+  const { store, shown, jobs } = owners;
+  /** @type {Additions[]} */
+  const added = features.map(({ start }) => start(owners));
+  const overlays = () => added.flatMap((addition) => addition.overlays?.() ?? []);
+  const overlay = () => overlays().find(({ id }) => id === store.view.overlay);
+
+  const panes = new SideBySide(owners, {
+    painter: (stage) => overlay()?.painter(stage) ?? null,
+    footers: (side) => added.flatMap(({ underPane }) => underPane?.(side) ?? []),
+    moved: () => router.cameraMoved(),
+    dropped: (what) => dropFromLink([what]),
+  });
+  const tabs = added.flatMap(({ tab }) => tab ?? []);
+  const divider = createDivider("Width of the graphs", 74, (share) => {
+    main.style.gridTemplateColumns = `${share}fr auto ${100 - share}fr`;
+  });
+  const main = el("main", { class: "workspace" }, panes.element, divider, createSidebar(store, tabs));
+  const status = createStatus(store, overlay, () => added.flatMap(({ summary }) => summary?.() || []));
+  const standalone = supply.path ? () => saveStandalone(model.name, `${supply.path}/standalone`, router.link()) : null;
+  const header = el(
+    "header",
+    { class: "top" },
+    el(ROOT ? "a" : "span", { class: "brand", href: ROOT?.href }, "fromnode"),
+    modelName(model, router),
+    added.map(({ inHeader }) => inHeader),
+    el("span", { class: "spacer" }),
+    createControls(store, shown, overlays),
+    createExportMenu(model.name, standalone, panes, owners),
+    createKeyboard([...added.flatMap(({ keys }) => keys ?? []), ...viewKeys(store, shown, panes)]),
+    shareButton(supply.path, model.access === "member", () => router.link(), standalone),
+  );
+  const dropFromLink = checkLinks(owners, () => overlays().map(({ id }) => id));
+
+  document.title = `${model.name} · fromnode`;
+  document.body.className = "has-model";
+  fill(document.body, header, main, status);
+  router.bind(store, () => panes.cameras(), savedView);
+  jobs.follow();
+  return added;
+}

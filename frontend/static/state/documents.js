@@ -1,0 +1,90 @@
+// The stages and tables that have been downloaded. What is read from here does not depend on their order of arrival.
+import { Ancestry } from "../graph/ancestry.js";
+import { derivedStages } from "../graph/derived.js";
+import { Stage } from "../graph/stage.js";
+
+/** @import { Model, Numbers, StageState } from "../../schema" */
+/** @import { Content } from "../graph/stage.js" */
+
+export class Documents {
+  /** @type {Map<string, Stage>} In the model's order, each followed by the stages that lie inside it. */
+  stages = new Map();
+  /** @type {Map<string, Numbers>} */
+  numbers = new Map();
+  ancestry = new Ancestry(this.stages, () => this.#ready);
+  /** @type {Map<string, string>} Why a ready stage could not be downloaded. */
+  failures = new Map();
+  /** Counts the changes of `stages`, for whatever is derived from all of them. */
+  version = 0;
+  /** @type {StageState[]} */
+  #ready = [];
+  /** @type {Map<string, Promise<unknown>>} */
+  #downloads = new Map();
+  #fetch;
+  #arrived;
+
+  /** @param {(route: string) => Promise<any>} fetch
+   * @param {(stage?: string) => void} arrived Called when a table has come, or a stage has come or failed to. */
+  constructor(fetch, arrived) {
+    this.#fetch = fetch;
+    this.#arrived = arrived;
+  }
+
+  /** @param {Content} content */
+  holding(content) {
+    return [...this.stages.values()].filter(({ holds }) => holds.includes(content));
+  }
+
+  /** Downloads whatever the model has ready that is not here yet, and drops the tables that it has lost. @param {Model} model */
+  async load({ stages, numbers }) {
+    this.#ready = stages.filter(({ status }) => status === "ready");
+    // A damaged stage is made again, and then deserves another try.
+    for (const { id, status } of stages) if (status !== "ready") this.forgetFailure(id);
+    for (const id of this.numbers.keys()) {
+      if (numbers.includes(id)) continue;
+      this.numbers.delete(id);
+      this.#downloads.delete(`numbers/${id}`);
+    }
+    // Tables come first, so that a link's overlay is known by the time that its stages are.
+    await Promise.all(numbers.map((id) => this.#once(`numbers/${id}`, () => this.#loadNumbers(id))));
+    await Promise.all(this.#ready.map((state) => this.#once(`stages/${state.id}`, () => this.#loadStage(state))));
+  }
+
+  /** Lets the next `load` try a stage again. @param {string} stage */
+  forgetFailure(stage) {
+    if (this.failures.delete(stage)) this.#downloads.delete(`stages/${stage}`);
+  }
+
+  /** @param {string} name @param {() => Promise<void>} download */
+  #once(name, download) {
+    if (!this.#downloads.has(name)) this.#downloads.set(name, download());
+    return this.#downloads.get(name);
+  }
+
+  /** @param {string} id */
+  async #loadNumbers(id) {
+    // A damaged table must not keep the graphs from opening.
+    const numbers = await this.#fetch(`numbers/${id}`).catch(() => null);
+    if (!numbers) return;
+    this.numbers.set(id, numbers);
+    if (this.stages.size) this.#arrived();
+  }
+
+  /** @param {StageState} state */
+  async #loadStage({ id, title, holds }) {
+    try {
+      const graph = await this.#fetch(`stages/${id}/graph`);
+      performance.mark(`arrived ${id}`);
+      const stage = new Stage(graph, title, holds);
+      const all = [...this.stages.values(), stage, ...derivedStages(stage)];
+      /** @param {Stage} part */
+      const place = (part) => this.#ready.findIndex((state) => state.id === (part.owner ?? part).id);
+      this.stages.clear();
+      for (const part of all.sort((a, b) => place(a) - place(b))) this.stages.set(part.id, part);
+      this.version++;
+    } catch (error) {
+      this.failures.set(id, /** @type {Error} */ (error).message);
+    }
+    this.#arrived(id);
+  }
+}

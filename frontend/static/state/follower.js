@@ -1,0 +1,164 @@
+// The one follower of jobs: it starts and cancels them, and asks the server about the model until all have ended.
+import { statusOf } from "./server.js";
+
+/** @import { JobState, Model, StageState } from "../../schema" */
+/** @import { Supply } from "./server.js" */
+/** @import { Content } from "../graph/stage.js" */
+
+/** Why the state of the jobs is not known: the model is `gone`, the user is `signed-out`, or the server is `silent`.
+ * @typedef {{ kind: "gone" | "signed-out" | "silent", message: string }} Trouble */
+
+const POLL_MS = 200;
+const POLL_IN_TROUBLE_MS = 1000;
+const MEASUREMENT = "accuracy";
+
+/** @param {JobState | undefined} job */
+export const isWorking = (job) => job?.status === "pending" || job?.status === "running";
+
+/** @param {string} stage */
+const routeOf = (stage) => `stages/${encodeURIComponent(stage)}`;
+
+/** @param {Error} error @returns {Trouble} */
+function troubleOf(error) {
+  const status = statusOf(error);
+  return { kind: status === 404 ? "gone" : status === 401 ? "signed-out" : "silent", message: error.message };
+}
+
+export class JobFollower {
+  /** @type {Trouble | null} */
+  trouble = null;
+  #supply;
+  /** @type {(() => void)[]} */
+  #listeners = [];
+  /** @type {Set<string>} The routes of the jobs that have been asked for, until the model shows the answer. */
+  #asking = new Set();
+  /** @type {Map<string, string>} */
+  #refusals = new Map();
+  #questions = 0;
+  #answered = 0;
+  /** @type {ReturnType<typeof setTimeout> | undefined} */
+  #timer;
+
+  /** @param {Supply} supply @param {Model} model */
+  constructor(supply, model) {
+    this.#supply = supply;
+    /** The server's latest answer. */
+    this.model = model;
+    this.canChange = Boolean(supply.path) && model.access !== "reader";
+  }
+
+  /** @param {() => void} listener */
+  subscribe(listener) {
+    this.#listeners.push(listener);
+  }
+
+  /** @returns {StageState[]} the model's stages, and those that are being asked for or were refused */
+  get stages() {
+    const offered = this.model.available.filter(({ id }) => this.#wasAskedFor(id));
+    /** @type {StageState[]} */
+    const known = [
+      ...this.model.stages,
+      ...offered.map((offer) => ({ ...offer, status: /** @type {const} */ ("failed") })),
+    ];
+    return known.map((stage) => this.#asAsked(routeOf(stage.id), stage));
+  }
+
+  /** The stages that can still be asked for. */
+  get offers() {
+    return this.model.available.filter(({ id }) => !this.#wasAskedFor(id));
+  }
+
+  /** The stages that hold some content, or would once they were made. @param {Content} content */
+  promising(content) {
+    return [...this.model.stages, ...this.model.available].filter(({ holds }) => holds?.includes(content));
+  }
+
+  /** Whether the files to measure are still on their way. */
+  get sendingWeights() {
+    return this.#asking.has(MEASUREMENT);
+  }
+
+  /** @param {string} stage @returns {string | undefined} why the server turned down the last request about it */
+  refusal(stage) {
+    return this.#refusals.get(routeOf(stage));
+  }
+
+  get measurementRefusal() {
+    return this.#refusals.get(MEASUREMENT);
+  }
+
+  /** Asks for a stage, or retries it. @param {string} stage */
+  make(stage) {
+    return this.#send(routeOf(stage), "");
+  }
+
+  /** @param {string} stage */
+  cancel(stage) {
+    return this.#send(routeOf(stage), "/cancel");
+  }
+
+  /** @param {FormData} files */
+  measure(files) {
+    return this.#send(MEASUREMENT, "?wait=false", files);
+  }
+
+  cancelMeasurement() {
+    return this.#send(MEASUREMENT, "/cancel");
+  }
+
+  /** Tells the listeners, and asks again if anything is unfinished. */
+  follow() {
+    clearTimeout(this.#timer);
+    if (this.trouble || [...this.model.stages, this.model.measurement].some(isWorking)) {
+      this.#timer = setTimeout(() => this.refresh(), this.trouble ? POLL_IN_TROUBLE_MS : POLL_MS);
+    }
+    for (const listener of this.#listeners) listener();
+  }
+
+  async refresh() {
+    await this.#fetchModel();
+    this.follow();
+  }
+
+  async #fetchModel() {
+    const question = ++this.#questions;
+    const answer = await this.#supply.model().catch((/** @type {Error} */ error) => error);
+    // An answer that was overtaken describes the past.
+    if (question < this.#answered) return;
+    this.#answered = question;
+    this.trouble = answer instanceof Error ? troubleOf(answer) : null;
+    if (answer instanceof Error) return;
+    // A refusal is stale once its job has moved on, as when a colleague has asked for the same stage.
+    for (const { id, status } of answer.stages) {
+      if (status !== this.model.stages.find((stage) => stage.id === id)?.status) this.#refusals.delete(routeOf(id));
+    }
+    this.model = answer;
+  }
+
+  /** @param {string} job @param {string} action @param {FormData} [body] */
+  async #send(job, action, body) {
+    if (action !== "/cancel") this.#asking.add(job);
+    this.#refusals.delete(job);
+    this.follow();
+    const refusal = await this.#supply.post(job + action, body).then(
+      () => "",
+      (/** @type {Error} */ error) => error.message,
+    );
+    // The reply is a model too, but nothing says how it is ordered among the answers to other requests.
+    await this.#fetchModel();
+    this.#asking.delete(job);
+    if (refusal) this.#refusals.set(job, refusal);
+    this.follow();
+  }
+
+  /** @param {string} stage */
+  #wasAskedFor(stage) {
+    return this.#asking.has(routeOf(stage)) || this.#refusals.has(routeOf(stage));
+  }
+
+  /** @param {string} job @param {StageState} state @returns {StageState} */
+  #asAsked(job, state) {
+    const asked = state.status === "failed" && this.#asking.has(job);
+    return asked ? { ...state, status: "pending", error: undefined, waiting: "Asking the server" } : state;
+  }
+}

@@ -1,0 +1,59 @@
+// The server, as the page sees it.
+/** @import { Model } from "../../schema" */
+
+/** The address that everything else is relative to. A saved page has none. */
+export const ROOT = import.meta.url.startsWith("http") ? new URL("..", import.meta.url) : null;
+
+const MODEL_PATIENCE_MS = 15_000;
+
+/** @param {unknown} error @returns {unknown} the HTTP status of a failed `request`, if the server answered */
+export const statusOf = (error) => (error instanceof Error ? error.cause : undefined);
+
+/** @param {string} path @param {RequestInit} [options] */
+export async function request(path, options) {
+  const response = await fetch(new URL(path, ROOT ?? ""), options).catch(() => {
+    throw new Error("The server does not answer; check that fromnode is still running.");
+  });
+  if (response.ok) return response;
+  const problem = await response.json().catch(() => ({}));
+  throw new Error(problem.detail ?? `The server answered with status ${response.status}.`, { cause: response.status });
+}
+
+/** @param {string} path @param {RequestInit} [options] @returns {Promise<any>} */
+export const call = async (path, options) => (await request(path, options)).json();
+
+/** @param {string} id */
+export const modelPage = (id) => new URL(`m/${id}`, ROOT ?? location.href).href;
+
+/** Where the page gets its model from: the server, or the saved page itself.
+ * @typedef {object} Supply
+ * @property {string | null} path The model's route, if there is a server to ask for more.
+ * @property {() => Promise<Model>} model
+ * @property {(route: string) => Promise<any>} document One of the model's stored documents, by its route.
+ * @property {(route: string, body?: FormData) => Promise<any>} post
+ */
+
+/** @param {string} id @returns {Supply} */
+export function serverSupply(id) {
+  const path = `api/models/${id}`;
+  return {
+    path,
+    // A server that hangs must not look like one that works.
+    model: () => call(path, { signal: AbortSignal.timeout(MODEL_PATIENCE_MS) }),
+    document: (route) => call(`${path}/${route}`),
+    post: (route, body) => call(`${path}/${route}`, { method: "POST", body }),
+  };
+}
+
+/** @param {Model} model @param {Record<string, string>} documents Gzipped JSON in base64, by route. @returns {Supply} */
+export function savedSupply(model, documents) {
+  return {
+    path: null,
+    model: async () => model,
+    async document(route) {
+      const bytes = Uint8Array.from(atob(documents[route]), (letter) => letter.charCodeAt(0));
+      return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+    },
+    post: () => Promise.reject(new Error("A saved page has no server; open the model in fromnode to change it.")),
+  };
+}

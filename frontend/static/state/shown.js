@@ -1,0 +1,172 @@
+// What the view means for this model: the stage in each pane, the traced nodes, the open modules. It changes nothing.
+import { keepEach, keepLast } from "../graph/memo.js";
+import { NodeOutcomes } from "../graph/outcomes.js";
+import { search } from "../graph/search.js";
+import { firstOpen, groupsAround, treeOf } from "../graph/tree.js";
+import { openGroups, toggled, withGroups } from "./folding.js";
+import { SIDES } from "./store.js";
+import { placesOf, traceOf } from "./trace.js";
+
+/** @import { StageState } from "../../schema" */
+/** @import { Content, Stage } from "../graph/stage.js" */
+/** @import { Documents } from "./documents.js" */
+/** @import { JobFollower } from "./follower.js" */
+/** @import { Pick, View } from "./link.js" */
+/** @import { Side, ViewStore } from "./store.js" */
+/** @import { Place } from "./trace.js" */
+
+const MOST_REVEALED = 24;
+
+const firstScreenOf = keepEach((/** @type {Stage} */ stage) => firstOpen(treeOf(stage)));
+
+/** The second stage or, of a recording, the end of its first run of passes. @param {StageState[]} stages */
+export function defaultRight(stages) {
+  /** @param {number} index */
+  const continues = (index) => stages[index]?.holds?.includes("steps") && stages[index].parent === stages[index - 1].id;
+  let index = 1;
+  while (continues(index) && continues(index + 1)) index++;
+  return stages[index] ?? stages[0];
+}
+
+export class Shown {
+  #store;
+  #documents;
+  #jobs;
+  #rowPlaces;
+
+  /** @param {ViewStore} store @param {Documents} documents @param {JobFollower} jobs
+   * @param {(key: string) => Place[]} rowPlaces The nodes of a row of some feature's table. */
+  constructor(store, documents, jobs, rowPlaces) {
+    this.#store = store;
+    this.#documents = documents;
+    this.#jobs = jobs;
+    this.#rowPlaces = rowPlaces;
+  }
+
+  /** @param {Side} side @returns {StageState} */
+  stateOf(side) {
+    const wanted = this.#store.view[side];
+    const inner = this.#documents.stages.get(wanted);
+    if (inner?.owner) return { id: inner.id, title: inner.title, status: "ready" };
+    const { stages } = this.#jobs;
+    return stages.find(({ id }) => id === wanted) ?? (side === "left" ? stages[0] : defaultRight(stages));
+  }
+
+  /** @param {Side} side */
+  stageOf(side) {
+    return this.#documents.stages.get(this.stateOf(side).id);
+  }
+
+  /** The stages on screen, each once. */
+  stages() {
+    return [...new Set(SIDES.flatMap((side) => this.stageOf(side) ?? []))];
+  }
+
+  /** The stages on screen, the one nearer to the source first. */
+  inOrder() {
+    const { ancestry } = this.#documents;
+    return this.stages().sort((a, b) => ancestry.line(a).length - ancestry.line(b).length);
+  }
+
+  /** Of the stages that hold some content, the one on screen, or else the last. @param {Content} content */
+  holder(content) {
+    const holders = this.#documents.holding(content);
+    const onScreen = this.stages().map((stage) => stage.owner ?? stage);
+    return onScreen.findLast((stage) => holders.includes(stage)) ?? holders.at(-1);
+  }
+
+  /** The stages that a pane can show. */
+  choices() {
+    const onScreen = this.stages();
+    const inner = [...this.#documents.stages.values()].filter(
+      (stage) => stage.owner && (onScreen.includes(stage) || !stage.owner.steps.includes(stage)),
+    );
+    const offers = this.#jobs.offers.map(({ id, title }) => ({ id, title: `${title}…` }));
+    return [...this.#jobs.stages, ...inner, ...offers].map(({ id, title }) => ({ id, title }));
+  }
+
+  /** Changes whenever the panes' stages, or those between them, do. */
+  get #basis() {
+    return `${SIDES.map((side) => this.stateOf(side).id)} ${this.#documents.version}`;
+  }
+
+  /** @param {Pick} pick @returns {Place[]} */
+  places(pick) {
+    return pick.kind === "row" ? this.#rowPlaces(pick.value) : placesOf(pick, this.#documents.stages, this.stages());
+  }
+
+  /** @param {Pick[]} picks */
+  traceOf(picks) {
+    const picked = picks.flatMap((pick) => this.places(pick));
+    return traceOf(this.#documents.ancestry, picked, this.stageOf("left"), this.stageOf("right"));
+  }
+
+  #trace = keepLast((/** @type {Pick[]} */ picks, /** @type {string} */ _basis) => this.traceOf(picks));
+
+  /** The trace of the selection. */
+  trace() {
+    return this.#trace(this.#store.view.picks, this.#basis);
+  }
+
+  /** @returns {Side} the pane of the node that was selected last */
+  activeSide() {
+    const [stage] = this.trace().picked.at(-1) ?? [];
+    return stage && stage === this.stageOf("right") ? "right" : "left";
+  }
+
+  #outcomes = keepLast((/** @type {string} */ _basis) => {
+    const { ancestry } = this.#documents;
+    const [earlier, later] = this.inOrder();
+    const lowered = later && !later.graph.matches && !later.isCode && ancestry.line(later).includes(earlier);
+    return lowered ? new NodeOutcomes(ancestry, earlier, later) : null;
+  });
+
+  /** What happened between the two stages on screen, if one was made from the other. */
+  outcomes() {
+    return this.#outcomes(this.#basis);
+  }
+
+  #hits = keepEach((/** @type {Stage} */ stage, /** @type {string} */ query, /** @type {string} */ _basis) =>
+    search(this.#documents.ancestry, stage, query, query ? this.outcomes() : null),
+  );
+
+  /** The nodes that the search finds. @param {Stage} stage */
+  hits(stage) {
+    return this.#hits(stage, this.#store.view.search, this.#basis);
+  }
+
+  #open = keepEach((/** @type {Stage} */ stage, /** @type {unknown[]} */ ..._inputs) => {
+    const { view } = this.#store;
+    // The first stage decides for both panes, so that they show the same modules.
+    const leading = this.#documents.stages.get(this.#jobs.model.stages[0].id);
+    return openGroups(treeOf(stage), view, leading && view.depth === null ? firstScreenOf(leading) : undefined);
+  });
+
+  /** @param {Stage} stage @returns {Uint8Array} 1 for each open group of its tree */
+  openItems(stage) {
+    const { depth, open, closed } = this.#store.view;
+    return this.#open(stage, depth, open, closed, this.#documents.version);
+  }
+
+  /** @param {Stage} stage @param {number} index @returns {Partial<View>} what opens or closes a group in both panes */
+  toggling(stage, index) {
+    return toggled(this.#store.view, treeOf(stage), this.openItems(stage), index);
+  }
+
+  /** @returns {Partial<View>} what opens the modules around the selection */
+  uncovering() {
+    const { view } = this.#store;
+    const kind = view.picks.at(-1)?.kind;
+    if (kind === "module") return {};
+    const keys = SIDES.flatMap((side) => {
+      const [stage, traced] = [this.stageOf(side), this.trace().sides[side]];
+      if (!stage || !traced) return [];
+      const [tree, open] = [treeOf(stage), this.openItems(stage)];
+      const ids = [...traced.picked, ...traced.counterpart];
+      const few = ids.length <= MOST_REVEALED && kind === "node";
+      const around = (few ? ids : ids.slice(0, 1)).flatMap((id) => groupsAround(tree, tree.itemOf.get(id) ?? 0));
+      return around.filter((index) => !open[index]).map((index) => tree.items[index].group?.key ?? "");
+    });
+    return keys.length ? withGroups(view, keys, true) : {};
+  }
+}

@@ -1,0 +1,84 @@
+// The one owner of the view. Everything on screen is derived from it, and every change goes through it.
+import { defaultView } from "./link.js";
+
+/** @import { Pick, View } from "./link.js" */
+/** @typedef {"left" | "right"} Side */
+
+/**
+ * Why the view changed, which decides what the cameras and the browser's history do.
+ * @typedef {object} Change
+ * @property {boolean} [step] It gets its own entry in the history.
+ * @property {boolean} [restore] The view's cameras apply.
+ * @property {boolean} [reveal] The selection is brought into view.
+ * @property {Side} [from] The pane that was clicked, which stays still.
+ * @property {number} [anchor] The box in that pane that stays still.
+ * @property {string[]} [unread] Set when the view comes from a link: the parts of it that could not be read.
+ */
+
+/** @type {Side[]} */
+export const SIDES = ["left", "right"];
+
+/** @param {Side} side @returns {Side} */
+export const otherSide = (side) => (side === "left" ? "right" : "left");
+
+/** @param {Pick[]} picks @param {Pick[]} others */
+const without = (picks, others) => picks.filter((a) => !others.some((b) => a.kind === b.kind && a.value === b.value));
+
+export class ViewStore {
+  #view = defaultView();
+  /** @type {((change: Change) => void)[]} */
+  #listeners = [];
+  #uncover;
+
+  /** @param {() => Partial<View>} uncover What has to open for the selection to show. */
+  constructor(uncover) {
+    this.#uncover = uncover;
+  }
+
+  /** @returns {Readonly<View>} */
+  get view() {
+    return this.#view;
+  }
+
+  /** @param {(change: Change) => void} listener */
+  subscribe(listener) {
+    this.#listeners.push(listener);
+  }
+
+  /** @param {Partial<View>} patch @param {Change} [change] */
+  update(patch, change = { step: true }) {
+    this.#view = { ...this.#view, ...patch };
+    if (change.reveal) this.#view = { ...this.#view, ...this.#uncover() };
+    for (const listener of this.#listeners) listener(change);
+  }
+
+  /** Notes where the cameras have come to rest. Nobody is told, since the screen already shows it.
+   * @param {Partial<View>} cameras */
+  noteCameras(cameras) {
+    this.#view = { ...this.#view, ...cameras };
+  }
+
+  /** Selects. With `add`, a pick that is already selected is dropped instead.
+   * @param {Pick[]} picks @param {{ add?: boolean, from?: Side }} [how] */
+  pick(picks, { add = false, from } = {}) {
+    const old = this.#view.picks;
+    const next = add ? [...without(old, picks), ...without(picks, old)] : picks;
+    if (next.length || old.length) this.update({ picks: next }, { step: true, reveal: true, from });
+  }
+
+  /** @param {Side} side @param {string} stage @param {Partial<View>} [patch] */
+  showStage(side, stage, patch = {}) {
+    const change = { step: true, reveal: true, from: otherSide(side) };
+    this.update({ ...patch, [side]: stage, [`${side}Camera`]: null }, change);
+  }
+
+  /** @param {"focus" | "allLinks" | "inStep"} key */
+  flip(key) {
+    this.update({ [key]: !this.#view[key] }, { step: true, reveal: key === "focus" });
+  }
+
+  /** @param {number | null} depth */
+  expandTo(depth) {
+    this.update({ depth, open: [], closed: [] });
+  }
+}

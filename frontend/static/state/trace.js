@@ -1,0 +1,65 @@
+// What a selection means in each pane: the picked nodes, their counterparts, and the dataflow around both.
+import { downstream, upstream } from "../graph/ancestry.js";
+import { lineKey } from "../graph/format.js";
+import { nodesIn, treeOf } from "../graph/tree.js";
+import { splitPlace } from "./link.js";
+
+/** @import { Stage } from "../graph/stage.js" */
+/** @import { Pick } from "./link.js" */
+/** @import { Ancestry } from "../graph/ancestry.js" */
+/** @import { Side } from "./store.js" */
+/** @typedef {Record<"downstream" | "upstream" | "counterpart" | "picked", Set<string>>} Traced */
+/** @typedef {[stage: Stage, id: string]} Place */
+/** @typedef {{ picked: Place[], sides: Record<Side, Traced | null>, pairs: [left: string, right: string][] }} Trace */
+
+/** @param {Stage} stage @param {string} key @returns {Place[]} the nodes whose stack passes through a line */
+function nodesOnLine(stage, key) {
+  const matching = stage.graph.frames.map((frame) => lineKey(frame) === key);
+  const stacks = stage.graph.stacks.map((stack) => stack.some((frame) => matching[frame]));
+  return stage.nodes.filter(({ stack }) => stacks[stack ?? -1]).map(({ id }) => [stage, id]);
+}
+
+/** The nodes of a pick other than a row. @param {Pick} pick @param {Map<string, Stage>} stages
+ * @param {Stage[]} onScreen @returns {Place[]} */
+export function placesOf({ kind, value }, stages, onScreen) {
+  if (kind === "line") return onScreen.flatMap((stage) => nodesOnLine(stage, value));
+  const [stageId, key] = splitPlace(value);
+  const stage = stages.get(stageId);
+  if (!stage) return [];
+  if (kind === "node") return stage.byId.has(key) ? [[stage, key]] : [];
+  const tree = treeOf(stage);
+  // A module of one op is drawn as that op, not as a group.
+  const lone = stage.nodes.filter(({ module, op }) => module === key && op !== "placeholder").map(({ id }) => id);
+  const ids = tree.items.flatMap(({ group }, index) => (group?.key === key ? nodesIn(tree, index) : []));
+  return [...new Set([...ids, ...lone])].map((id) => [stage, id]);
+}
+
+/** @param {Ancestry} ancestry @param {Place[]} picked @param {Stage | undefined} left @param {Stage | undefined} right
+ * @returns {Trace} */
+export function traceOf(ancestry, picked, left, right) {
+  const byStage = Map.groupBy(picked, ([stage]) => stage);
+  /** @param {Stage | undefined} stage @returns {Traced | null} */
+  function traced(stage) {
+    if (!stage || !picked.length) return null;
+    const own = new Set(byStage.get(stage)?.map(([, id]) => id));
+    const counterpart = new Set(
+      [...byStage].flatMap(([from, places]) => {
+        const across = ancestry.crossing(from, stage);
+        return from === stage ? [] : places.flatMap(([, id]) => across(id));
+      }),
+    );
+    const both = [...own, ...counterpart];
+    return { picked: own, counterpart, upstream: upstream(stage, both), downstream: downstream(stage, both) };
+  }
+  const sides = { left: traced(left), right: traced(right) };
+  /** @type {Trace["pairs"]} */
+  const pairs = [];
+  if (left && right && sides.left && sides.right) {
+    const across = ancestry.crossing(left, right);
+    const { picked: rightPicked, counterpart } = sides.right;
+    for (const id of new Set([...sides.left.picked, ...sides.left.counterpart])) {
+      for (const other of across(id)) if (rightPicked.has(other) || counterpart.has(other)) pairs.push([id, other]);
+    }
+  }
+  return { picked, sides, pairs };
+}

@@ -1,0 +1,49 @@
+// What a feature may add to the page. It holds only types: see docs/page.md.
+
+/** @import { Model } from "../../schema" */
+/** @import { Stage } from "../graph/stage.js" */
+/** @import { Painter } from "../pane/scene.js" */
+/** @import { View } from "../state/link.js" */
+/** @import { Owners } from "../state/open.js" */
+/** @import { Side } from "../state/store.js" */
+/** @import { Place } from "../state/trace.js" */
+/** @import { Child } from "./dom.js" */
+
+/**
+ * @typedef {object} Tab
+ * @property {string} id As a link names it.
+ * @property {string} title
+ * @property {() => boolean} [applies]
+ * @property {() => Child[]} content
+ */
+
+/**
+ * @typedef {object} Overlay
+ * @property {string} id As a link names it.
+ * @property {string} title
+ * @property {[tone: string, meaning: string][]} legend
+ * @property {(stage: Stage) => Painter | null} painter
+ */
+
+/** `act` gets the index of the key that was pressed. Without it, the entry is only a line of the help.
+ * @typedef {[keys: string[], meaning: string, act?: (which: number) => void]} Binding */
+
+/**
+ * @typedef {object} Additions
+ * @property {Tab} [tab]
+ * @property {() => Overlay[]} [overlays]
+ * @property {Binding[]} [keys]
+ * @property {(key: string) => Place[] | undefined} [row] The nodes of one of its table rows.
+ * @property {HTMLElement} [inHeader]
+ * @property {(side: Side) => HTMLElement} [underPane]
+ * @property {() => string} [summary] A few figures for the foot of the page.
+ * @property {(file: File) => Promise<void> | undefined} [takeFile] Gives undefined for a dropped file that is not its own.
+ */
+
+/**
+ * @typedef {object} Feature
+ * @property {(owners: Owners) => Additions} start Called once, when a model is opened.
+ * @property {(model: Model) => Partial<View> | undefined} [firstView] How a model that was just uploaded should open.
+ */
+
+export {};

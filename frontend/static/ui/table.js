@@ -1,0 +1,74 @@
+// A sortable table whose rows select nodes.
+import { button, el, fill } from "./dom.js";
+
+/** @import { Child } from "./dom.js" */
+/** @import { ViewStore } from "../state/store.js" */
+/** @template Row
+ * @typedef {{ title: string, sort: (row: Row) => number | string, cell?: (row: Row) => Child | Child[], numeric?: boolean }} Column */
+
+const PAGE = 200;
+
+/** @type {Map<string, { column: number, descending: boolean, shown: number }>} */
+const orders = new Map();
+
+/** @param {number | string} a @param {number | string} b */
+const compare = (a, b) =>
+  typeof a === "string"
+    ? a.localeCompare(String(b), "en", { numeric: true })
+    : Number(a > Number(b)) - Number(a < Number(b));
+
+/** @template Row
+ * @param {ViewStore} store @param {string} name @param {Column<Row>[]} columns @param {Row[]} rows in their first order
+ * @param {(row: Row) => import("../state/link.js").Pick} pickOf */
+export function sortableTable(store, name, columns, rows, pickOf) {
+  const order = orders.get(name) ?? { column: -1, descending: false, shown: PAGE };
+  orders.set(name, order);
+  const picked = new Set(store.view.picks.map(({ kind, value }) => `${kind} ${value}`));
+  const table = el("table", { "aria-label": name });
+
+  /** @param {Column<Row>} column @param {number} index */
+  function heading({ title, numeric }, index) {
+    const direction = order.column === index && (order.descending ? "descending" : "ascending");
+    function sort() {
+      Object.assign(order, { column: index, descending: direction ? !order.descending : Boolean(numeric) });
+      draw();
+      table.querySelectorAll("button")[index].focus();
+    }
+    return el("th", { "aria-sort": direction, class: numeric && "number" }, button(title, sort, { class: "quiet" }));
+  }
+
+  /** @param {Row} row */
+  function line(row) {
+    const pick = pickOf(row);
+    const key = `${pick.kind} ${pick.value}`;
+    const cells = columns.map(({ cell, sort, numeric }, index) => {
+      const content = cell?.(row) ?? sort(row).toLocaleString("en-US");
+      const first = el("button", { type: "button", class: "link mono", "data-key": key }, index ? [] : content);
+      return el("td", { class: numeric && "number" }, index ? content : first);
+    });
+    return el(
+      "tr",
+      { class: picked.has(key) && "picked", onclick: (event) => store.pick([pick], { add: event.shiftKey }) },
+      cells,
+    );
+  }
+
+  function draw() {
+    const key = columns[order.column]?.sort;
+    const sorted = key ? rows.toSorted((a, b) => compare(key(a), key(b)) * (order.descending ? -1 : 1)) : rows;
+    function showMore() {
+      order.shown += PAGE;
+      draw();
+    }
+    const rest = rows.length - order.shown;
+    const more =
+      rest > 0 && el("tr", {}, el("td", { colspan: columns.length }, button(`Show more (${rest} left)`, showMore)));
+    fill(
+      table,
+      el("thead", {}, el("tr", {}, columns.map(heading))),
+      el("tbody", {}, sorted.slice(0, order.shown).map(line), more),
+    );
+  }
+  draw();
+  return table;
+}
