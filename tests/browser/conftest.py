@@ -1,12 +1,33 @@
 import pytest
 
-from tests.support.archives import sample
-from tests.support.browser import assert_accessible
+from tests.support.archives import sample, variant_of
+from tests.support.browser import assert_accessible, stalled_server
 
 
 @pytest.fixture(scope="session")
 def llama(server):
     return server.lowered(sample("llama"))
+
+
+@pytest.fixture(scope="session")
+def planted():
+    """One model for all the tests that ask for further stages. Only they use it, so each finds its stage on offer."""
+    return variant_of(sample("planted"), "browser")
+
+
+@pytest.fixture
+def stalled(tmp_path):
+    with stalled_server(tmp_path / "store") as server:
+        yield server
+
+
+@pytest.fixture
+def server_may_go_away(browser, new_page):
+    """Chromium logs each request that finds no server. The pages are closed first, so that none logs another."""
+    yield
+    for context in browser.contexts:
+        context.close()
+    new_page.errors[:] = [error for error in new_page.errors if "net::ERR_" not in error]
 
 
 @pytest.fixture

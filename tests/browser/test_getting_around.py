@@ -40,6 +40,27 @@ def test_expand_to_a_depth(page, server, llama):
     expect(pane(page, "edge").locator(".module > .title")).to_contain_text(["layers.0", "layers.1"])
 
 
+@pytest.mark.parametrize("selected", [True, False])
+def test_closing_modules_keeps_the_selection_or_the_middle_in_sight(page, server, llama, selected):
+    def close_to(module):
+        for stage in ("exported", "edge"):
+            closed = pane(page, stage).locator(f'.module[data-module="{module}"]')
+            expect(closed).to_have_count(1)
+            assert in_sight(page, stage, closed)
+
+    for depth, module in (("1", "model.layers.1"), ("0", "model")):
+        visit(page, server, llama, "depth=999&node=exported:linear_10")
+        if not selected:
+            page.keyboard.press("Escape")
+        page.get_by_label("Expand modules").select_option(depth)
+        close_to(module)
+    if selected:
+        visit(page, server, llama, "depth=999&node=exported:linear_10")
+        for module in ("model.layers.1.self_attn", "model.layers.1"):
+            page.keyboard.press("c")
+            close_to(module)
+
+
 def test_panes_resize_and_move_in_step(page, server, llama):
     visit(page, server, llama, "depth=999")
     bar = page.get_by_label("Width of the left pane").bounding_box()

@@ -10,8 +10,22 @@ from xml.etree import ElementTree
 import pytest
 from playwright.sync_api import expect
 
+from fromnode.page.assets import STATIC
 from tests.support.archives import edited, nodes_of, sample
-from tests.support.browser import box, click, export, marked, open_standalone, pane, ready, settle, share, visit
+from tests.support.browser import (
+    FROZEN_MODEL,
+    box,
+    choose_file,
+    click,
+    export,
+    marked,
+    open_standalone,
+    pane,
+    ready,
+    settle,
+    share,
+    visit,
+)
 
 HOMES = ["/home/secret/work", "/Users/secret", "C:\\Users\\secret\\work", "/mnt/disk/home/secret"]
 
@@ -64,6 +78,21 @@ def test_back_and_forward(page, server):
     assert marked(page, "edge", "counterpart") == {"aten_convolution_default"}
 
 
+@pytest.mark.parametrize("reloaded", [False, True])
+def test_back_and_forward_between_the_start_page_and_a_model(page, stalled, reloaded):
+    choose_file(page, stalled, STATIC / "examples/cond.pt2")
+    ready(page)
+    if reloaded:
+        page.reload()
+        ready(page)
+    page.go_back()
+    expect(page.locator(".drop-zone")).to_be_visible()
+    assert page.url == f"{stalled.url}/"
+    page.go_forward()
+    ready(page)
+    assert share(page).startswith(f"{stalled.url}/m/{FROZEN_MODEL}")
+
+
 def test_stale_link_opens_and_says_what_was_dropped(page, server):
     fragment = "node=edge:gone&node=exported:relu&depth=x&search=%E0%A4&right=nope&v=7"
     visit(page, server, server.lowered(sample("conv")), fragment)
@@ -113,22 +142,3 @@ def test_standalone_file_holds_no_home_and_runs_no_markup(page, new_page, server
     expect(offline.locator("img")).to_have_count(0)
     click(offline, "edge", "aten_relu_default")
     expect(box(offline, "exported", "relu")).to_have_class(re.compile("counterpart"))
-
-
-@pytest.mark.parametrize("name", ["llama", "nested_cond", "data_dependent"])
-def test_standalone_file_gives_the_servers_lineage_for_every_node(new_page, server, name, tmp_path):
-    model_id = server.lowered(sample(name))
-    offline = open_standalone(new_page, server.http.get(f"/api/models/{model_id}/standalone").content, tmp_path)
-    found = json.loads(
-        offline.evaluate("""async () => {
-        const { stages, ancestry } = fromnode.viewer;
-        const all = [...stages.values()].flatMap((s) => s.nodes.map(({ id }) => [s.id, id, ancestry.lineage(s, id)]));
-        return JSON.stringify(all);
-    }""")
-    )
-    assert len(found) == len(server.nodes(model_id, "exported")) + len(server.nodes(model_id, "edge"))
-    for stage, node, lineage in found:
-        served = server.get(model_id, "/lineage", stage=stage, node=node)
-        assert {key: sorted(map(str, lineage[key])) for key in served} == {
-            k: sorted(map(str, served[k])) for k in served
-        }

@@ -3,7 +3,7 @@ import re
 import torch
 from playwright.sync_api import expect
 
-from tests.support.archives import sample, save, variant_of
+from tests.support.archives import sample, save
 from tests.support.browser import box, click, export, marked, open_standalone, ready, share, visit
 from tests.support.programs import then
 from tests.support.quantizing import files, with_damaged_scale
@@ -43,8 +43,8 @@ def test_from_a_wrong_quantized_model_to_its_source_line(page, new_page, server,
         expect(copy.get_by_role("img", name="SQNR in program order")).to_be_visible()
 
 
-def test_memory_plan_leads_to_nodes(page, new_page, server, tmp_path):
-    visit(page, server, server.lowered(variant_of(sample("planted"), "memory")), "tab=memory")
+def test_memory_plan_leads_to_nodes(page, new_page, server, planted, tmp_path):
+    visit(page, server, server.lowered(planted), "tab=memory")
     page.get_by_role("button", name="Plan the memory").click()
     page.locator('[data-tensor="aten_erf_default"]').click(timeout=120_000)
     for copy in copies(page, new_page, tmp_path):
@@ -52,8 +52,8 @@ def test_memory_plan_leads_to_nodes(page, new_page, server, tmp_path):
         expect(copy.get_by_role("table", name="Alive at the peak")).to_contain_text("programs.py:")
 
 
-def test_own_numbers_follow_the_links_and_are_summed(page, new_page, server, tmp_path):
-    visit(page, server, server.lowered(variant_of(sample("planted"), "table")), "tab=numbers")
+def test_own_numbers_follow_the_links_and_are_summed(page, new_page, server, planted, tmp_path):
+    visit(page, server, server.lowered(planted), "tab=numbers")
     table = b"node;ms\naten_addmm_default;1,5\naten_permute_copy_default;0,5\naten_erf_default;4\n<i>gone;9\n"
     page.get_by_label("A CSV or JSON").set_input_files({"name": "t.csv", "mimeType": "text/csv", "buffer": table})
     expect(page.locator(".panel h2")).to_have_text("t.csv")

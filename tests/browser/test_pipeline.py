@@ -1,8 +1,11 @@
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 import fromnode
+from fromnode.page.standalone import standalone_page
+from fromnode_graphs.schema import Bundle, Model
 from tests.support.archives import sample, variant_of
 from tests.support.browser import box, choose_file, click, in_sight, marked, open_standalone, pane, ready, share, visit
 from tests.support.programs import PROGRAMS
@@ -34,9 +37,9 @@ def test_scrubbing_through_the_passes_keeps_the_selection(page, new_page, server
     assert right_picks(colleague) == {"permute"}
 
 
-def test_partitions_open_and_the_line_that_breaks_them_is_ranked(page, server):
-    visit(page, server, server.lowered(variant_of(sample("planted"), "delegate")), "tab=delegation")
-    page.get_by_role("button", name="Partition for XNNPACK").click()
+def test_partitions_open_and_the_line_that_breaks_them_is_ranked(page, server, planted):
+    visit(page, server, server.lowered(planted), "tab=delegation")
+    page.get_by_role("button", name="Show Delegated (XNNPACK)").click()
     expect(page.locator(".panel h2")).to_have_text("2 partitions", timeout=120_000)
     row = page.get_by_role("table", name="Lines that break partitions").locator("tbody tr")
     expect(row.locator("td")).to_have_text([re.compile(r"programs.py:\d+unsupported = torch.erf"), "1", "1"])
@@ -56,6 +59,35 @@ def test_kernel_marks_its_nodes_and_the_reverse(page, server):
     page.get_by_label("Stage in the left pane").select_option("exported")
     click(page, "exported", "linear")
     expect(page.locator(".kernel.counterpart")).to_contain_text("extern_kernels.addmm")
+
+
+@pytest.mark.parametrize("right", ["inductor", "exported"])
+def test_handles_are_the_apis_whichever_stage_is_downloaded_first(page, server, right):
+    model_id = server.with_stage(sample("planted"), "inductor")
+    held = []
+    page.route("**/stages/edge/graph", lambda route: held.append(route))
+    page.goto(f"{server.url}/m/{model_id}#node=exported:erf&right={right}")
+    page.wait_for_function("() => performance.getEntriesByName('arrived inductor').length")
+    held[0].continue_()
+    handle = server.nodes(model_id, "exported")["erf"]["debug_handle"]
+    expect(page.locator(".panel dl").first).to_contain_text(re.compile(f"Debug handle{handle}$"))
+
+
+def test_stages_get_their_tabs_by_what_they_hold(new_page, server, planted, tmp_path):
+    model_id = server.with_stage(planted, "delegated")
+    exported, first = (server.get(model_id, f"/stages/{stage}/graph") for stage in ("exported", "delegated"))
+    unrefused = [{**node, "not_delegated": None} for node in first["nodes"]]
+    plan = {"arenas": [2048], "tensors": []}
+    graphs = [exported, first | {"stage": "npu"}, first | {"stage": "dsp", "nodes": unrefused, "plan": plan}]
+    bundle = Bundle(titles={graph["stage"]: graph["stage"].upper() for graph in graphs}, graphs=graphs)
+    model = Model(id="saved", name="two backends", created=0, stages=bundle.states())
+    documents = {f"stages/{graph.stage}/graph": graph.to_json() for graph in bundle.graphs}
+    page = open_standalone(new_page, standalone_page(model, documents, "tab=delegation").encode(), tmp_path)
+    expect(page.locator(".panel header")).to_contain_text(re.compile(r"NPU: \d+ ops delegated, 1 left outside"))
+    page.get_by_label("Stage in the right pane").select_option("dsp")
+    expect(page.locator(".panel header")).to_contain_text(re.compile(r"DSP: \d+ ops delegated, 0 left outside"))
+    page.get_by_role("tab", name="Memory").click()
+    expect(page.locator(".panel h2")).to_have_text("2 KiB planned")
 
 
 def test_etrecord_is_sliced_and_traced(page, server):

@@ -1,17 +1,63 @@
 """The browser and curl give one answer for one file."""
 
+import contextlib
+import zipfile
+
+import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import choose_file, pane, ready
+from fromnode.page.assets import STATIC
+from tests.support.archives import entries_of
+from tests.support.browser import FROZEN_MODEL, choose_file, pane, ready
 from tests.support.files import KINDS, REZIPPED, SAMPLES, lookalikes, several_models
 
 
-def test_sliced_and_whole_uploads_are_one_model(page, server):
+def test_sliced_and_whole_uploads_are_one_model(server_may_go_away, page, stalled):
     names = [*REZIPPED, "torch-2.4 block", "torch-2.8 block", "exir.save", "aotinductor"]
     for archive in [*(KINDS[name].make() for name in names), (SAMPLES / "writers/torch-2.5.zip").read_bytes()]:
-        choose_file(page, server, archive)
+        choose_file(page, stalled, archive)
         expect(pane(page, "exported")).to_have_attribute("data-state", "ready")
-        assert f"/m/{server.upload(archive)}" in page.url
+        assert f"/m/{stalled.upload(archive)}" in page.url
+
+
+COUNT_BYTES_READ = """
+window.bytesRead = 0;
+for (const name of ["arrayBuffer", "bytes", "stream", "text"]) {
+    const read = Blob.prototype[name];
+    Blob.prototype[name] = function () {
+        window.bytesRead += this.size;
+        return read.call(this);
+    };
+}
+"""
+
+
+def add_hole(archive, name, size):
+    """An entry of zeros that takes no room on the disk."""
+    archive.writestr(name, b"")
+    entry = archive.getinfo(name)
+    entry.file_size = entry.compress_size = size
+    archive.start_dir = archive.fp.seek(size, 1)
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_only_the_directory_and_the_graph_of_a_huge_file_are_read(page, stalled, tmp_path, nested):
+    path = tmp_path / "huge.pt2"
+    with path.open("wb") as file, zipfile.ZipFile(file, "w") as outer:
+        add_hole(outer, "inner.pt2" if nested else "empty", 0)
+        start = file.tell()
+        with zipfile.ZipFile(file, "w") if nested else contextlib.nullcontext(outer) as archive:
+            add_hole(archive, "archive/data/weights/weight_9", 5 * 2**30)
+            for name, content in entries_of((STATIC / "examples/cond.pt2").read_bytes()).items():
+                archive.writestr(name, content)
+        if nested:
+            outer.filelist[0].file_size = outer.filelist[0].compress_size = file.tell() - start
+            outer.start_dir = file.tell()
+    page.add_init_script(COUNT_BYTES_READ)
+    choose_file(page, stalled, path)
+    ready(page)
+    assert f"/m/{FROZEN_MODEL}" in page.url
+    assert 0 < page.evaluate("bytesRead") < 2**20
 
 
 def test_models_of_one_archive_are_offered_in_the_heading(page, server):

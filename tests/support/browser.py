@@ -1,10 +1,16 @@
 """Real Chromium, and the few moves that most tests make in the page."""
 
+import contextlib
 import os
 import shutil
+import zipfile
 from pathlib import Path
 
 from playwright.sync_api import expect
+
+from tests.support.server import Server, frozen_worker
+
+FROZEN_MODEL = "b1be65bb0fa1ad24ddc2ac51"
 
 expect.set_options(timeout=int(os.environ.get("FROMNODE_TEST_WAIT_MS", 30_000)))
 
@@ -13,6 +19,19 @@ def launch(playwright, *flags):
     names = ("chromium", "chromium-browser", "google-chrome")
     path = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, names)), None)
     return playwright.chromium.launch(executable_path=path, args=["--disable-quic", *flags])
+
+
+@contextlib.contextmanager
+def stalled_server(folder, *flags, **options):
+    """A server on the frozen store, whose jobs never end. It costs no import of torch and no lowering."""
+    with zipfile.ZipFile(Path(__file__).parents[1] / "samples/store-1.zip") as store:
+        store.extractall(folder)
+    with Server(folder, "--workers", 1, *flags, **options) as server, frozen_worker(server.process):
+        yield server
+
+
+def right_pane(page):
+    return page.get_by_role("region", name="The right pane")
 
 
 def pane(page, stage):
@@ -71,6 +90,27 @@ def in_sight(page, stage, locator):
 def click(page, stage, node, **options):
     box(page, stage, node).first.locator("text").first.click(**options)
     settle(page)
+
+
+def what_is_shown(page):
+    """What a link has to bring back, in terms that outlast a change of style."""
+    settle(page)
+    return page.evaluate("""() => {
+        const all = (query, within = document) => [...within.querySelectorAll(query)];
+        const names = (query, pane) => all(query, pane).map(({ dataset }) => dataset.node ?? dataset.module).sort();
+        const marks = { picked: ".picked", counterparts: ".counterpart", found: ".found", closed: ".module" };
+        const panes = all("[data-stage]").map((pane) => ({
+            stage: pane.dataset.stage,
+            ...Object.fromEntries(Object.entries(marks).map(([mark, query]) => [mark, names(query, pane)])),
+        }));
+        return {
+            panes,
+            tab: all("[role=tab][aria-selected=true]")[0].textContent,
+            switches: all("[aria-pressed=true]").map((button) => button.textContent),
+            overlay: all("[aria-label=Overlay]")[0].value,
+            search: all("[type=search]")[0].value,
+        };
+    }""")
 
 
 def share(page):

@@ -1,6 +1,8 @@
 // What a selection means in each pane: the picked nodes, their counterparts, and the dataflow around both.
+
 import { downstream, upstream } from "../graph/ancestry.js";
 import { lineKey } from "../graph/format.js";
+import { append } from "../graph/stage.js";
 import { nodesIn, treeOf } from "../graph/tree.js";
 import { splitPlace } from "./link.js";
 
@@ -37,15 +39,17 @@ export function placesOf({ kind, value }, stages, onScreen) {
 /** @param {Ancestry} ancestry @param {Place[]} picked @param {Stage | undefined} left @param {Stage | undefined} right
  * @returns {Trace} */
 export function traceOf(ancestry, picked, left, right) {
-  const byStage = Map.groupBy(picked, ([stage]) => stage);
+  /** @type {Map<Stage, string[]>} */
+  const byStage = new Map();
+  for (const [stage, id] of picked) append(byStage, stage, id);
   /** @param {Stage | undefined} stage @returns {Traced | null} */
   function traced(stage) {
     if (!stage || !picked.length) return null;
-    const own = new Set(byStage.get(stage)?.map(([, id]) => id));
+    const own = new Set(byStage.get(stage));
     const counterpart = new Set(
-      [...byStage].flatMap(([from, places]) => {
+      [...byStage].flatMap(([from, ids]) => {
         const across = ancestry.crossing(from, stage);
-        return from === stage ? [] : places.flatMap(([, id]) => across(id));
+        return from === stage ? [] : ids.flatMap(across);
       }),
     );
     const both = [...own, ...counterpart];

@@ -63,7 +63,7 @@ class _Joiner:
             else:
                 line = source[start:].partition("\n")[0]
                 raise ModuleSyntaxError(
-                    f"{place}: `{line}` cannot be joined; keep to `import {{ name }} from \"./file.js\";` "
+                    f'{place}: `{line}` cannot be joined; keep to `import {{ name }} from "./file.js";` '
                     "and `export const`, `class` or `function`."
                 )
             pieces += [source[done:start], text]
