@@ -2,7 +2,7 @@
 import { FEATURES } from "./features/all.js";
 import { needsToken, showDeadEnd, showSignIn, showStart } from "./shell/start.js";
 import { acceptDrops, uploadOneOrTwo } from "./shell/upload/upload.js";
-import { loadZipLibrary } from "./shell/upload/zip.js";
+import { warmUpZip } from "./shell/upload/zip.js";
 import { showWorkspace } from "./shell/workspace.js";
 import { defaultView, encodeView } from "./state/link.js";
 import { Router } from "./state/router.js";
@@ -53,6 +53,6 @@ if (modelId) {
       needsToken(error) ? showSignIn() : showDeadEnd("This link opens nothing", messageOf(error)),
     );
 } else {
-  // It is here by the time that a file has been chosen. If it fails to load, the upload says so.
-  loadZipLibrary().catch(() => {});
+  // If the library fails to load, the upload says so.
+  warmUpZip().catch(() => {});
 }

@@ -197,8 +197,9 @@ def test_recent_model_is_renamed_and_deleted(page, server):
     assert server.http.get(f"/api/models/{model_id}").status_code == 404
 
 
-@pytest.mark.parametrize("tab", ["", "source", "changes"])
-def test_dark_theme_is_accessible(new_page, server, llama, tab):
+def test_dark_theme_is_accessible(new_page, server, llama):
     page = new_page(color_scheme="dark")
-    visit(page, server, llama, f"node=edge:aten_mm_default&tab={tab}&overlay=changes&search=mm")
-    assert_accessible(page)
+    visit(page, server, llama, "node=edge:aten_mm_default&overlay=changes&search=mm")
+    for tab in ("Node", "Source", "Changes"):
+        page.get_by_role("tab", name=tab).click()
+        assert_accessible(page)

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.models import model_file
-from tests.support.archives import sample, unlowerable, variant_of
+from tests.support.archives import sample, unlowerable
 from tests.support.browser import box, choose_file, click, in_sight, marked, pane, ready, settle, share, visit
 from tests.support.server import Server
 
@@ -57,7 +57,7 @@ def test_real_model_is_uploaded_traced_and_shared(new_page, server, name, node, 
 
 
 def test_link_outlives_the_server_and_progress_shows_meanwhile(new_page, tmp_path):
-    with Server(tmp_path) as server:
+    with Server(tmp_path, "--workers", 1) as server:
         page = new_page()
         choose_file(page, server, sample("conv"))
         expect(pane(page, "exported")).to_have_attribute("data-state", "ready")
@@ -76,7 +76,7 @@ def test_link_outlives_the_server_and_progress_shows_meanwhile(new_page, tmp_pat
 
 def test_dropped_file_is_sent_without_its_weights(page, server):
     page.goto(server.url)
-    archive = variant_of(sample("conv"), "dropped")
+    archive = sample("conv")
     sent = page.evaluate(
         """async (text) => {
             const sending = new Promise((resolve) => {

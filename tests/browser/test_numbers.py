@@ -64,10 +64,10 @@ def test_own_numbers_follow_the_links_and_are_summed(page, new_page, server, pla
         expect(copy.locator(".panel details")).to_have_text("1 row matched no nodeRow 5: <i>gone, 9")
 
 
-def test_two_exports_are_matched_and_never_called_provenance(page, new_page, server, tmp_path):
-    drop_two(page, server, sample("llama"), sample("conv"))
+def test_two_exports_are_matched_and_never_called_provenance(page, new_page, stalled, tmp_path):
+    drop_two(page, stalled, sample("llama"), sample("conv"))
     expect(page.get_by_role("alert")).to_contain_text("unrelated")
-    drop_two(page, server, save(then(torch.sin)), save(then(lambda x: x.relu().sin())))
+    drop_two(page, stalled, save(then(torch.sin)), save(then(lambda x: x.relu().sin())))
     ready(page)
     for copy in copies(page, new_page, tmp_path):
         expect(copy.locator(".panel h2")).to_have_text("1 added · 0 removed · 0 changed")

@@ -114,5 +114,7 @@ def test_recording_opens_as_a_page_with_its_timeline(new_page, tmp_path):
 
 
 def test_link_reveals_its_node_while_other_stages_load(page, server):
-    visit(page, server, server.with_stage(sample("llama"), "passes"), "node=exported:linear_11")
-    assert any(in_sight(page, "edge", box(page, "edge", node)) for node in marked(page, "edge", "counterpart"))
+    page.set_viewport_size({"width": 1440, "height": 300})
+    visit(page, server, server.with_stage(sample("planted"), "inductor"), "node=exported:output")
+    assert in_sight(page, "edge", box(page, "edge", "output"))
+    expect(pane(page, "edge").locator(".minimap")).to_be_visible()

@@ -38,7 +38,7 @@ def test_revoked_link_ends_the_wait_and_so_does_a_lost_session(page, new_page, t
         waiting_page(page, server)
         reader = new_page()
         reader.goto(share(page))
-        expect(reader.get_by_role("progressbar")).to_be_visible()
+        expect(reader.get_by_role("progressbar", name="Memory plan")).to_be_visible()
         page.get_by_role("button", name="Revoke").click()
         assert_stopped_waiting(reader, "revoked")
         page.context.clear_cookies()

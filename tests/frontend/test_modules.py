@@ -1,5 +1,6 @@
 """Runs the frontend's pure modules under Node's test runner."""
 
+import re
 import subprocess
 from pathlib import Path
 
@@ -8,6 +9,6 @@ import pytest
 
 @pytest.mark.parametrize("path", sorted(Path(__file__).parent.glob("*.test.js")), ids=lambda path: path.name)
 def test_frontend_properties(path):
-    result = subprocess.run(["node", "--test", "--test-reporter=tap", path], capture_output=True, text=True)
+    result = subprocess.run(["node", "--test-reporter=tap", path], capture_output=True, text=True)
     assert result.returncode == 0, result.stdout[-6000:]
-    assert "# pass 0" not in result.stdout
+    assert re.search(r"^# pass [1-9]", result.stdout, re.MULTILINE)

@@ -121,7 +121,8 @@ def share(page):
 
 def assert_accessible(page):
     page.evaluate((Path(__file__).parents[2] / "node_modules/axe-core/axe.min.js").read_text())
-    found = page.evaluate("axe.run()")["violations"]
+    # Every rule still runs; only the details of what passed are left out.
+    found = page.evaluate("axe.run({resultTypes: ['violations']}).then((results) => results.violations)")
     serious = [(v["id"], v["nodes"][0]["html"]) for v in found if v["impact"] in ("serious", "critical")]
     assert serious == []
 

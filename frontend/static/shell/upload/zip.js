@@ -9,8 +9,8 @@ export class DamagedZip extends Error {}
 export const STORED = 0;
 export const DEFLATED = 8;
 
-/** The library is larger than the rest of the page's code for uploads, and only an upload needs it. */
-export async function loadZipLibrary() {
+/** Only an upload needs the library, so it is not a part of the joined script. */
+async function loadZipLibrary() {
   const zip = await import("../../vendor/zip.js").catch(() => {
     throw new Error("A part of this page did not load; check that fromnode is still running, and reload it.");
   });
@@ -58,4 +58,10 @@ export async function writeZip(parts) {
     await writer.add(name, new BlobReader(bytes), asPacked).catch(damaged);
   }
   return writer.close();
+}
+
+/** Loads the library and runs it once while the user chooses a file: its first run takes twice as long as the next. */
+export async function warmUpZip() {
+  const archive = await writeZip([{ name: "warm", bytes: new Blob(["up"]) }]);
+  await packedBytes(archive, (await listEntries(archive))[0]);
 }
