@@ -54,6 +54,15 @@ def test_dead_server_is_reported_and_the_page_carries_on_when_it_is_back(page, s
     assert_stopped_waiting(page, "cancelled")
 
 
+def test_request_that_was_taken_just_before_the_server_fell_silent_stays_on_screen(page, stalled):
+    visit(page, stalled, FROZEN_MODEL)
+    page.route(f"**/api/models/{FROZEN_MODEL}", lambda route: route.abort())
+    ask_for(page, "memory")
+    assert_stopped_waiting(page, "does not answer")
+    page.unroute_all()
+    expect(pane(page, "memory").get_by_role("progressbar")).to_be_visible()
+
+
 def test_stage_whose_download_was_cut_off_is_fetched_again(page, stalled):
     page.route("**/stages/edge/graph", lambda route: route.abort(), times=1)
     page.goto(f"{stalled.url}/m/{FROZEN_MODEL}")

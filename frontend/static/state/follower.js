@@ -30,8 +30,8 @@ export class JobFollower {
   #supply;
   /** @type {(() => void)[]} */
   #listeners = [];
-  /** @type {Set<string>} The routes of the jobs that have been asked for, until the model shows the answer. */
-  #asking = new Set();
+  /** @type {Map<string, number>} For each job that was asked for, the first question whose answer will show it. */
+  #asking = new Map();
   /** @type {Map<string, string>} */
   #refusals = new Map();
   #questions = 0;
@@ -133,20 +133,22 @@ export class JobFollower {
       if (status !== this.model.stages.find((stage) => stage.id === id)?.status) this.#refusals.delete(routeOf(id));
     }
     this.model = answer;
+    for (const [job, first] of this.#asking) if (first <= question) this.#asking.delete(job);
   }
 
   /** @param {string} job @param {string} action @param {FormData} [body] */
   async #send(job, action, body) {
-    if (action !== "/cancel") this.#asking.add(job);
+    if (action !== "/cancel") this.#asking.set(job, Infinity);
     this.#refusals.delete(job);
     this.follow();
     const refusal = await this.#supply.post(job + action, body).then(
       () => "",
       (/** @type {Error} */ error) => error.message,
     );
+    if (this.#asking.has(job)) this.#asking.set(job, this.#questions + 1);
     // The reply is a model too, but nothing says how it is ordered among the answers to other requests.
     await this.#fetchModel();
-    this.#asking.delete(job);
+    if (refusal) this.#asking.delete(job);
     if (refusal) this.#refusals.set(job, refusal);
     this.follow();
   }
