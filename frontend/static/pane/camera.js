@@ -144,8 +144,11 @@ export function afterFolding(before, scene, wanted) {
     y: before.eye.y + now.y[item] - old.y[from],
     zoom,
   };
-  // Where the module's own place was off screen, nothing is gained by blank space above the graph.
-  if (from !== item) eye.y = Math.max(eye.y, before.height / 2 / zoom - 4);
+  if (from !== item) {
+    // The module has no place of its own to keep, so no room is wasted above the graph, and one that fits shows whole.
+    const atTop = before.height / 2 / zoom - 4;
+    eye.y = now.height[0] * zoom <= before.height ? atTop : Math.max(eye.y, atTop);
+  }
   const { left, right } = screenRect({ ...after, eye }, item);
   return right > 0 && left < before.width ? eye : { ...eye, x: now.x[item] + now.spine[item] };
 }

@@ -19,7 +19,7 @@ export function createStandIn(jobs, documents) {
 
   /** @param {StageState} state */
   function card({ id, title, status, error }) {
-    const graph = `${title.toLowerCase()} graph`;
+    const graph = `${title.charAt(0).toLowerCase()}${title.slice(1)} graph`;
     const [failure, refusal] = [documents.failures.get(id), jobs.refusal(id)];
     if (jobs.trouble) {
       const { heading, text } = troubleText(jobs.trouble);

@@ -8,7 +8,7 @@ import { el } from "./dom.js";
 const TROUBLES = {
   gone: ["This model can no longer be opened", ""],
   "signed-out": ["You are signed out", "Reload the page to sign in."],
-  silent: ["Out of touch with the server", "This page keeps trying, and carries on when the server is back."],
+  silent: ["Lost contact with the server", "This page keeps trying, and carries on when the server is back."],
 };
 
 /** @param {Trouble} trouble @returns {{ heading: string, text: string }} */
