@@ -12,6 +12,7 @@ from fromnode_graphs.errors import BadInputError, quoted
 Cell = str | float
 """A float is a number whose spelling is not in doubt."""
 
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _MISSING = {"", "-", "\u2013", "\u2014", "n/a", "na", "#n/a", "nan", "none", "null"}
 _NUMBER = re.compile(
     r"(\(?)([-+]?)\s*([$€£]?)\s*([0-9][0-9.,' ]*|[.,][0-9]+)([eE][-+]?[0-9]{1,3})?\s*([%a-zA-Zµμ$€£]{0,5})(\)?)"
@@ -22,14 +23,11 @@ _GROUPED = r"[0-9]{{1,3}}(?:[{0}][0-9]{{2,3}})*[{0}][0-9]{{3}}"
 def _decode(content: bytes) -> str:
     if content.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
         raise BadInputError("This is a spreadsheet or an archive, not text; save the sheet as CSV.")
-    if content.startswith((b"\xff\xfe", b"\xfe\xff")):
-        return content.decode("utf-16", "replace")
-    if content[:200].count(0) > len(content[:200]) / 4:
-        return content.decode("utf-16-be" if content[0] == 0 else "utf-16-le", "replace")
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return content.decode("cp1252", "replace")
+    # Imported here, since only a table needs it.
+    import chardet
+
+    found = chardet.detect(content, max_bytes=len(content) or 1, include_encodings=_ENCODINGS)
+    return content.decode(found["encoding"] or "utf-8", "replace")
 
 
 def _cell(value: Any) -> Cell:
