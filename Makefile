@@ -8,8 +8,10 @@ BIN := $(VENV)/bin
 run: $(VENV)/.product
 	$(BIN)/fromnode $(ARGS)
 
+# The tests start Python hundreds of times, which should not compile the same source each time.
+test: export PYTHONDONTWRITEBYTECODE =
 test: $(VENV)/.dev $(VENV)/.chromium $(VENV)/.services node_modules/.installed
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 test-large: $(VENV)/.dev $(VENV)/.chromium node_modules/.installed
 	$(BIN)/pytest -m large -s $(ARGS)

@@ -6,6 +6,30 @@ pytest.register_assert_rewrite("tests.support")
 from tests.support.browser import launch  # noqa: E402
 from tests.support.server import Server  # noqa: E402
 
+# Each file goes whole to the next free process, so these start first and the short ones fill the end.
+LONGEST_FIRST = [
+    "server/test_team.py",
+    "graphs/test_shortcuts.py",
+    "browser/test_numbers.py",
+    "graphs/test_files.py",
+    "server/test_recovery.py",
+    "project/test_docs.py",
+    "fuzz/test_quick.py",
+    "browser/test_pipeline.py",
+    "server/test_accuracy.py",
+    "graphs/test_stages.py",
+    "browser/test_slicing.py",
+    "server/test_jobs.py",
+    "browser/test_main_job.py",
+    "browser/test_getting_around.py",
+]
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    places = {name: place for place, name in enumerate(LONGEST_FIRST)}
+    items.sort(key=lambda item: places.get("/".join(item.path.parts[-2:]), len(places)))
+
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):

@@ -22,14 +22,15 @@ def test_browsers_zip_reader_never_crashes():
     assert "1500 rounds" in result.stdout, result.stderr
 
 
-def test_api_never_answers_5xx_or_outside_its_schema(tmp_path):
-    with Server(tmp_path / "data") as server:
-        model_id = server.lowered(sample("nested_cond"))
+def test_api_never_answers_5xx_or_outside_its_schema(server, tmp_path):
+    model_id = server.lowered_into(tmp_path / "data", sample("nested_cond"))
+    with Server(tmp_path / "data") as own:
         # Random ids only ever meet a 404, so a second run names a real model.
         real = f'[parameters]\nid = "{model_id}"\nstage = "edge"\n'
-        for config, flags in ((real, ["--exclude-method", "DELETE"]), ("", [])):
+        only_a_models = ["--include-path-regex", "[{]id[}]", "--exclude-method", "DELETE"]
+        for config, flags in ((real, only_a_models), ("", [])):
             (tmp_path / "schemathesis.toml").write_text(config)
-            command = [Path(sys.executable).parent / "st", "run", f"{server.url}/openapi.json", "--seed", "1", *flags]
+            command = [Path(sys.executable).parent / "st", "run", f"{own.url}/openapi.json", "--seed", "1", *flags]
             command += ["--checks", "not_a_server_error,response_schema_conformance", "--phases", "coverage,fuzzing"]
             command += ["--max-examples", os.environ.get("FROMNODE_API_EXAMPLES", "10")]
             result = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)

@@ -1,11 +1,11 @@
 """The product, installed outside the checkout."""
 
-import site
 import subprocess
 import sys
 import sysconfig
 from pathlib import Path
 
+import fastapi
 import pytest
 
 from tests.support.browser import click, marked, ready
@@ -30,7 +30,7 @@ def test_installed_product_does_the_main_job(page, tmp_path, source):
     run(sys.executable, "-m", "pip", "--python", home / "bin/python", "install", "--no-deps", source(tmp_path))
     # The dependencies are borrowed, to spare a second torch. Their .pth files, which point to the checkout, are not.
     packages = Path(sysconfig.get_path("purelib", vars={"base": home}))
-    (packages / "dependencies.pth").write_text(site.getsitepackages()[0])
+    (packages / "dependencies.pth").write_text(str(Path(fastapi.__file__).parents[1]))
     assert run(home / "bin/python", "-c", "import fromnode; print(fromnode.__file__)").startswith(str(home))
 
     with Server(tmp_path / "data", command=[home / "bin/fromnode"]) as server:

@@ -8,7 +8,6 @@ import pytest
 import torch
 
 from tests.support.archives import entries_of, sample, unlowerable, variant_of, zipped
-from tests.support.server import Server
 from tests.support.team import Team
 
 
@@ -117,13 +116,3 @@ def test_server_listens_on_loopback_and_never_loads_torch(server, conv):
     process = psutil.Process(server.process.pid)
     assert {c.laddr.ip for c in process.net_connections() if c.status == "LISTEN"} == {"127.0.0.1"}
     assert not [mapping.path for mapping in process.memory_maps() if "libtorch" in mapping.path]
-
-
-def test_stored_stage_is_not_made_again_after_a_restart(tmp_path):
-    with Server(tmp_path) as own:
-        model_id = own.lowered(sample("conv"))
-        before = own.get(model_id, "/stages/edge")
-        own.stop()
-        own.start()
-        assert own.post(sample("conv")).json()["stages"][1]["status"] == "ready"
-        assert own.get(model_id, "/stages/edge") == before

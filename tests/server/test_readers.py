@@ -20,9 +20,9 @@ def written_at_home(program):
         node["metadata"]["stack_trace"] = f'File "{HOME}/net.py", line 7, in forward\n    x = load("{HOME}")'
 
 
-def test_no_route_gives_a_reader_the_home_that_members_see(tmp_path):
+def test_no_route_gives_a_reader_the_home_that_members_see(server, tmp_path):
+    model_id = server.lowered_into(tmp_path, edited(sample("conv"), written_at_home))
     with Server(tmp_path, token="for-members") as server:
-        model_id = server.lowered(edited(sample("conv"), written_at_home))
         server.http.patch(f"/api/models/{model_id}", json={"name": f"{HOME}/net.pt2"})
         table = f"node,ms\nconv2d,1\n{HOME}/other,2".encode()
         numbers = server.http.post(f"/api/models/{model_id}/numbers", files={"file": table}).json()["id"]

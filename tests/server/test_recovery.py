@@ -15,9 +15,10 @@ from tests.support.archives import sample, variant_of
 from tests.support.server import Server, wait_for
 
 
-@pytest.fixture
-def own(tmp_path):
-    with Server(tmp_path, "--workers", 1) as server:
+@pytest.fixture(scope="module")
+def own(tmp_path_factory):
+    """A server that may be harmed. Each test leaves it running, and its worker warm for the next."""
+    with Server(tmp_path_factory.mktemp("own"), "--workers", 1) as server:
         yield server
 
 
@@ -36,6 +37,13 @@ def lowering(server, tag):
     model_id = server.upload(variant_of(sample("llama"), tag))
     wait_for(lambda: server.states(model_id)["edge"].get("step") == "Running to_edge")
     return model_id
+
+
+def test_stored_stage_is_not_made_again_after_a_restart(server, tmp_path):
+    model_id = server.lowered_into(tmp_path, sample("conv"))
+    with Server(tmp_path) as restarted:
+        assert restarted.post(sample("conv")).json()["stages"][1]["status"] == "ready"
+        assert restarted.get(model_id, "/stages/edge") == server.get(model_id, "/stages/edge")
 
 
 def test_killed_server_takes_its_workers_along_and_resumes(own):
@@ -69,11 +77,12 @@ def test_stage_is_cancelled_and_retried_from_the_page(server, page):
 
 
 def test_two_uploads_at_once_make_one_job(tmp_path):
-    archive = sample("llama")
+    archive = sample("conv")
     with Server(tmp_path, "--workers", 2) as server, ThreadPoolExecutor(4) as pool:
         responses = list(pool.map(lambda _: server.post(archive), range(4)))
         assert sorted(response.status_code for response in responses) == [200, 200, 200, 201]
-        server.settled(responses[0].json()["id"])
+        wait_for(lambda: server.states(responses[0].json()["id"])["edge"]["status"] == "running")
+        assert "fromnode_jobs 1.0" in server.http.get("/metrics").text
         # A second job would have started the second worker.
         assert len(psutil.Process(server.process.pid).children()) == 1
 

@@ -147,10 +147,9 @@ def test_push_prints_a_link_that_needs_no_token(team, tmp_path, monkeypatch):
     assert 'fromnode_requests_total{route="upload"' in "".join(web.http.get("/metrics").text for web in team.webs)
 
 
-def test_data_directory_of_one_machine_opens_unchanged_in_the_team_form(team, tmp_path):
-    with Server(tmp_path / "store") as alone:
-        model_id = alone.lowered(sample("scan"))
-        seen = alone.get(model_id, "/stages/edge"), alone.links(model_id)
+def test_data_directory_of_one_machine_opens_unchanged_in_the_team_form(team, server, tmp_path):
+    model_id = server.lowered_into(tmp_path / "store", sample("scan"))
+    seen = server.get(model_id, "/stages/edge"), server.links(model_id)
     files = {
         str(path.relative_to(tmp_path / "store")): path.read_bytes() for path in tmp_path.rglob("*.*") if path.is_file()
     }
@@ -179,6 +178,7 @@ def test_quota_refuses_new_models_and_only_expiry_drops_old_ones(tmp_path):
         assert (refused.status_code, "quota" in refused.json()["detail"]) == (507, True)
         assert server.upload(sample("conv")) == model_id
     with Server(tmp_path, "--expire-days", 1) as server:
-        server.settled(model_id)
+        # Unfinished jobs are taken up only after what is too old has been deleted.
+        wait_for(lambda: server.states(model_id)["edge"]["status"] != "pending")
     with Server(tmp_path, "--expire-days", 0.000001) as server:
         wait_for(lambda: server.http.get(f"/api/models/{model_id}").status_code == 404)

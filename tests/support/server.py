@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import shutil
 import subprocess
 import sys
 import time
@@ -12,10 +13,11 @@ import psutil
 
 
 def wait_for(condition, seconds=120):
-    deadline = time.monotonic() + seconds
+    started = time.monotonic()
     while not (result := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.05)
+        assert (waited := time.monotonic() - started) < seconds, "waited in vain"
+        # Less often as it goes on: asking takes the processor from the worker, which runs at a lower priority.
+        time.sleep(min(0.02 + waited / 10, 0.25))
     return result
 
 
@@ -89,6 +91,12 @@ class Server:
         model_id = self.upload(archive, name)
         states = self.settled(model_id, seconds)
         assert [state.get("error") for state in states.values()] == [None] * len(states)
+        return model_id
+
+    def lowered_into(self, data_dir, archive):
+        """Puts a finished model in another server's directory, which spares that server importing torch."""
+        model_id = self.lowered(archive)
+        shutil.copytree(self.data_dir / "models" / model_id, data_dir / "models" / model_id)
         return model_id
 
     def with_stage(self, archive, stage):
