@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fromnode.jobs.measuring import compare_paths
+from fromnode.comparing import compare_paths
 from fromnode.page.standalone import standalone_page
 from fromnode.service import Service
 from fromnode.settings import Settings
@@ -124,7 +124,7 @@ def compare(first: Any, second: Any = None, *, inputs: str | os.PathLike[str] = 
         with Service(Settings(data_dir=Path(folder) / "data", workers=1)) as service:
             model_id, numbers = compare_paths(service, paths, os.fspath(inputs))
             stages = service.store.model(model_id).stages
-            graphs = [service.store.graph(model_id, stage.id) for stage in stages]
+            graphs = [service.store.stages.graph(model_id, stage.id) for stage in stages]
     return Trace(Bundle(titles={stage.id: stage.title for stage in stages}, graphs=graphs, numbers=[numbers]))
 
 

@@ -1,19 +1,13 @@
 """What a worker is told in order to measure accuracy, and the check of what it answers."""
 
 import gzip
-import io
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from fromnode.storage.store import Store
-from fromnode.storage.weightless import without_weights
 from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.read.upload import find_members
 from fromnode_graphs.schema import Numbers
-
-if TYPE_CHECKING:
-    from fromnode.service import Service
 
 
 def _ids_in(path: Path) -> set[str]:
@@ -45,14 +39,3 @@ def checked_report(store: Store, model_id: str, packed: bytes) -> Numbers:
                 "The stored edge graph is from other library versions; delete the model and upload it again."
             )
     return numbers
-
-
-def compare_paths(
-    service: "Service", paths: Sequence[Path], inputs: str, on_step: Callable[[str], None] = lambda _: None
-) -> tuple[str, Numbers]:
-    """Takes one or two files into the service and measures them. Returns the model's id too."""
-    uploads = [service.models.upload(io.BytesIO(without_weights(it)), it.name, lower=len(paths) == 1) for it in paths]
-    ids = [model.id for model, _ in uploads]
-    model_id = service.models.pair(*ids).id if len(ids) == 2 else ids[0]
-    service.stages.wait(model_id, lambda stage: on_step(stage.step or "Waiting"))
-    return model_id, service.measurements.request(model_id, paths, inputs, on_step=on_step).result()[1]
