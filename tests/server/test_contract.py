@@ -106,6 +106,12 @@ def test_failed_lowering_leaves_the_exported_stage_working(server):
     assert server.http.get(f"/api/models/{model_id}/stages/edge").status_code == 409
 
 
+def test_metrics_keep_their_names(server):
+    names = set(re.findall(r"^fromnode_(\w+)", server.http.get("/metrics").text, re.MULTILINE))
+    timings = {f"request_seconds_{part}" for part in ("bucket", "count", "sum")}
+    assert names >= {"requests_total", "jobs", "store_bytes", *timings}
+
+
 def test_openapi_describes_the_documents(server):
     document = server.http.get("/openapi.json").json()
     assert {"Model", "Stage", "NodeSource", "Links", "Lineage"} <= document["components"]["schemas"].keys()

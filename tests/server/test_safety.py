@@ -178,9 +178,11 @@ def test_upload_size_queue_length_and_worker_time_are_limited(tmp_path):
         assert "--worker-seconds" in server.settled(model_id)["edge"]["error"]
 
 
-def test_worker_memory_is_limited(tmp_path):
-    with Server(tmp_path, "--worker-gib", 0.05) as server:
-        assert "--worker-gib" in server.settled(server.upload(sample("llama")))["edge"]["error"]
+def test_worker_memory_is_limited_for_a_stage_and_a_measurement(server, tmp_path):
+    lowered = server.lowered_into(tmp_path, sample("conv"))
+    with Server(tmp_path, "--worker-gib", 0.05) as tight:
+        assert "--worker-gib" in tight.settled(tight.upload(sample("llama")))["edge"]["error"]
+        assert "measurement needed over 0.05 GiB" in tight.measure(lowered, sample("conv")).json()["detail"]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

@@ -15,7 +15,8 @@ import psutil
 def wait_for(condition, seconds=120):
     started = time.monotonic()
     while not (result := condition()):
-        assert (waited := time.monotonic() - started) < seconds, "waited in vain"
+        waited = time.monotonic() - started
+        assert waited < seconds, "waited in vain"
         # Less often as it goes on: asking takes the processor from the worker, which runs at a lower priority.
         time.sleep(min(0.02 + waited / 10, 0.25))
     return result
