@@ -25,6 +25,15 @@ LONGEST_FIRST = [
 ]
 
 
+# Chromium renders its own address bar for every context, even headless, which takes a third of a test's CPU time.
+OWN_INTERFACE = "WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI,InitialWebUI"
+# The flag replaces Playwright's, so what that keeps off the network and out of the way is named again.
+BACKGROUND = (
+    "AimEnabled,DestroyProfileOnBrowserClose,HttpsUpgrades,LensOverlay,MediaRouter,NetworkTimeServiceQuerying,"
+    "OptimizationHints,PaintHolding,Translate"
+)
+
+
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
     places = {name: place for place, name in enumerate(LONGEST_FIRST)}
@@ -40,7 +49,7 @@ def server(tmp_path_factory):
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
-        yield launch(playwright)
+        yield launch(playwright, f"--disable-features={OWN_INTERFACE},{BACKGROUND}")
 
 
 @pytest.fixture

@@ -1,22 +1,7 @@
 import pytest
-from playwright.sync_api import sync_playwright
 
 from tests.support.archives import sample, variant_of
-from tests.support.browser import assert_accessible, launch, stalled_server
-
-# Chromium renders its own address bar for every context, even headless, which takes a third of a test's CPU time.
-OWN_INTERFACE = "WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI,InitialWebUI"
-# The flag replaces Playwright's, so what that keeps off the network and out of the way is named again.
-BACKGROUND = (
-    "AimEnabled,DestroyProfileOnBrowserClose,HttpsUpgrades,LensOverlay,MediaRouter,NetworkTimeServiceQuerying,"
-    "OptimizationHints,PaintHolding,Translate"
-)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield launch(playwright, f"--disable-features={OWN_INTERFACE},{BACKGROUND}")
+from tests.support.browser import assert_accessible, stalled_server
 
 
 @pytest.fixture(scope="session")

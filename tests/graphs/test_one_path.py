@@ -22,8 +22,8 @@ NEEDS_A_RELAXED_CHECK = ("train_mode", "non_core", "fp8", "complex")
 CASES = [
     # A file is lowered as if on the CPU, and a live program on its own device.
     *((name, "edge") for name in PROGRAMS if name != "meta"),
-    *((name, "delegated") for name in ("planted", "quantized", "dynamic", "nested_cond")),
-    *((name, "memory") for name in ("conv", "nested_cond", "buffers")),
+    *((name, "delegated") for name in ("planted", "quantized", "dynamic", "branch")),
+    *((name, "memory") for name in ("conv", "branch", "buffers")),
 ]
 
 
@@ -31,8 +31,12 @@ def account(model, stage):
     """Nodes are known by their place, since loading a file renames a `getitem`, and drops or adds an unused one."""
     graph, before, nodes = model.graphs[stage], model.nodes("exported"), model.nodes(stage)
     places = {name: at for at, name in enumerate(nodes)}
-    kept = [name for name, node in before.items() if node["target"] != "operator.getitem"]
-    earlier = {name: at for at, name in enumerate(kept)}
+    # A file holds neither the name nor the place of the node that fetches a subgraph.
+    earlier = {
+        name: node["target"] if node["op"] == "get_attr" else name
+        for name, node in before.items()
+        if node["target"] != "operator.getitem"
+    }
     return {
         "nodes": [
             (
@@ -41,12 +45,13 @@ def account(model, stage):
                 [places[name] for name in node["inputs"]],
                 [(value["dtype"], re.sub(r"[su]\d+", "?", str(value.get("shape")))) for value in node["outputs"]],
                 node["module"],
-                node.get("source_line"),
+                node.get("source_line", {}).get("code"),
             )
             for node in nodes.values()
         ],
-        "links": sorted((places[link.node], earlier.get(link.origin, -1), link.evidence) for link in graph.links),
-        "handles": [node.get("debug_handle") for node in (*nodes.values(), *map(before.get, kept))],
+        "links": sorted((places[link.node], earlier.get(link.origin, ""), link.evidence) for link in graph.links),
+        "handles": [node.get("debug_handle") for node in nodes.values()],
+        "carried": {key: before[name].get("debug_handle") for name, key in earlier.items()},
         "reasons": [re.sub(r"unpacks \w+", "unpacks", node.get("not_delegated", "")) for node in nodes.values()],
         "removed": {earlier[name]: by for name, by in graph.removed_by.items() if name in earlier},
         "created": [node.get("created_by") for name, node in nodes.items() if name not in model.origins(stage)],

@@ -25,6 +25,7 @@ PRIVATE_NAMES = [
     "torch:Tensor._make_wrapper_subclass",
     "executorch.exir.program._program:emit_program",
     "executorch.exir.emit._emit_program:_remove_non_user_outputs",
+    "torch._guards:detect_fake_mode",
     "torch.fx.proxy:_COPY_META_FIELDS",
     "torch._functorch.config:enable_autograd_cache",
     "torch._subclasses:FakeTensorMode",

@@ -1,5 +1,7 @@
 """Tuned and stock lowering give one graph."""
 
+import re
+
 import pytest
 
 from fromnode_graphs.capture import shortcuts
@@ -16,7 +18,9 @@ def without_addresses(graph):
     nodes = [
         node | {"sources": [] if "signature" in node else [*map(chain, node["sources"])]} for node in graph["nodes"]
     ]
-    return graph | {"nodes": nodes, "sources": None}
+    # torch numbers the code that it generates in the order in which a process makes it.
+    frames = [frame | {"file": re.sub(r"^<eval_with_key>.*", "", frame["file"])} for frame in graph["frames"]]
+    return graph | {"nodes": nodes, "sources": None, "frames": frames}
 
 
 @pytest.mark.skipif(not shortcuts.are_tested(), reason="these library versions take the stock path")

@@ -58,8 +58,8 @@ def test_partitions_and_op_counts_equal_executorchs(name):
     import transformers.modeling_outputs  # noqa: F401 - torch's loader needs the classes of the outputs.
 
     archive = archive_of(name)
-    lowered = to_edge_transform_and_lower(torch.export.load(io.BytesIO(archive)), partitioner=[XnnpackPartitioner()])
-    info = get_delegation_info(lowered.exported_program().graph_module)
+    manager = to_edge_transform_and_lower(torch.export.load(io.BytesIO(archive)), partitioner=[XnnpackPartitioner()])
+    info = get_delegation_info(manager.exported_program().graph_module)
     nodes = lowered(archive, "delegated").nodes("delegated")
     counts = Counter(
         (re.sub(r"_\d+$", "", n["name"]), "/" in n["id"]) for n in nodes.values() if n["op"] == "call_function"

@@ -37,7 +37,7 @@ def _shapes(value):
     if isinstance(value, tuple | list):
         return [shape for item in value for shape in _shapes(item)]
     if isinstance(value, torch.Tensor):
-        return [(str(value.dtype)[6:], [str(size) if isinstance(size, int) else None for size in value.shape])]
+        return [(str(value.dtype)[6:], [str(size) if str(size).isdigit() else None for size in value.shape])]
     return []
 
 

@@ -194,6 +194,7 @@ PROGRAMS = {
     "complex": lambda: then(lambda x: torch.view_as_real(torch.complex(x, x).exp())),
     "conv": lambda: export(conv_net().eval(), (IMAGE,)),
     "llama": tiny_llama,
+    "branch": lambda: then(lambda x: torch.cond(x.sum() > 0, lambda y: y.erf(), lambda y: y.relu(), (x,))),
     "nested_cond": lambda: then(nested_cond),
     "cond_in_map": lambda: frozen(cond_in_map),
     "scan": lambda: frozen(lambda x: scan(lambda total, row: (total + row, F.silu(total)), torch.zeros(4), x)),

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torch._guards import detect_fake_mode
 from torch.export import ExportedProgram
 
 from fromnode_graphs.capture.failures import explain
@@ -58,6 +59,13 @@ def default_title(value: Any) -> str:
     return "Edge" if hasattr(value, "methods") else "Graph"
 
 
+def _forget_pending_sizes(program: ExportedProgram) -> None:
+    """Lowering leaves the sizes that depend on data pending, on which the next lowering would fail."""
+    mode = detect_fake_mode([node.meta.get("val") for node in program.graph.find_nodes(op="placeholder")])
+    if mode and mode.shape_env:
+        mode.shape_env.pending_fresh_unbacked_symbols.clear()
+
+
 def lowered_bundle(value: Any, recipe_id: str | None = None) -> Bundle:
     """One object alone. An exported program has no provenance until it is lowered, so it is, as an upload would be."""
     known = recipes()
@@ -69,13 +77,18 @@ def lowered_bundle(value: Any, recipe_id: str | None = None) -> Bundle:
             raise BadInputError("A recipe starts from an exported program; pass what torch.export.export gave.")
         return bundle
     (exported,) = bundle.graphs
-    start = Start(value, exported, nodes_by_id(value.graph_module))
+
+    def start() -> Start:
+        _forget_pending_sizes(value)
+        return Start(value, exported, nodes_by_id(value.graph_module))
+
     for recipe in [it for it in known.values() if it.kind.automatic or it.kind.id == recipe_id]:
         try:
-            bundle.graphs.append(follow_recipe(recipe, lambda: start, lambda _step: None))
+            bundle.graphs.append(follow_recipe(recipe, start, lambda _step: None))
             bundle.titles[recipe.kind.id] = recipe.kind.title
         except Exception as error:  # noqa: BLE001 - ExecuTorch's refusals have no common class.
             exported.notices.append(f"There is no stage {recipe.kind.title}. {explain(error, exported)}")
+    _forget_pending_sizes(value)
     return bundle
 
 
