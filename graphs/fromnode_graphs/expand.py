@@ -1,14 +1,18 @@
 """A stored graph with its tables written out, so that each node stands alone."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from pydantic import Field
 
 from fromnode_graphs import limits
+from fromnode_graphs.lines import OriginLine, best_line, frames_of, origin_lines
+from fromnode_graphs.lines import source_line as source_line
 from fromnode_graphs.schema import (
     FORMAT,
     ChainEntry,
+    Conflict,
+    Delegation,
     Document,
     Frame,
     Graph,
@@ -29,7 +33,8 @@ class NodeSource(ChainEntry):
 class StageNode(NodeFacts):
     outputs: list[Value]
     stack_trace: list[Frame]
-    source_line: Frame | None = None
+    source_line: Frame | None = Field(default=None, description="Its own, or else the one that its origins share.")
+    origin_lines: list[OriginLine] | None = Field(default=None, description="Set where they add to its own line.")
     from_node: list[NodeSource]
 
 
@@ -45,13 +50,8 @@ class Stage(Document):
     plan: MemoryPlan | None = None
     folded: dict[str, str] | None = None
     matches: list[Match] | None = None
-
-
-def source_line(frames: list[Frame]) -> Frame | None:
-    """The innermost frame that the model's author wrote, or else the innermost one in a real file."""
-    own = [frame for frame in frames if not frame.internal]
-    real = [frame for frame in frames if not frame.file.startswith("<")]
-    return next(reversed(own or real or frames), None)
+    conflicts: list[Conflict] | None = None
+    delegation: Delegation | None = None
 
 
 def _chain(sources: list[Source], indexes: list[int], seen: set[int], depth: int) -> list[NodeSource]:
@@ -66,17 +66,19 @@ def _chain(sources: list[Source], indexes: list[int], seen: set[int], depth: int
     return chain
 
 
-def expand(graph: Graph, carried_handles: Mapping[str, int]) -> Stage:
+def expand(graph: Graph, carried_handles: Mapping[str, int], earlier: Iterable[Graph] = ()) -> Stage:
+    """`earlier` holds the stages that it descends from."""
+    theirs = origin_lines(graph, earlier)
     nodes = []
     for node in graph.nodes:
-        frames = [] if node.stack is None else [graph.frames[index] for index in graph.stacks[node.stack]]
         facts: dict[str, Any] = vars(node) | {"debug_handle": carried_handles.get(node.id, node.debug_handle)}
         nodes.append(
             StageNode(
                 **facts,
                 outputs=[graph.values[index] for index in node.values],
-                stack_trace=frames,
-                source_line=source_line(frames),
+                stack_trace=frames_of(graph, node),
+                source_line=best_line(graph, node, theirs.get(node.id, [])),
+                origin_lines=theirs.get(node.id),
                 from_node=_chain(graph.sources, node.sources, set(), 1),
             )
         )

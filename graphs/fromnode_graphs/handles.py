@@ -47,22 +47,45 @@ def complete_handles(graph: Graph) -> int:
 def carry_back(earlier: Graph, later: Graph) -> dict[str, int]:
     """The handle of each op of `earlier`, or REMOVED where nothing in `later` shares its greatest ancestor."""
     handles = {ancestor: node.debug_handle for node, ancestor in _ops_with_ancestor(later) if node.debug_handle}
-    carried = {node.id: handles.get(ancestor, REMOVED) for node, ancestor in _ops_with_ancestor(earlier)}
+    # A graph that has handles of its own keeps them.
+    carried = {
+        node.id: node.debug_handle or handles.get(ancestor, REMOVED) for node, ancestor in _ops_with_ancestor(earlier)
+    }
     # The ops of an inlined region are not removed: they live on under the handle of the region's node.
     traced = {""} | {split_id(node_id)[0] for node_id, handle in carried.items() if handle}
     return {node_id: handle for node_id, handle in carried.items() if split_id(node_id)[0] in traced}
 
 
+def _is_named(ancestor: Hashable) -> bool:
+    """A chain can end in an entry that has no node. All such entries look alike, whatever they stood for."""
+    return isinstance(ancestor, tuple) and bool(ancestor[0]) and ancestor[1] != -1
+
+
+def _handles_are_shared(earlier: Graph, later: Graph, known: list[Link]) -> bool:
+    """Every lowering counts from 1, so equal handles mean something only if the nodes that are linked agree on theirs."""
+    before, after = ({node.id: node.debug_handle for node in graph.nodes} for graph in (earlier, later))
+    agree = [after[link.node] == before[link.origin] for link in known if after[link.node] and before[link.origin]]
+    return bool(agree) and all(agree)
+
+
 def find_handle_links(earlier: Graph, later: Graph, known: list[Link]) -> list[Link]:
-    """Links for the ops that `known` leaves out, where exactly one earlier op shares their handle's ancestor."""
+    """Links for the ops that `known` leaves out, where exactly one earlier op has their chain's root or their handle."""
     linked = {link.node for link in known}
-    bearers = defaultdict(list)
+    by_root, by_handle = defaultdict(list), defaultdict(list)
     for node, ancestor in _ops_with_ancestor(earlier):
         if node.target != GETITEM and node.op != "get_attr":
-            bearers[ancestor].append(node)
+            by_handle[node.debug_handle].append(node)
+            if _is_named(ancestor):
+                by_root[ancestor].append(node)
     links = []
-    for node, ancestor in _ops_with_ancestor(later):
-        candidates = bearers[ancestor]
-        if node.debug_handle and node.id not in linked and len(candidates) == 1:
-            links.append(Link(node=node.id, origin=candidates[0].id, evidence="handle"))
+    unlinked = [(node, root) for node, root in _ops_with_ancestor(later) if node.debug_handle and node.id not in linked]
+    for node, ancestor in unlinked:
+        match by_root[ancestor]:
+            case [origin] if origin.debug_handle in (None, node.debug_handle):
+                links.append(Link(node=node.id, origin=origin.id, evidence="handle" if origin.debug_handle else "root"))
+    if _handles_are_shared(earlier, later, known + links):
+        for node, ancestor in unlinked:
+            match by_handle[node.debug_handle]:
+                case [origin] if not by_root[ancestor]:
+                    links.append(Link(node=node.id, origin=origin.id, evidence="handle"))
     return links

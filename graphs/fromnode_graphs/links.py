@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 
 from fromnode_graphs.builder import LIFTED_SCALAR, outer_weight, split_id
-from fromnode_graphs.schema import Graph, Link, Node
+from fromnode_graphs.schema import Evidence, Graph, Link, Node
+from fromnode_graphs.targets import DELEGATE, GETITEM
 
 _WEIGHTS = ("parameter", "buffer", "constant")
 
@@ -91,21 +92,34 @@ def _chain_is_trusted(node: Node) -> bool:
     return node.signature.startswith(f"constant:{LIFTED_SCALAR}")
 
 
+def _without_inlined_callers(earlier: Graph, origins: dict[str, list[str]]) -> dict[str, list[str]]:
+    """An op of a `no_grad` region carries the chain of the whole region. Its op in the body says more."""
+    bodies = {caller: tuple(prefixes) for caller, prefixes in _bodies_by_caller(earlier).items()}
+    return {
+        node_id: [it for it in found if it not in bodies or not any(other.startswith(bodies[it]) for other in found)]
+        for node_id, found in origins.items()
+    } if bodies else origins
+
+
 def find_links(earlier: Graph, later: Graph, observed: Mapping[str, list[str]] | None = None) -> list[Link]:
     """`observed` holds the origins that a watched pass showed, for the nodes that it showed any."""
     chained = _by_chain(earlier, later)
     observed = observed or {}
     origins = {node_id: [*dict.fromkeys([*found, *observed.get(node_id, ())])] for node_id, found in chained.items()}
+    origins = _without_inlined_callers(earlier, origins)
     signed = _by_signature(earlier, later, _matching_bodies(earlier, later, origins))
+    delegates = {node.id for node in later.nodes if node.target == DELEGATE}
     links = []
     for node in later.nodes:
+        other: Evidence = "observed"
+        # torch writes a `getitem` afresh, with no metadata, where it defines a size that depends on data.
+        if node.target == GETITEM and not origins[node.id] and node.inputs and node.inputs[0] not in delegates:
+            origins[node.id], other = origins[node.inputs[0]], "unpacks"
         if node.id in signed:
             links.append(Link(node=node.id, origin=signed[node.id], evidence="signature"))
         elif _chain_is_trusted(node):
-            for origin in origins[node.id]:
-                links.append(
-                    Link(
-                        node=node.id, origin=origin, evidence="from_node" if origin in chained[node.id] else "observed"
-                    )
-                )
+            links += [
+                Link(node=node.id, origin=origin, evidence="from_node" if origin in chained[node.id] else other)
+                for origin in origins[node.id]
+            ]
     return links

@@ -10,7 +10,7 @@ FORMAT = 1
 
 Op = Literal["placeholder", "call_function", "call_method", "call_module", "get_attr", "output"]
 Role = Literal["input", "parameter", "buffer", "constant", "body"]
-Evidence = Literal["from_node", "signature", "observed", "handle", "root", "serves"]
+Evidence = Literal["from_node", "signature", "observed", "handle", "root", "serves", "unpacks", "stack"]
 Status = Literal["pending", "running", "ready", "failed"]
 Content = Literal["steps", "partitions", "plan", "code", "matches"]
 
@@ -102,6 +102,25 @@ class Link(Document):
     evidence: Evidence
 
 
+class Conflict(Document):
+    """A node that carries the metadata of one earlier node, but was seen to come from another."""
+
+    node: str
+    named: str = Field(description="The node of the parent stage that its chain or metadata names.")
+    pass_name: str | None = None
+
+
+class Delegation(Document):
+    """The first three are the figures of ExecuTorch's `get_delegation_info`, which does not look into branches."""
+
+    partitions: int
+    delegated: int
+    outside: int
+    unpacking: int = Field(description="How many of `outside` are `getitem` nodes, which compute nothing.")
+    partitions_in_branches: int
+    outside_in_branches: int
+
+
 class Step(Document):
     """The graph after one pass, as its difference from the step before. It shares the tables of its stage."""
 
@@ -132,6 +151,9 @@ class PlannedTensor(Document):
     size: int
     start: int
     end: int = Field(description="The last step at which it is alive.")
+    alive: list[int] | None = Field(
+        default=None, description="`start` and `end` count its own graph's steps; these two, the whole program's."
+    )
 
 
 class MemoryPlan(Document):
@@ -162,6 +184,11 @@ class Graph(Document):
     plan: MemoryPlan | None = None
     folded: dict[str, str] | None = Field(default=None, description="Parent nodes that were folded into another.")
     matches: list[Match] | None = Field(default=None, description="Set, in place of links, for a second export.")
+    conflicts: list[Conflict] | None = None
+    delegation: Delegation | None = None
+    user_passes: list[str] | None = Field(
+        default=None, description="If the passes were watched: those that are not torch's or ExecuTorch's own."
+    )
 
     def holds(self) -> list[Content]:
         """What it has beside its nodes and links."""

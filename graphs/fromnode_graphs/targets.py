@@ -5,10 +5,12 @@ import re
 
 DELEGATE = "higher_order.executorch_call_delegate"
 GETITEM = "operator.getitem"
+MEMORY_VIEW = "memory.view"
 
 _PREFIXES = (
     "executorch.exir.dialects.edge.ops.",
     "executorch.exir.dialects.backend.ops.",
+    "executorch.exir.",
     "torch.ops.",
     "torch._ops.",
 )
@@ -18,6 +20,11 @@ _REPRS = (
     (re.compile(r"<built-in function (\w+)>"), "operator.{}"),
     (re.compile(r"<(?:function|built-in method) ([\w.]+) "), "{}"),
 )
+
+
+def is_bookkeeping(target: str) -> bool:
+    """Whether the node only allocates, views or frees memory. Older stages spell these with their package."""
+    return target.removeprefix("executorch.exir.") in ("memory.alloc", MEMORY_VIEW, "memory.free")
 
 
 @functools.lru_cache(maxsize=4096)

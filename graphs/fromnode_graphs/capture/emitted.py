@@ -6,8 +6,8 @@ from typing import Any
 import torch
 
 from fromnode_graphs.capture.live import Live, graphs_in, nodes_by_id
+from fromnode_graphs.delegation import partition_prefixes
 from fromnode_graphs.schema import Graph
-from fromnode_graphs.targets import DELEGATE
 
 _KEPT = "fromnode_debug_handle"
 
@@ -28,8 +28,7 @@ def restore_handles(graph: Graph, live: Live, nodes: Mapping[str, torch.fx.Node]
     """For a program that was emitted while nobody watched. ExecuTorch's own map leaves out the ops of branches."""
     if graph.plan is None or all(_KEPT in node.meta for node in nodes.values()):
         return
-    by_id = {node.id: node for node in graph.nodes}
-    partitions = tuple(f"{by_id[node.inputs[0]].id}/" for node in graph.nodes if node.target == DELEGATE)
+    partitions = tuple(partition_prefixes(graph))
     for node in graph.nodes:
         if node.debug_handle is not None and not node.id.startswith(partitions):
             is_instruction = "/" not in node.id and isinstance(nodes[node.id].target, torch._ops.OpOverload)

@@ -1,12 +1,18 @@
-"""One sentence from the pages of text that torch and ExecuTorch raise."""
+"""One sentence from the pages of text that torch and ExecuTorch raise: the cause, the op and its line."""
 
 import re
 
+from fromnode_graphs.capture.op_names import without_stand_ins
 from fromnode_graphs.errors import LoweringError
-from fromnode_graphs.schema import Graph
+from fromnode_graphs.lines import describe, own_line
+from fromnode_graphs.schema import Graph, Node
 
 _FAILING_NODE = re.compile(r"While executing %(\w+)|Failed deserializing node .*name='(\w+)'\)")
 _FAILING_OP = re.compile(r"Operator (?:torch\._?ops\.)?([\w.]+)")
+_MISMATCH = re.compile(r"Operator: <\w+: ([\w.]+)>.* with args: (\{.*)")
+_NO_OUT_VARIANT = re.compile(r"Missing out variants: \{(.*)\}")
+_FRAME = re.compile(r'File "(.*)", line (\d+)')
+_TRAINING_OPS = ("_native_batch_norm_legit_functional", "_batch_norm_with_update", "native_dropout", "rrelu_with_noise")
 
 
 def _causes(error: BaseException | None) -> list[BaseException]:
@@ -17,18 +23,63 @@ def _causes(error: BaseException | None) -> list[BaseException]:
     return causes
 
 
-def gist(error: BaseException) -> str:
-    root = _causes(error)[-1]
-    lines = [line.strip() for line in str(root).splitlines() if line.strip()]
-    return f"{type(root).__name__}: {lines[0][:240].rstrip('.:') if lines else 'no message'}"
+def _text(error: BaseException) -> str:
+    return without_stand_ins("\n".join(map(str, _causes(error))))
 
 
-def explain(error: BaseException, graph: Graph) -> LoweringError:
-    """One sentence from torch's pages of text, with the failing node where torch names one."""
+def _culprit(text: str, graph: Graph) -> Node | None:
+    """The exported node that the error is about, if it leaves no doubt. Later graphs use the same names for others."""
+    ops = [node for node in graph.nodes if node.op == "call_function"]
+    for match in _FAILING_NODE.finditer(text):
+        rest = text[match.end() :].partition("\n")[0]
+        for node in ops:
+            if node.id == (match[1] or match[2]) and (match[2] or node.target in rest):
+                return node
+    named = [node for match in _FAILING_OP.finditer(text) for node in ops if node.target == match[1]]
+    return named[0] if named else None
+
+
+def _place(text: str, graph: Graph) -> str:
+    if node := _culprit(text, graph):
+        return f" at {describe(graph, node)}"
+    lines = {(line.file, str(line.line)) for node in graph.nodes if (line := own_line(graph, node))}
+    frames = [frame for frame in _FRAME.findall(text) if frame in lines]
+    return f" at {':'.join(frames[-1])}" if frames else ""
+
+
+def gist(error: BaseException, graph: Graph) -> str:
+    text, root = _text(error), _causes(error)[-1]
+    if mismatch := _MISMATCH.search(text):
+        given = mismatch[2].partition("'__ret")[0]
+        dtypes = " and ".join(dict.fromkeys(re.findall(r"torch\.(\w+)", given)))
+        result = " and ".join(dict.fromkeys(re.findall(r"torch\.(\w+)", mismatch[2][len(given) :])))
+        # Each offender is followed by its own stack trace.
+        own = text[mismatch.end() :].partition("\nOperator: ")[0]
+        return f"{mismatch[1]} has mismatched dtypes, from {dtypes or 'no tensor'} to {result}{_place(own, graph)}"
+    lines = [line.strip() for line in without_stand_ins(str(root)).splitlines() if line.strip()]
+    first = re.sub(r" \(https?://.*", "", lines[0])[:240].rstrip(".:") if lines else "no message"
+    return f"{type(root).__name__}: {first}{_place(text, graph)}"
+
+
+def training_advice(error: BaseException) -> str | None:
+    text = _text(error)
+    return "call .eval() on the model before you export it" if any(op in text for op in _TRAINING_OPS) else None
+
+
+def explain(error: BaseException, graph: Graph, *, is_live: bool = False) -> LoweringError:
+    """The model is blamed only where ExecuTorch would refuse the program itself, and not just a copy made from a file."""
     if isinstance(error, LoweringError):
         return error
-    text = "\n".join(map(str, _causes(error)))
-    named = [match[1] or match[2] for match in _FAILING_NODE.finditer(text)]
-    named += [node.id for match in _FAILING_OP.finditer(text) for node in graph.nodes if node.target == match[1]]
-    place = f" at the node {named[0]}" if named else ""
-    return LoweringError(f"Lowering failed{place} ({gist(error)}); change that part of the model and export it again.")
+    missing = _NO_OUT_VARIANT.search(_text(error))
+    if advice := training_advice(error):
+        pass
+    elif missing and any(not op.startswith("aten::") for op in re.findall(r"\w+::\w+", missing[1])):
+        advice = "that op's library is not loaded here, or its backend takes it in: record your own pipeline instead"
+    elif is_live or missing:
+        advice = "ExecuTorch refuses this program, so change that part of the model and export it again"
+    else:
+        advice = (
+            "the model may be fine, since this is a copy rebuilt from the file without its weights: "
+            "try fromnode.show(program) where you exported it"
+        )
+    return LoweringError(f"Lowering failed ({gist(error, graph)}); {advice}.")

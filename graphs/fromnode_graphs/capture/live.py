@@ -54,7 +54,7 @@ def graphs_in(value: Any) -> list[Live]:
     return []
 
 
-def attribute(module: torch.nn.Module, path: str) -> Any:
+def attribute(module: torch.nn.Module | None, path: str) -> Any:
     found: Any = module
     for name in path.split("."):
         found = getattr(found, name, None)

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable
 from typing import Any
 
-from fromnode_graphs.capture.failures import gist
+from fromnode_graphs.capture.failures import gist, training_advice
 from fromnode_graphs.capture.live import Live, Start
 from fromnode_graphs.capture.recipe import Recipe, Report
 from fromnode_graphs.capture.watch.trail import BETWEEN_PASSES
@@ -14,7 +14,7 @@ from fromnode_graphs.schema import Graph
 
 
 def _attempt(recipe: Recipe[Any], options: Any, start: Start, report: Report, weightless: bool) -> Graph:
-    watcher = Watcher(keep_steps="steps" in recipe.kind.holds, aliases=start.aliases)
+    watcher = Watcher(keep_steps="steps" in recipe.kind.holds, runs_user_code=False, aliases=start.aliases)
     trail = watcher.begin(start.graph, Live.of(start.program), start.nodes)
     with watcher.watching(), recipe.weightless() if weightless else contextlib.nullcontext():
         lowered = recipe.lower(start.program, options, report)
@@ -42,9 +42,10 @@ def follow_recipe(
             failures.append(error)
             continue
         if failures:
+            advice = training_advice(failures[0])
             graph.notices.append(
-                f"ExecuTorch refuses this program by default ({gist(failures[0])}), "
-                f"so it was lowered with a relaxed check: {written}."
+                f"ExecuTorch refuses this program by default ({gist(failures[0], fresh.graph)}), "
+                f"so it was lowered with a relaxed check: {written}{f'; {advice}' if advice else ''}."
             )
         return graph
     raise failures[-1]

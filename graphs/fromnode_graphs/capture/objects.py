@@ -87,7 +87,7 @@ def lowered_bundle(value: Any, recipe_id: str | None = None) -> Bundle:
             bundle.graphs.append(follow_recipe(recipe, start, lambda _step: None))
             bundle.titles[recipe.kind.id] = recipe.kind.title
         except Exception as error:  # noqa: BLE001 - ExecuTorch's refusals have no common class.
-            exported.notices.append(f"There is no stage {recipe.kind.title}. {explain(error, exported)}")
+            exported.notices.append(f"There is no stage {recipe.kind.title}. {explain(error, exported, is_live=True)}")
     _forget_pending_sizes(value)
     return bundle
 

@@ -119,7 +119,9 @@ def _skipped_unless(kind: type, applies: Callable[[Any], bool]) -> Iterator[None
 
 def _is_simple(program: Any) -> bool:
     """Symbolic sizes make a result depend on the shape environment, and a subgraph needs its generated code."""
-    return not program.range_constraints and not program.graph.find_nodes(op="get_attr")
+    # With no tensor among its inputs, a graph is traced on real tensors.
+    is_fake = any(isinstance(node.meta.get("val"), FakeTensor) for node in program.graph.find_nodes(op="placeholder"))
+    return is_fake and not program.range_constraints and not program.graph.find_nodes(op="get_attr")
 
 
 def _faster_passes(generate: Callable[..., Any], stack: contextlib.ExitStack) -> Callable[..., Any]:

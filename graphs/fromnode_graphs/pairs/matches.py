@@ -4,12 +4,15 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from difflib import SequenceMatcher
+from itertools import islice
 
 from fromnode_graphs.builder import split_id
 from fromnode_graphs.schema import Graph, Match, Node
 
 _REFERENCE = re.compile(r"%\w+")
 _SYMBOL = re.compile(r"\b[su]\d+\b")
+_MOST_FEEDERS = 256
+INPUTS = "inputs"
 
 Look = dict[str, Hashable]
 
@@ -37,6 +40,29 @@ def _aligned(a: list[Node], b: list[Node], key: Callable[[Node], Hashable]) -> I
         yield from zip(a[x : x + size], b[y : y + size], strict=True)
 
 
+class _Wiring:
+    """Whether a matched node takes other inputs than before. An op put in or taken out on the way is no such change."""
+
+    def __init__(self, before: Graph, after: Graph, matched: dict[str, Node]) -> None:
+        self._was = self._feeders(before, {old.id: old.id for old in matched.values()})
+        self._is = self._feeders(after, {node_id: old.id for node_id, old in matched.items()})
+
+    @staticmethod
+    def _feeders(graph: Graph, known_as: dict[str, str]) -> dict[str, frozenset[str]]:
+        """For each node, itself if it is matched, and else the nearest matched nodes that feed it."""
+        found: dict[str, frozenset[str]] = {}
+        for node in graph.nodes:
+            feeding = (known for name in node.inputs for known in found.get(name, ()))
+            found[node.id] = frozenset([known_as[node.id]] if node.id in known_as else islice(feeding, _MOST_FEEDERS))
+        return found
+
+    def differs(self, old: Node, new: Node) -> bool:
+        if len(old.inputs) != len(new.inputs):
+            return True
+        pairs = [(self._was.get(was), self._is.get(now)) for was, now in zip(old.inputs, new.inputs, strict=True)]
+        return any(was and now and was.isdisjoint(now) for was, now in pairs)
+
+
 def find_matches(before: Graph, after: Graph) -> list[Match]:
     looks = {id(node): _look(graph, node) for graph in (before, after) for node in graph.nodes}
     matched: dict[str, Node] = {}
@@ -57,11 +83,12 @@ def find_matches(before: Graph, after: Graph) -> list[Match]:
     align(lambda node: node.module, "op")
     # What is left may have moved to a renamed module.
     align(lambda _: None, "op", "arguments", "shape", "dtype")
+    wiring = _Wiring(before, after, matched)
     return [
         Match(
             node=node.id,
             other=old.id,
-            changed=[it for it, value in looks[id(node)].items() if value != looks[id(old)][it]],
+            changed=[it for it, value in looks[id(node)].items() if value != looks[id(old)][it]] + [INPUTS] * wiring.differs(old, node),
         )
         for node in after.nodes
         if (old := matched.get(node.id))

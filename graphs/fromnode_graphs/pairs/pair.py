@@ -2,7 +2,7 @@
 
 from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.kinds import EXPORTED
-from fromnode_graphs.pairs.matches import find_matches
+from fromnode_graphs.pairs.matches import INPUTS, find_matches
 from fromnode_graphs.pairs.quantized import is_quantizing, link_quantized
 from fromnode_graphs.schema import Bundle, Graph
 
@@ -36,7 +36,7 @@ def pair_graphs(first: Graph, second: Graph) -> tuple[Bundle, bool]:
     later.parent, later.matches = EXPORTED, find_matches(earlier, later)
     ops = _op_ids(later)
     # An op that differs in shape and in arguments or module is no sign of one model.
-    alike = sum(match.node in ops and len(match.changed) <= 1 for match in later.matches)
+    alike = sum(match.node in ops and len({*match.changed} - {INPUTS}) <= 1 for match in later.matches)
     if alike < _LEAST_MATCHED * min(len(ops), len(_op_ids(earlier))):
         raise BadInputError(
             "These two files are unrelated, since neither was quantized from the other and most of their ops differ; "

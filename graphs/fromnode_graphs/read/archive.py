@@ -6,7 +6,7 @@ import struct
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import IO
 
@@ -22,6 +22,10 @@ GRAPH_ENTRY = re.compile(
 )
 NESTED_ARCHIVE = re.compile(r"\.(pt2|zip)$", re.IGNORECASE)
 
+RECORDED_EDGE = "edge_dialect_exported_program"
+
+# The further programs of an ETRecord stand beside its edge program, as NAME/METHOD, each with three pickles.
+_EXTRA_RECORDED = re.compile(r".+/[^/]+(?<!_state_dict)(?<!_constants)(?<!_example_inputs)")
 _LITTER = re.compile(r"(^|/)(__MACOSX/|\._)")
 _ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, struct.error, EOFError, ValueError, OverflowError)
 _CHUNK = limits.MIB
@@ -74,6 +78,13 @@ def _check_directory_size(file: IO[bytes]) -> None:
         raise _too_many_entries()
 
 
+def _extra_recorded(names: Iterable[str], graphs: dict[str, str]) -> dict[str, str]:
+    """Only where the record is the whole archive: beside a folder that holds one, other files can be anything."""
+    if not any(name == role and role.startswith(RECORDED_EDGE) for name, role in graphs.items()):
+        return {}
+    return {name: name for name in names if name not in graphs and _EXTRA_RECORDED.fullmatch(name)}
+
+
 class _Search:
     """One walk through an upload and the archives inside it, which share one allowance."""
 
@@ -90,6 +101,7 @@ class _Search:
             if len(self.names) > limits.ARCHIVE_ENTRIES:
                 raise _too_many_entries()
             graphs = {name: match[1] for name in members if (match := GRAPH_ENTRY.search(name))}
+            graphs |= _extra_recorded(members, graphs)
             for name, role in graphs.items():
                 self._count_graph(members[name].file_size)
                 yield Entry(folder + name, role, b"".join(_chunks(archive, members[name])))

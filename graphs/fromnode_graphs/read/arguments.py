@@ -31,8 +31,9 @@ DTYPES = {
     34: "uint32",
     35: "uint64",
 }
+# ExecuTorch's own writer numbers these three otherwise, with codes that torch does not use.
+_EXECUTORCH_DTYPES = {14: 28, 15: 30, 16: 29}
 _ENUMS = {
-    "as_scalar_type": DTYPES,
     "as_memory_format": {1: "contiguous_format", 2: "channels_last", 3: "channels_last_3d", 4: "preserve_format"},
     "as_layout": {1: "sparse_coo", 2: "sparse_csr", 3: "sparse_csc", 4: "sparse_bsr", 5: "sparse_bsc", 7: "strided"},
 }
@@ -59,6 +60,14 @@ class Word:
 @dataclass(frozen=True, slots=True)
 class UnknownKind:
     kind: str
+
+
+def torch_dtype_code(code: int) -> int:
+    return _EXECUTORCH_DTYPES.get(code, code)
+
+
+def dtype_name(code: int) -> str:
+    return DTYPES.get(torch_dtype_code(code), f"dtype {code}")
 
 
 def device_name(device: wire.Device) -> str:
@@ -96,7 +105,9 @@ def plain(argument: Any) -> Any:
             return Word(device_name(content))
         case "as_operator":
             return Word(short_target(content))
-        case "as_scalar_type" | "as_memory_format" | "as_layout":
+        case "as_scalar_type":
+            return Word(dtype_name(content))
+        case "as_memory_format" | "as_layout":
             return Word(_ENUMS[kind].get(content, f"{kind.removeprefix('as_')} {content}"))
     return UnknownKind(kind)
 

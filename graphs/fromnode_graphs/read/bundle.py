@@ -47,10 +47,13 @@ def _check_nodes(graph: Graph, nodes: list[Node], links: list[Link], earlier: li
 
 def _check_contents(graph: Graph) -> None:
     ids = {node.id for node in graph.nodes}
+    _require(all(conflict.node in ids for conflict in graph.conflicts or ()), "a conflict")
     for kernel in graph.kernels or ():
         _require(ids.issuperset(kernel.nodes) and all(len(span) == 2 for span in kernel.lines), "a kernel")
     for tensor in graph.plan.tensors if graph.plan else ():
         _require(tensor.node in ids and min(tensor.offset, tensor.size, tensor.start) >= 0, "its memory plan")
+        _require(tensor.alive is None or (len(tensor.alive) == 2 and min(tensor.alive) >= 0), "its memory plan")
+        _require(max(tensor.end, *tensor.alive or (0,)) <= 2 * limits.NODES, "its memory plan")
         _require(_within([tensor.arena], len(graph.plan.arenas if graph.plan else ())), "its memory plan")
 
 
@@ -60,6 +63,8 @@ def _check(graph: Graph, parent_nodes: list[Node]) -> None:
     _require(all(_within([module.parent], at) for at, module in enumerate(graph.modules)), "a module")
     _require(not graph.matches, "parts that only a server makes")
     _check_contents(graph)
+    origins = {node.id for node in parent_nodes}
+    _require(all(conflict.named in origins for conflict in graph.conflicts or ()), "a conflict")
     _require({*(graph.folded or {}).values()} <= {node.id for node in parent_nodes}, "a folded node")
     _check_nodes(graph, graph.nodes, graph.links, parent_nodes)
     before: list[Node] = []

@@ -211,7 +211,7 @@ class _GraphReader:
 
     def _values(self, name: str) -> list[int]:
         if tensor := self._graph["tensor_values"].get(name):
-            dtype = arguments.DTYPES.get(tensor["dtype"], f"dtype {tensor['dtype']}")
+            dtype = arguments.dtype_name(tensor["dtype"])
             shape = tuple(map(self._program.size, tensor["sizes"]))
             return [self._builder.tensor(dtype, shape, arguments.device_name(tensor["device"]))]
         if name in self._scalars:

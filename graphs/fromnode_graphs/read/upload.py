@@ -14,7 +14,6 @@ from fromnode_graphs.read.etrecord import read_record
 from fromnode_graphs.read.program import read_program
 from fromnode_graphs.schema import Bundle
 
-_RECORDED_EDGE = "edge_dialect_exported_program"
 _RECORDED_BESIDE = ("exported_program", "export_graph_id")
 
 
@@ -36,12 +35,12 @@ def _read_exported(text: bytes) -> Bundle:
 def _members(entries: list[archive.Entry]) -> Iterator[Member]:
     by_path = {entry.path: entry.content for entry in entries}
     # A record's exported program is that of `forward`, so that method comes first.
-    for index, entry in sorted(enumerate(entries), key=lambda pair: pair[1].role != f"{_RECORDED_EDGE}/forward"):
+    for index, entry in sorted(enumerate(entries), key=lambda pair: pair[1].role != f"{archive.RECORDED_EDGE}/forward"):
         if entry.role in _RECORDED_BESIDE:
             continue
         model_id = archive.content_id(entries, index)
         folder = entry.path.removesuffix(entry.role)
-        if entry.role.startswith(_RECORDED_EDGE):
+        if entry.role.startswith(archive.RECORDED_EDGE):
             method = entry.role.partition("/")[2] or "forward"
             exported, graph_id = (
                 by_path.get(folder + name) if method == "forward" else None for name in _RECORDED_BESIDE
@@ -49,6 +48,8 @@ def _members(entries: list[archive.Entry]) -> Iterator[Member]:
             yield Member(model_id, method, functools.partial(read_record, entry.content, exported, graph_id))
         elif entry.role == bundle.ENTRY:
             yield Member(model_id, folder.partition("/")[0], functools.partial(bundle.read_bundle, entry.content))
+        elif not archive.GRAPH_ENTRY.search(entry.role):
+            yield Member(model_id, entry.role, functools.partial(_read_exported, entry.content), entry.content)
         else:
             name = PurePosixPath(entry.role).stem
             label = folder.partition("/")[0] if folder and name in ("model", "serialized_exported_program") else name

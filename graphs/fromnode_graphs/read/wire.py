@@ -1,6 +1,7 @@
 """The shape of a serialized ExportedProgram, wide enough for every writer from torch 2.4 on."""
 
 import functools
+import re
 from typing import Any, NotRequired
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
@@ -10,6 +11,8 @@ from fromnode_graphs import limits
 from fromnode_graphs.errors import BadInputError, TooLargeError, quoted
 
 NEWEST_SCHEMA = 8
+# The earliest versions are bare numbers. torch 2.4 writes 5.3.
+_EARLY_SCHEMA = re.compile(rb'"schema_version":\s*(\d|\{\s*"major":\s*([0-4]\b|5,\s*"minor":\s*[0-2]\b))')
 
 
 class Named(TypedDict):
@@ -207,6 +210,11 @@ def parse_program(text: bytes) -> Program:
         first = error.errors(include_input=False, include_url=False)[0]
         if "recursion" in first["msg"].lower():
             raise too_deep() from None
+        if _EARLY_SCHEMA.search(text):
+            raise BadInputError(
+                "This file was written by a torch older than 2.4, whose layout fromnode does not read; "
+                "export the model again with a newer torch."
+            ) from None
         place = ".".join(map(str, first["loc"][-4:]))
         raise damaged(f"{first['msg']} at {quoted(place)}" if place else first["msg"]) from None
 

@@ -1,23 +1,43 @@
 """`fromnode check`"""
 
-import json
 from pathlib import Path
 from typing import Any
 
 from fromnode.commands.flags import command, flag
 from fromnode.commands.offline import file_flags, open_file, require_ready, scratch_service
 from fromnode.commands.terminal import printable
-from fromnode_graphs.check import find_losses
+from fromnode_graphs.check import Checked, Findings, check_stage
 from fromnode_graphs.errors import BadInputError
+
+
+_UNWATCHED = "a pass that was not watched"
+
+
+def _listed(found: Findings) -> list[str]:
+    losses = [f"{it.stage}:{it.node}  {it.target}  lost its {it.lost} in {it.pass_name or _UNWATCHED}" for it in found.losses]
+    return losses + [
+        f"{it.stage}:{it.node}  {it.target}  carries the metadata of {it.named}, but came from "
+        f"{' and '.join(it.origins) or 'another op'}, in {it.pass_name or _UNWATCHED}"
+        for it in found.conflicts
+    ]
+
+
+def _report(checked: Checked) -> list[str]:
+    lines = _listed(checked)
+    lines.append(f"Ops that lost their provenance or stack trace: {len(checked.losses)}")
+    lines.append(f"Ops whose evidence disagrees: {len(checked.conflicts)}")
+    if apart := _listed(checked.by_torch):
+        lines += ["", "Not counted, since torch or ExecuTorch itself does this:", *(f"  {line}" for line in apart)]
+    return lines
 
 
 @command
 @file_flags
 @flag("--strict", is_flag=True, help="also list size arithmetic and runtime asserts")
 def run(file: Path, as_json: bool, label: str | None, stages: list[str], strict: bool, **limits: Any) -> int:
-    """List the ops that lost their provenance or stack trace, with the pass that lost it.
+    """List the ops that lost their provenance or stack trace, or whose evidence disagrees, with the pass.
 
-    Exits with 1 if there are any.
+    Exits with 1 if any is the doing of your own passes.
     """
     with scratch_service(limits) as service:
         model = open_file(service, file, label, stages)
@@ -28,12 +48,8 @@ def run(file: Path, as_json: bool, label: str | None, stages: list[str], strict:
         raise BadInputError(
             "No stage of this file was made from another, so there is nothing to check; record a lowering."
         )
-    losses = [loss for earlier, later in pairs for loss in find_losses(earlier, later, strict=strict)]
-    if as_json:
-        print(json.dumps({"losses": [loss.model_dump() for loss in losses]}, indent=1))
-    else:
-        for loss in losses:
-            culprit = loss.pass_name or "a pass that was not watched"
-            print(printable(f"{loss.stage}:{loss.node}  {loss.target}  lost its {loss.lost} in {culprit}"))
-        print(f"Ops that lost their provenance or stack trace: {len(losses)}")
-    return 1 if losses else 0
+    checked = Checked()
+    for earlier, later in pairs:
+        check_stage(earlier, later, checked, strict=strict)
+    print(checked.model_dump_json(indent=1) if as_json else "\n".join(map(printable, _report(checked))))
+    return 1 if checked.losses or checked.conflicts else 0

@@ -10,7 +10,7 @@ from fromnode.commands.flags import command
 from fromnode.commands.offline import file_flags, make_stages, open_file, require_ready, scratch_service
 from fromnode.commands.terminal import printable
 from fromnode_graphs.errors import NotFoundError, quoted
-from fromnode_graphs.expand import source_line
+from fromnode_graphs.lines import best_line, origin_lines, own_line
 from fromnode_graphs.schema import Graph, NodeRef
 
 
@@ -43,9 +43,11 @@ def run(file: Path, as_json: bool, label: str | None, stages: list[str], node: s
     graph = graphs[stage]
     nodes = {(name, it.id): it for name in graphs for it in graphs[name].nodes}
     found = nodes[stage, node_id]
-    line = source_line([] if found.stack is None else [graph.frames[index] for index in graph.stacks[found.stack]])
+    theirs = origin_lines(graph, graphs.values()).get(node_id, [])
+    line = best_line(graph, found, theirs)
     if as_json:
         about = {"stage": stage, "node": node_id, "target": found.target, "source_line": line and line.model_dump()}
+        about["origin_lines"] = [it.model_dump() for it in theirs]
         print(json.dumps(about | lineage.model_dump(), indent=1))
         return 0
 
@@ -64,7 +66,15 @@ def run(file: Path, as_json: bool, label: str | None, stages: list[str], node: s
         for later in graphs.values()
         if later.parent == stage and node_id in later.removed_by
     ]
-    if line:
+    lines += [
+        f"  conflict   its metadata names {graph.parent}:{conflict.named}, which it did not come from"
+        for conflict in graph.conflicts or ()
+        if conflict.node == node_id
+    ]
+    for it in theirs:
+        lines.append(f"  source     {it.line.file}:{it.line.line} in {it.line.function}, of its origin {it.stage}:{it.node}")
+        lines.append(f"             {it.line.code}")
+    if (line := own_line(graph, found)) and all(it.line != line for it in theirs):
         lines += [f"  source     {line.file}:{line.line} in {line.function}", f"             {line.code}"]
     lines.append(f"  dataflow   {len(lineage.upstream)} nodes upstream, {len(lineage.downstream)} downstream")
     print("\n".join(map(printable, lines)))

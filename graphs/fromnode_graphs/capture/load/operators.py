@@ -17,9 +17,22 @@ _ARITHMETIC = {
 _CONTROL_FLOW = {
     *("cond", "map_impl", "scan", "while_loop", "associative_scan", "invoke_subgraph", "flex_attention", "out_dtype"),
     *("wrap_with_set_grad_enabled", "wrap_with_autocast", "auto_functionalized", "auto_functionalized_v2"),
+    # These only call the subgraph or the op that they are given, which is screened like any other.
+    *("hints_wrapper", "with_effects"),
 }
+# What `vmap` and `jvp` leave in a graph. They take tensors and numbers, and only wrap tensors or count nesting levels.
+_TRANSFORMS = {
+    f"torch._functorch.predispatch.{name}"
+    for name in (
+        *("lazy_load_decompositions", "_add_batch_dim", "_remove_batch_dim"),
+        *("_vmap_increment_nesting", "_vmap_decrement_nesting", "_jvp_increment_nesting", "_jvp_decrement_nesting"),
+        *("_make_dual", "_unpack_dual", "_enter_dual_level", "_exit_dual_level", "_unwrap_for_grad"),
+    )
+}
+# Lowering runs it on fake tensors, where it does nothing. A program that holds it is never run on real ones.
+PRINT = "aten._print.default"
 _TENSOR_LIBRARIES = {"aten", "prims", "quantized_decomposed", "torchao", "dim_order_ops"}
-_SIDE_EFFECTS = re.compile(r"aten\.(from_file|save|load|_print|_cufft_\w+)\.")
+_SIDE_EFFECTS = re.compile(r"aten\.(from_file|save|load|_cufft_\w+)\.")
 _SIZE_QUERIES = re.compile(r"aten\.(sym_\w+|is_contiguous|dim|numel|size|stride)\.")
 _OPERATOR = re.compile(r"([A-Za-z_]\w*)\.([A-Za-z_]\w*)\.([A-Za-z_]\w*)", re.ASCII)
 
@@ -35,7 +48,7 @@ def _registered(namespace: str, name: str, overload: str) -> Any:
 def allowed_target(target: str) -> str | None:
     """The spelling of `target` for torch's loader, or None if it must not be called."""
     short = short_target(target)
-    if short in _ARITHMETIC:
+    if short in _ARITHMETIC or short in _TRANSFORMS:
         return "_" + short if short.startswith("operator.") else short
     if short.startswith("higher_order."):
         return f"torch.ops.{short}" if short.removeprefix("higher_order.") in _CONTROL_FLOW else None
@@ -49,6 +62,11 @@ def allowed_target(target: str) -> str | None:
     ):
         return f"torch.ops.{short}"
     return None
+
+
+def is_view(target: str) -> bool:
+    match = _OPERATOR.fullmatch(short_target(target))
+    return bool(match and match[1] == "aten" and getattr(_registered(*match.groups()), "is_view", False))
 
 
 def is_custom_op(target: str) -> bool:

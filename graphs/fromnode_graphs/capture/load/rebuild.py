@@ -41,6 +41,8 @@ class SavedProgram:
                 raise LoweringError(
                     f"The custom op {min(self._screen.custom_ops)} is never run, so nothing is measured."
                 )
+            if self._screen.prints:
+                raise LoweringError("This program prints, so it is never run; export it without aten._print.")
             weights = {
                 name: same_form(like, real, self._screen.aliases.get(name, name)) for name, like in weights.items()
             }
@@ -61,7 +63,11 @@ class SavedProgram:
         if custom := sorted(self._screen.custom_ops):
             notices.append(
                 f"The custom ops {', '.join(custom[:5])}{' and others' if custom[5:] else ''} were lowered through "
-                "stand-ins built from their recorded shapes, which have no decompositions or side effects."
+                "stand-ins built from their recorded shapes, which have no decompositions."
+                + "".join(
+                    f" The file does not say what {op} writes to; it is taken to be {' and '.join(written)}."
+                    for op, written in sorted(self._screen.assumed_writes.items())[:5]
+                )
             )
         return Start(program, self.graph, nodes, self._screen.aliases, notices)
 

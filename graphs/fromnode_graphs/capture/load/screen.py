@@ -8,16 +8,18 @@ from typing import Any
 from torch._export.serde.schema import SCHEMA_VERSION
 from torch.utils import _pytree as pytree
 
-from fromnode_graphs.capture.load.operators import allowed_target, is_custom_op
+from fromnode_graphs.capture.load.operators import PRINT, allowed_target, is_custom_op
 from fromnode_graphs.capture.load.packed import ACCESS, Packings
 from fromnode_graphs.capture.load.stand_ins import stand_in_for
+from fromnode_graphs.capture.load.writes import KNOWN_WRITES, Uses, functionalized_call
 from fromnode_graphs.errors import BadInputError, LoweringError, quoted
 from fromnode_graphs.read import arguments, expressions, wire
 from fromnode_graphs.read.program import STATE_SPECS, returns_one_value
 from fromnode_graphs.targets import short_target
 
 _POSITIONAL = 1
-_RANGE_KEY = re.compile(r"[a-z]{1,3}\d{1,6}|[s\d *+-]+")
+# A derived size such as `2*s0` has a range too, which torch's loader takes for a symbol's. It follows from that of `s0`.
+_RANGE_KEY = re.compile(r"[a-z]{1,3}\d{1,6}")
 _CPU = {"type": "cpu", "index": None}
 _STATE_NAME_FIELDS = {field for _, field in STATE_SPECS.values()}
 # torch pastes these names between quotes in generated code, and walks them as attribute paths.
@@ -45,6 +47,10 @@ class Screen:
         """The real name of each parameter or buffer that was given a plainer one."""
         self.devices: set[str] = set()
         self.custom_ops: set[str] = set()
+        self.assumed_writes: dict[str, tuple[str, ...]] = {}
+        self.prints = False
+        self._buffers: set[str] = set()
+        self._uses: dict[int, Uses] = {}
         self.packings = Packings([])
         self._root: wire.Graph | None = None
         self._symbols: set[str] = set()
@@ -53,6 +59,7 @@ class Screen:
         module = program["graph_module"]
         inputs = [self._spec(spec) for spec in module["signature"]["input_specs"]]
         self.packings = Packings([it["arg"]["name"] for kind, it in map(wire.variant, inputs) if kind in STATE_SPECS])
+        self._buffers = {spec["buffer"]["arg"]["name"] for spec in inputs if "buffer" in spec}
         self._root = module["graph"]
         graph = self._graph(self._root)
         outputs = [self._spec(spec) for spec in module["signature"]["output_specs"]]
@@ -82,7 +89,8 @@ class Screen:
             "opset_version": {},
             "range_constraints": self._ranges(program["range_constraints"]),
             "schema_version": {"major": SCHEMA_VERSION[0], "minor": SCHEMA_VERSION[1]},
-            "verifiers": ["TRAINING"],
+            # torch takes a program with effect tokens apart only if it is marked as decomposed.
+            "verifiers": ["ATEN" if any("token" in spec for spec in inputs) else "TRAINING"],
         }
 
     @staticmethod
@@ -147,11 +155,12 @@ class Screen:
         ]
         name = node.get("name")
         try:
-            inputs = [self._named_argument(named) for named in node["inputs"]]
+            wrapped = self._wrapped_custom_op(node, graph)
+            inputs = wrapped + [self._named_argument(named) for named in node["inputs"][len(wrapped) :]]
             if graph is self._root and (attribute := self.packings.attribute_read_by(node)):
                 target, inputs[1]["arg"] = f"torch.ops.{ACCESS}", {"as_string": attribute}
             elif is_custom_op(node["target"]):
-                target, inputs = self._stand_in(node, graph), [named | {"kind": _POSITIONAL} for named in inputs]
+                target, inputs = self._stand_in(node, graph, self._writes(node, graph)), [named | {"kind": _POSITIONAL} for named in inputs]
             else:
                 target = self._target(node["target"])
             return {
@@ -169,14 +178,33 @@ class Screen:
         except _RefusedError as refusal:
             raise LoweringError(f"The node {quoted(name or next(iter(made), ''))} {refusal}.") from None
 
-    def _stand_in(self, node: wire.Node, graph: wire.Graph) -> str:
+    def _writes(self, node: wire.Node, graph: wire.Graph) -> tuple[str, ...]:
+        op = short_target(node["target"])
+        if op in KNOWN_WRITES:
+            return KNOWN_WRITES[op]
+        if id(graph) not in self._uses:
+            self._uses[id(graph)] = Uses(graph, self._buffers)
+        if written := self._uses[id(graph)].likely_writes(node):
+            self.assumed_writes[op] = written
+        return written
+
+    def _wrapped_custom_op(self, node: wire.Node, graph: wire.Graph) -> list[dict[str, Any]]:
+        """The first argument of a node that wraps a custom op which writes in place; of any other node, nothing."""
+        op = node["inputs"][0]["arg"].get("as_operator", "") if node["inputs"] else ""
+        if short_target(node["target"]) != "higher_order.auto_functionalized_v2" or not is_custom_op(op):
+            return []
+        call, written = functionalized_call(node)
+        return [{"name": "", "arg": {"as_operator": self._stand_in(call, graph, written)}, "kind": _POSITIONAL}]
+
+    def _stand_in(self, node: wire.Node, graph: wire.Graph, written: tuple[str, ...]) -> str:
         op = short_target(node["target"])
         self.custom_ops.add(op)
-        if target := stand_in_for(op, node, graph):
+        if target := stand_in_for(op, node, graph, written):
             return target
         raise _RefusedError(f"calls the custom op {quoted(op)}, whose arguments or results no stand-in can have")
 
     def _target(self, target: str) -> str:
+        self.prints |= short_target(target) == PRINT
         if allowed := allowed_target(target):
             return allowed
         raise _RefusedError(f"calls {quoted(short_target(target))}, which is not a tensor op that fromnode may run")
@@ -195,6 +223,8 @@ class Screen:
                 return {kind: {"name": _identifier(content["name"]), "graph": self._graph(content["graph"])}}
             case "as_device":
                 return {kind: self._device(content)}
+            case "as_scalar_type":
+                return {kind: arguments.torch_dtype_code(content)}
             case "as_operator":
                 return {kind: self._target(content)}
             case "as_optional_tensor":
@@ -217,6 +247,7 @@ class Screen:
     def _tensor(self, meta: wire.TensorMeta) -> dict[str, Any]:
         return {
             **meta,
+            "dtype": arguments.torch_dtype_code(meta["dtype"]),
             "device": self._device(meta["device"]),
             "sizes": [self._symbolic(size) for size in meta["sizes"]],
             "strides": [self._symbolic(stride) for stride in meta["strides"]],

@@ -1,5 +1,6 @@
 """The program as the runtime gets it, with ExecuTorch's memory plan."""
 
+import importlib
 from types import SimpleNamespace
 from typing import Any
 
@@ -11,11 +12,15 @@ from fromnode_graphs.kinds import StageKind
 def _lower(program: Any, options: EdgeOptions, report: Report) -> Lowered:
     from executorch.exir import to_edge
 
-    from fromnode_graphs.capture.live import Live
+    from fromnode_graphs.capture.live import Live, nodes_by_id
 
     report("Running to_edge")
     edge = to_edge(program, compile_config=options.config())
     report("Planning memory")
+    if any(str(node.target).startswith("quantized_decomposed.") for node in nodes_by_id(program.graph_module).values()):
+        # The second holds the out variants of these ops, and needs the first.
+        for library in ("executorch.extension.pybindings.portable_lib", "executorch.kernels.quantized"):
+            importlib.import_module(library)
     return Lowered(Live.of(edge.to_executorch().exported_program()))
 
 

@@ -10,6 +10,7 @@ from fromnode_graphs.capture.live import Live, nodes_by_id
 from fromnode_graphs.capture.watch.finish import finish
 from fromnode_graphs.capture.watch.trail import Ground, Nodes
 from fromnode_graphs.links import find_links
+from fromnode_graphs.replayed import mend_replayed_views
 from fromnode_graphs.schema import Graph
 
 
@@ -40,6 +41,8 @@ def _link_to_nearest(graph: Graph, nodes: Nodes, shown: list[tuple[Graph, Nodes]
         if explained and explained >= best:
             best, parent = explained, earlier
             graph.parent, graph.links = earlier.stage, links
+    if parent:
+        mend_replayed_views(parent, graph)
     return parent
 
 

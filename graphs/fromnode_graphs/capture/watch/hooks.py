@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import re
 import threading
 from collections.abc import Callable, Iterator
 from typing import Any, Protocol
@@ -21,13 +22,22 @@ from torchao.quantization.pt2e import quantize_pt2e as pt2e
 from fromnode_graphs.capture.emitted import keep_handles
 from fromnode_graphs.capture.live import Live, graphs_in
 from fromnode_graphs.capture.patches import Patch, rebound, replaced, shared
+from fromnode_graphs.capture.watch import tracing
 from fromnode_graphs.capture.watch.refusals import partition_with_reasons
 
 
+_LIBRARY = re.compile(r"(torch|torchao|executorch)\.")
+
+
 class Listener(Protocol):
+    @property
+    def stamp(self) -> str: ...
+
     def before(self, live: Live) -> None: ...
 
-    def after(self, live: Live, pass_name: str) -> None: ...
+    def after(self, live: Live, pass_name: str, *, by_user: bool) -> None: ...
+
+    def size_fixed(self, symbol: str, value: int, node: torch.fx.Node | None) -> None: ...
 
 
 class _ThisThread(threading.local):
@@ -63,10 +73,11 @@ def _as_pass(function: Callable[..., Any], name: str | None) -> Callable[..., An
                 for live in taken:
                     listener.before(live)
             result = function(*args, **kwargs)
+            package = getattr(function if name else type(args[0]), "__module__", None) or ""
             for listener in _thread.listeners:
                 # A pass that returns nothing has worked in place.
                 for live in graphs_in(result) or taken:
-                    listener.after(live, name or type(args[0]).__name__)
+                    listener.after(live, name or type(args[0]).__name__, by_user=not _LIBRARY.match(package))
             return result
 
     return watched
@@ -110,6 +121,15 @@ def _emission() -> Patch:
     return replaced(_program, "emit_program", emit_program)
 
 
+def _stamps() -> list[str]:
+    return [listener.stamp for listener in _thread.listeners]
+
+
+def _tell_of_size(symbol: str, value: int, node: torch.fx.Node | None) -> None:
+    for listener in _thread.listeners:
+        listener.size_fixed(symbol, value, node)
+
+
 @contextlib.contextmanager
 def _all_hooks() -> Iterator[None]:
     # These change the graph without being passes.
@@ -128,6 +148,9 @@ def _all_hooks() -> Iterator[None]:
         _plain_passes(fx_pass_manager),
         _partitioners(),
         _emission(),
+        tracing.replayed_views(_stamps),
+        tracing.inlined_regions(_stamps),
+        tracing.fixed_sizes(_tell_of_size),
         rebound({function: _as_pass(function, function.__name__) for function in functions}),
     ):
         yield

@@ -2,18 +2,18 @@
 
 import pkgutil
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import torch
 
-from fromnode_graphs.builder import split_id
 from fromnode_graphs.capture.backend import backend_of
 from fromnode_graphs.capture.live import nodes_by_id
 from fromnode_graphs.capture.op_names import target_name
 from fromnode_graphs.capture.patches import Patch, replaced, shared
+from fromnode_graphs.delegation import partition_prefixes
 from fromnode_graphs.schema import Graph
-from fromnode_graphs.targets import DELEGATE, GETITEM
+from fromnode_graphs.targets import DELEGATE, GETITEM, is_bookkeeping
 
 # A key of `node.meta`, which later passes copy along: a sentence for each backend that left the op out.
 _REFUSALS = "fromnode_refusals"
@@ -38,6 +38,13 @@ def _overhearing(method: str) -> Patch:
     return replaced(pkgutil.resolve_name(owner), name, refuse)
 
 
+def _overload(node: torch.fx.Node, configured: Iterable[str]) -> str:
+    """A partitioner can know one overload of an op and not another."""
+    op = target_name(node.target).partition(".")[2]
+    others = sorted(name for name in configured if name.partition(".")[0] == op.partition(".")[0])
+    return f"{op}, only for {' and '.join(others)}" if others else "this op"
+
+
 def partition_with_reasons(partitioner: Any, partition: Callable[[], Any]) -> Any:
     backend = backend_of(partitioner)
     reasons: dict[torch.fx.Node, str] = {}
@@ -54,7 +61,7 @@ def partition_with_reasons(partitioner: Any, partition: Callable[[], Any]) -> An
         if node in reasons:
             sentence = f"{backend.name} refused it: {reasons[node].rstrip('.')}."
         elif configured is not None and target_name(node.target).partition(".")[2] not in configured:
-            sentence = f"{backend.name} has no partitioner config for this op."
+            sentence = f"{backend.name} has no partitioner config for {_overload(node, configured)}."
         else:
             sentence = f"{backend.name} left it out and gave no reason."
         node.meta[_REFUSALS] = node.meta.get(_REFUSALS, {}) | {backend.name: sentence}
@@ -64,14 +71,14 @@ def partition_with_reasons(partitioner: Any, partition: Callable[[], Any]) -> An
 def explain_refusals(graph: Graph, live: Mapping[str, torch.fx.Node]) -> None:
     """Gives each op outside a partition its reason, if the graph has met a partitioner."""
     nodes = {node.id: node for node in graph.nodes}
-    partitions = tuple(
-        split_id(end)[0] for n in graph.nodes if n.target == DELEGATE for end in nodes[n.inputs[0]].bound or ()
-    )
+    partitions = tuple(partition_prefixes(graph))
     if not partitions and not any(_REFUSALS in node.meta for node in live.values()):
         return
     for node in graph.nodes:
         producer = nodes[node.inputs[0]] if node.target == GETITEM and node.inputs else node
         if node.op != "call_function" or producer.target == DELEGATE or node.id.startswith(partitions):
+            continue
+        if is_bookkeeping(node.target):
             continue
         if producer is not node:
             node.not_delegated = f"It unpacks {producer.name}, which is not delegated."

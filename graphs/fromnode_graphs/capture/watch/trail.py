@@ -1,6 +1,7 @@
 """One program on its way through a pipeline."""
 
 import itertools
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,11 +13,12 @@ from fromnode_graphs.capture.chains import Chains, Place, Places
 from fromnode_graphs.capture.live import Live, nodes_by_id
 from fromnode_graphs.capture.snapshot import Outline, Snapshot, arguments_of
 from fromnode_graphs.capture.watch.finish import finish
-from fromnode_graphs.capture.watch.origins import Seen, observed_origins
+from fromnode_graphs.capture.watch.origins import Seen, constant_of, link_step, observe_origins
 from fromnode_graphs.capture.watch.partitions import link_partitions
+from fromnode_graphs.delegation import count_delegation
 from fromnode_graphs.history import History, follow
-from fromnode_graphs.links import find_links
-from fromnode_graphs.schema import Graph, Node
+from fromnode_graphs.lines import describe
+from fromnode_graphs.schema import Delegation, Graph, Node
 
 Nodes = Mapping[str, torch.fx.Node]
 
@@ -32,6 +34,7 @@ class Ground:
     keep_steps: bool
     aliases: Mapping[str, str]
     stages: Places = field(default_factory=Places)
+    user_passes: set[str] = field(default_factory=set)
     numbers: Iterator[int] = field(default_factory=lambda: itertools.count(1))
     stamp: str = field(default_factory=lambda: f"fromnode_was_{next(_watchers)}")
     """The key of `node.meta` under which a node says what it was before the pass. Stamps outlive their watcher."""
@@ -59,6 +62,8 @@ class Trail:
         self._history = History(stage, keep_steps=self._ground.keep_steps)
         self._steps = Places()
         self._chains = Chains(GraphBuilder(""), self._find)
+        self._notices: list[str] = []
+        self._delegation: Delegation | None = stage.delegation
         self.has_moved = False
         """Whether a pass has run since the last stage."""
         self._remember(live, nodes)
@@ -78,6 +83,16 @@ class Trail:
         """Whether a chain of the graph reaches the head."""
         chains = Chains(GraphBuilder(""), self._find)
         return any(source.stage == self.head for source in Outline("", chains).take(live).sources)
+
+    def size_fixed(self, symbol: str, value: int, running: torch.fx.Node | None) -> None:
+        parent = self._history.parent
+        origins = self._history.origins_of(running and self._stamp_of(running) or "")
+        if any(re.search(rf"\b{symbol}\b", size) for it in parent.values for size in it.shape or ()):
+            culprits = " and ".join(describe(parent, node) for node in parent.nodes if node.id in origins)
+            self._notices.append(
+                f"The dynamic size {symbol} was fixed at {value} while lowering {culprits or 'this program'}, "
+                "so the lowered program takes no other size."
+            )
 
     def observe(self, live: Live, pass_name: str) -> None:
         nodes = nodes_by_id(live.module)
@@ -111,9 +126,12 @@ class Trail:
         )
         stamps = {node_id: stamp for node_id, node in nodes.items() if (stamp := self._stamp_of(node))}
         later.parent = earlier.stage
-        later.links = find_links(earlier, later, observed_origins(self._seen, nodes, stamps))
+        link_step(earlier, later, nodes, observe_origins(self._seen, nodes, stamps))
         link_partitions(later, nodes)
         follow(earlier, later, pass_name)
+        # ExecuTorch's figures are those from before to_executorch, which adds and removes ops.
+        if "non_const_buffer_sizes" not in getattr(live.module, "meta", ()):
+            self._delegation = count_delegation(later) if pass_name == "to_backend" or self._delegation else None
         self._history.add(pass_name, later)
         self.has_moved = True
         if not ground.keep_steps:
@@ -129,13 +147,18 @@ class Trail:
         head, stamp = self.head, self._ground.stamp
         self._live = live
         self._seen = {
-            node_id: Seen(node, node.all_input_nodes, node.name, node.target, node.args, node.kwargs, _has_stack(node))
+            node_id: Seen(node, node.all_input_nodes, node.name, node.target, node.args, node.kwargs, _has_stack(node), constant_of(node))
             for node_id, node in nodes.items()
         }
         self._arguments: dict[str, Any] = (
             {node_id: arguments_of(node) for node_id, node in nodes.items()} if self._ground.keep_steps else {}
         )
+        stamped: set[int] = set()
         for node_id, node in nodes.items():
+            # `new.meta = old.meta` leaves two nodes with one dictionary, which cannot hold two stamps.
+            if id(node.meta) in stamped:
+                node.meta = dict(node.meta)
+            stamped.add(id(node.meta))
             node.meta[stamp] = (head, node_id)
         (self._ground.stages if self._history.head is self._history.parent else self._steps).add(head, nodes)
 
@@ -150,6 +173,8 @@ class Trail:
         chains = Chains(self._chains.tables, self._find) if ground.keep_steps else ground.chains()
         graph = Snapshot(stage, chains, ground.aliases).take(live, self._earlier_inputs(live))
         history.link(graph)
+        graph.notices += self._notices
+        graph.delegation, graph.user_passes = self._delegation, sorted(ground.user_passes)
         return finish(graph, live, history.parent)
 
     def add_stage(self, stage: str) -> None:

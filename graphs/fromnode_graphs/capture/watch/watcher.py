@@ -13,10 +13,12 @@ from fromnode_graphs.schema import Graph
 
 
 class Watcher:
-    def __init__(self, *, keep_steps: bool, aliases: Mapping[str, str] | None = None) -> None:
+    def __init__(self, *, keep_steps: bool, runs_user_code: bool = True, aliases: Mapping[str, str] | None = None) -> None:
         """Links are the same with `keep_steps` and without. Steps add the graph after each pass, and cost time."""
         self.trails: list[Trail] = []
         self._ground = Ground(keep_steps, aliases or {})
+        if runs_user_code:
+            self._ground.user_passes.add(BETWEEN_PASSES)
         self._current: Trail | None = None
 
     @contextlib.contextmanager
@@ -29,6 +31,14 @@ class Watcher:
                 yield
         finally:
             copied.remove(self._ground.stamp)
+
+    @property
+    def stamp(self) -> str:
+        return self._ground.stamp
+
+    def size_fixed(self, symbol: str, value: int, node: torch.fx.Node | None) -> None:
+        if self._current:
+            self._current.size_fixed(symbol, value, node)
 
     def new_stage_id(self) -> str:
         return f"stage-{next(self._ground.numbers)}"
@@ -45,7 +55,9 @@ class Watcher:
     def before(self, live: Live) -> None:
         self.observe(live)
 
-    def after(self, live: Live, pass_name: str) -> None:
+    def after(self, live: Live, pass_name: str, *, by_user: bool) -> None:
+        if by_user:
+            self._ground.user_passes.add(pass_name)
         # What export gives need not come from any graph seen before.
         likely = self._current if pass_name != "export" else None
         if trail := self._trail_of(live) or likely:

@@ -17,9 +17,12 @@ router = APIRouter(prefix="/api/models/{id}")
 def get_stage(service: CurrentService, id: str, stage: str) -> Response:
     """Every node of a stage, each with its stack trace and its whole chain."""
     graph = service.store.stages.graph(id, stage)
-    children = (state for state in service.store.model(id).stages if state.parent == stage and state.status == "ready")
-    child = next(children, None)
-    return respond(expand(graph, service.store.stages.graph(id, child.id).parent_handles if child else {}))
+    states = service.store.model(id).stages
+    child = next((state for state in states if state.parent == stage and state.status == "ready"), None)
+    earlier = [graph]
+    while earlier[-1].parent:
+        earlier.append(service.store.stages.graph(id, earlier[-1].parent))
+    return respond(expand(graph, service.store.stages.graph(id, child.id).parent_handles if child else {}, earlier[1:]))
 
 
 @router.get("/stages/{stage}/graph", response_model=Graph)

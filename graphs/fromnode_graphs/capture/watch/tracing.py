@@ -1,0 +1,88 @@
+"""Keeps a node's stamp true where tracing would give it another node's metadata. Nothing of torch's own is changed.
+
+While a graph is traced again, each new node copies its stamp from `fx.traceback.current_meta`.
+"""
+
+import contextlib
+import functools
+import inspect
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+from torch._higher_order_ops import hints_wrap, wrap
+from torch.fx import traceback
+
+from fromnode_graphs.capture.patches import Patch, replaced
+
+Stamps = Callable[[], list[str]]
+"""The stamps' keys of the watchers on this thread."""
+
+
+@contextlib.contextmanager
+def _stamped_as(node: torch.fx.Node, keys: list[str]) -> Iterator[None]:
+    stamps = {key: node.meta[key] for key in keys if key in node.meta}
+    with replaced(traceback, "current_meta", traceback.current_meta | stamps) if stamps else contextlib.nullcontext():
+        yield
+
+
+def replayed_views(keys: Stamps) -> Patch:
+    """After an in-place write, a view is made again when it is next used, under the metadata of that user."""
+    original = traceback.set_current_replay_node
+
+    @contextlib.contextmanager
+    def set_current_replay_node(node: torch.fx.Node | None) -> Iterator[None]:
+        with original(node), _stamped_as(node, keys()) if node else contextlib.nullcontext():
+            yield
+
+    return replaced(traceback, "set_current_replay_node", set_current_replay_node)
+
+
+class _Stamping(torch.fx.Interpreter):
+    def __init__(self, body: torch.fx.GraphModule, keys: list[str]) -> None:
+        super().__init__(body)
+        self.extra_traceback = False
+        self._keys = keys
+
+    def _set_current_node(self, node: torch.fx.Node) -> Any:
+        return _stamped_as(node, self._keys)
+
+
+def _op_by_op(body: Any, keys: list[str]) -> Any:
+    is_traced = keys and traceback.has_preserved_node_meta() and isinstance(body, torch.fx.GraphModule)
+    return functools.partial(_Stamping(body, keys).run, enable_io_processing=False) if is_traced else body
+
+
+@contextlib.contextmanager
+def inlined_regions(keys: Stamps) -> Iterator[None]:
+    """The body of a `no_grad` or autocast region is called as a whole, so all its ops get the region's metadata."""
+
+    def entering(original: Callable[..., Any]) -> Callable[..., Any]:
+        return lambda op, *args, **kwargs: original(op, *(_op_by_op(arg, keys()) for arg in args), **kwargs)
+
+    with contextlib.ExitStack() as stack:
+        for kind in (wrap.WrapWithSetGradEnabled, wrap.WrapWithAutocast, hints_wrap.HintsWrapper):
+            stack.enter_context(replaced(kind, "__call__", entering(kind.__call__)))
+        yield
+
+
+def _running_node() -> torch.fx.Node | None:
+    """Read from the call stack, since ExecuTorch's verifier runs a graph too, and leaves no other sign of where it is."""
+    frame = inspect.currentframe()
+    while frame and frame.f_code is not torch.fx.Interpreter.run_node.__code__:
+        frame = frame.f_back
+    return frame.f_locals["n"] if frame else None
+
+
+def fixed_sizes(tell: Callable[[str, int, torch.fx.Node | None], None]) -> Patch:
+    """Tells of each symbolic size that tracing finds can have only one value, and of the node that it was running."""
+    shapes = torch.fx.experimental.symbolic_shapes.ShapeEnv
+    original = shapes._set_replacement
+
+    def set_replacement(env: Any, symbol: Any, value: Any, *args: Any, **kwargs: Any) -> None:
+        was_free = symbol not in env.replacements
+        original(env, symbol, value, *args, **kwargs)
+        if was_free and getattr(env.replacements.get(symbol), "is_Integer", False):
+            tell(str(symbol), int(env.replacements[symbol]), _running_node())
+
+    return replaced(shapes, "_set_replacement", set_replacement)

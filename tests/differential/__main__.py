@@ -1,0 +1,135 @@
+"""Compares fromnode, given a file, with ExecuTorch, given the live program: python -m tests.differential [options]
+
+Prints each fault and the counts, and exits with 1 if there is a fault. Each program runs in a process of its own,
+since a failed export can leave torch in a state of its own.
+"""
+
+import argparse
+import contextlib
+import functools
+import gc
+import json
+import logging
+import multiprocessing
+import random
+import re
+import signal
+import sys
+import warnings
+import zlib
+from collections import Counter
+from pathlib import Path
+
+import torch
+
+from fromnode_graphs.capture.shortcuts import ops_loaded_once
+from fromnode_graphs.errors import FromnodeError
+from tests.differential.corpus import corpus
+from tests.support.archives import save
+from tests.support.library import opened
+from tests.support.live_oracle import Live, RefusedError
+from tests.support.programs import PROGRAMS
+
+SECONDS_EACH = 600
+builders = functools.cache(corpus)
+
+
+class TooSlow(BaseException):
+    pass
+
+
+def _give_up(*_):
+    raise TooSlow
+
+
+def _has_share(name, one_in):
+    """Planning and partitioning cost several lowerings, so single ops and modules take turns."""
+    return name.startswith("transformers") or zlib.crc32(f"{one_in}{name}".encode()) % one_in == 0
+
+
+def _faults(name, counts):
+    fresh = []
+
+    def build():
+        torch.manual_seed(0)
+        random.seed(0)
+        return fresh.pop() if fresh else builders()[name]()
+
+    try:
+        program = build()
+        archive = save(program)
+    except Exception:  # noqa: BLE001 - torch refuses in many ways.
+        counts["torch does not export or save"] += 1
+        return
+    if name.endswith("/dynamic") and not program.range_constraints:
+        counts["allows no dynamic size"] += 1
+        return
+    fresh.append(program)
+    try:
+        live = Live(build)
+    except RefusedError:
+        counts["ExecuTorch does not lower"] += 1
+        return
+    counts.update(["programs", f"programs of {name.partition('/')[0]}", f"programs, {name.rpartition('/')[2]}"])
+    yield from live.edge_faults(opened(archive, "edge"), counts)
+    with contextlib.suppress(RefusedError):
+        if _has_share(name, 3):
+            theirs = live.arenas()
+            counts["arenas"] += 1
+            if (ours := opened(archive, "memory").graphs["memory"].plan.arenas) != theirs:
+                yield f"arena: {ours}, not {theirs}"
+    with contextlib.suppress(RefusedError):
+        if _has_share(name, 8) and not re.fullmatch("transformers.*/dynamic", name):
+            theirs = live.delegation()
+            counts["partitionings"] += 1
+            ours = opened(archive, "delegated").graphs["delegated"].delegation
+            if (ours := (ours.partitions, ours.delegated, ours.outside) if ours else (0, 0, 0)) != theirs:
+                yield f"partitions: {ours}, not {theirs}"
+
+
+def compare(name):
+    counts, faults = Counter(), []
+    signal.signal(signal.SIGALRM, _give_up)
+    signal.alarm(SECONDS_EACH)
+    try:
+        faults.extend(_faults(name, counts))
+    except FromnodeError as error:
+        faults.append(f"refused: {error}")
+    except (Exception, TooSlow) as error:  # noqa: BLE001 - one program's fault must not hide the others'.
+        faults.append(f"crashed: {error!r}"[:400])
+    return {"name": name, "counts": counts, "faults": faults}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", default="", help="a regular expression for the programs' names")
+    parser.add_argument("--sample", type=int, help="a seeded choice of this many of them")
+    parser.add_argument("--jobs", type=int, default=2)
+    parser.add_argument("--log", type=Path, help="one line of JSON for each program; a run goes on where its log ends")
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")
+    logging.disable(logging.CRITICAL)
+    torch.set_num_threads(1)
+    names = [name for name in builders() if re.search(options.only, name)]
+    names = random.Random(0).sample(names, options.sample or len(names))
+    results = [json.loads(line) for line in options.log.read_text().splitlines()] if options.log and options.log.exists() else []
+    done = {result["name"] for result in results}
+    with ops_loaded_once():
+        # What the first lowering loads is then there for every fork.
+        opened(save(PROGRAMS["conv"]()), "edge", "delegated", "memory")
+        gc.freeze()
+        gc.set_threshold(200_000, 20, 100)
+        with multiprocessing.get_context("fork").Pool(options.jobs, maxtasksperchild=1) as pool:
+            for result in pool.imap_unordered(compare, [name for name in names if name not in done]):
+                results.append(result)
+                if options.log:
+                    with options.log.open("a") as log:
+                        print(json.dumps(result), file=log)
+    faults = [f"{result['name']}: {fault}" for result in results for fault in result["faults"][:3]]
+    counts = sum((Counter(result["counts"]) for result in results), Counter())
+    print(*faults, json.dumps(dict(sorted(counts.items())), indent=1), sep="\n")
+    return bool(faults)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
