@@ -1,9 +1,15 @@
+import io
+
 import pytest
-from executorch.devtools.etrecord import parse_etrecord
+import torch
+from executorch import exir
+from executorch.devtools.etrecord import generate_etrecord, parse_etrecord
 from executorch.devtools.inspector._inspector_utils import propagate_back_debug_handle
 
 from fromnode_graphs.errors import BadInputError
-from tests.support.archives import zipped
+from tests.support.archives import program_of, zipped
+from tests.support.awkward import applied
+from tests.support.library import lowered
 from tests.support.library import Opened, members, opened
 from tests.support.oracle import fx_nodes
 from tests.support.records import edge_only_record, etrecord
@@ -40,3 +46,21 @@ def test_edge_only_record_opens_and_empty_one_is_named():
     assert "no exported program" in opened(edge_only_record()).stage("edge")["notices"][0]
     with pytest.raises(BadInputError, match="ETRecord holds no edge graph"):
         members(zipped({"ETRECORD_V0": ""}))
+
+
+@pytest.mark.parametrize("dtype", [torch.uint16, torch.float8_e5m2, torch.float8_e4m3fn], ids=str)
+def test_dtypes_that_executorch_numbers_otherwise(dtype):
+    saved = io.BytesIO()
+    exir.save(applied(lambda x: x.to(dtype), torch.ones(2)), saved)
+    model, name = lowered(saved.getvalue()), str(dtype).removeprefix("torch.")
+    assert ["dtype", name] in model.nodes("exported")["to"]["args"]
+    assert [model.nodes(stage)["output"]["outputs"][0]["dtype"] for stage in ("exported", "edge")] == [name] * 2
+
+
+def test_extra_recorded_modules_are_models_of_their_own():
+    saved, edge = io.BytesIO(), exir.to_edge(program_of("tied"))
+    extra = {"before quantizing": program_of("planted")}
+    generate_etrecord(saved, edge, exir.to_edge(program_of("tied")).to_executorch(), extra_recorded_export_modules=extra)
+    found = {member.label: member for member in members(saved.getvalue())}
+    assert list(found) == ["forward", *parse_etrecord(saved).graph_map]
+    assert "erf" in Opened.of(found["before quantizing/forward"].read()).nodes("exported")

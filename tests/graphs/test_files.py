@@ -66,7 +66,7 @@ def test_failure_inside_torch_names_the_node_and_the_cause():
     def mismatch(program):
         nodes_of(program)[1]["inputs"][1]["arg"] = {"as_tensor": {"name": "p_0_bias"}}
 
-    with pytest.raises(LoweringError, match=r"^[^\n]*at the node linear_1 \(RuntimeError[^\n]*$"):
+    with pytest.raises(LoweringError, match=r"^[^\n]*RuntimeError.* at aten.linear.default \(the node linear_1[^\n]*$"):
         lowered(edited(sample("tied"), mismatch))
 
 

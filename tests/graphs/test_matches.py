@@ -35,3 +35,16 @@ def test_one_inserted_op_is_exactly_one_addition(layers):
 def test_changed_and_removed_ops_are_told_apart():
     first, second = then(lambda x: (x.sin() * 2).relu().cos()), then(lambda x: (x.sin() * 3).cos())
     assert differences(save(first), save(second)) == ([], {"relu"}, {"mul": ["arguments"]})
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "changed"),
+    [
+        (lambda x, a, b: a - b, lambda x, a, b: b - a, "sub"),
+        (lambda x, a, b: a * b + x, lambda x, a, b: a * b + a, "add"),
+    ],
+    ids=["swapped", "moved residual"],
+)
+def test_other_wiring_is_a_change(first, second, changed):
+    files = [save(then(lambda x, last=last: last(x, x.relu(), x.sin()))) for last in (first, second)]
+    assert differences(*files) == ([], set(), {changed: ["inputs"]})

@@ -10,7 +10,7 @@ from executorch.exir.pass_base import ExportPass
 from tests.support import commands
 from tests.support.archives import entries_of, sample, unlowerable, zipped
 from tests.support.files import SAMPLES
-from tests.support.passes import Forgetful, Fuse, forgets_in_place, recorded
+from tests.support.passes import borrows_metadata, Forgetful, Fuse, forgets_in_place, recorded
 
 
 def test_import_does_not_import_torch():
@@ -70,3 +70,11 @@ def test_recording_of_format_1_opens_whole(server):
         model_id, to="final"
     )
     assert server.get(model_id, "/stages/final/graph")["steps"][0]["title"] == "run_decompositions"
+
+
+def test_check_fails_on_a_conflict_and_trace_names_it(tmp_path):
+    path = recorded(borrows_metadata).save(tmp_path / "run.fromnode")
+    result = commands.fromnode("check", path)
+    assert result.returncode == 1
+    assert "carries the metadata of sigmoid, but came from tanh, in borrows_metadata" in result.stdout
+    assert "its metadata names exported:sigmoid" in commands.fromnode("trace", path, "aten_cos_default").stdout

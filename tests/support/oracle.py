@@ -14,6 +14,9 @@ from executorch.devtools.inspector._inspector_utils import propagate_back_debug_
 from executorch.exir import EdgeCompileConfig, to_edge
 
 
+REGIONS = ("higher_order.wrap_with_set_grad_enabled", "higher_order.wrap_with_autocast")
+
+
 def fx_nodes(program):
     return {
         (f"{path.replace('.', '/')}/" if path else "") + node.name: node
@@ -107,7 +110,12 @@ def assert_links_agree(model, stock):
             assert (link["evidence"], stock.exported[link["origin"]][0]) == ("signature", node.op)
             assert stock.exported[link["origin"]][3][-1:] == _shapes(node.meta.get("val"))[-1:] or node.op == "output"
         else:
-            assert (link["origin"], link["evidence"]) == (node.meta["custom"]["origin"], "from_node"), link
+            tag = node.meta["custom"]["origin"]
+            # The tag of an op in a no_grad region is the region's. live_oracle.py checks which op of its body it is.
+            if stock.exported[tag][1] in REGIONS:
+                assert (link["evidence"], stock.exported[link["origin"]][0]) == ("observed", "call_function")
+            else:
+                assert (link["origin"], link["evidence"]) == (tag, "from_node"), link
             assert node.op != "placeholder" or node.name.startswith("_lifted_tensor_constant")
     unlinked = stock.edge.keys() - {link["node"] for link in links}
     assert [name for name in unlinked if _shapes(stock.edge[name].meta.get("val"))] == []
@@ -125,7 +133,7 @@ def assert_same_handles(model, stock):
     last = max(theirs.values(), default=0)
     assert sorted(handle for _, handle in skipped) == [*range(last + 1, last + 1 + len(dict(skipped)))]
     for link in model.links():
-        if "debug_handle" in edge[link["node"]]:
+        if "debug_handle" in edge[link["node"]] and link["evidence"] == "from_node":
             assert exported[link["origin"]]["debug_handle"] == edge[link["node"]]["debug_handle"]
     carried = stock.carried_handles()
     if carried is not None:

@@ -31,14 +31,26 @@ class Forgetful(ExportPass):
         return result
 
 
-def forgets_in_place(module):
+def _tanh_to_cos(module, metadata):
     (old,) = module.graph.find_nodes(op="call_function", target=ops.edge.aten.tanh.default)
     with module.graph.inserting_before(old):
         new = module.graph.call_function(ops.edge.aten.cos.default, old.args)
-    new.meta["val"] = old.meta["val"]
+    new.meta = metadata(old)
     old.replace_all_uses_with(new)
     module.graph.erase_node(old)
     return PassResult(module, True)
+
+
+def forgets_in_place(module):
+    return _tanh_to_cos(module, lambda tanh: {"val": tanh.meta["val"]})
+
+
+def borrows_metadata(module):
+    return _tanh_to_cos(module, lambda tanh: dict(tanh.args[0].meta))
+
+
+def shares_metadata(module):
+    return _tanh_to_cos(module, lambda tanh: tanh.args[0].meta)
 
 
 def recorded(*passes):

@@ -1,0 +1,156 @@
+"""Programs that are each awkward in one way, as a file, against ExecuTorch on the live program."""
+
+import functools
+import itertools
+from collections import Counter
+
+import pytest
+import torch
+from executorch.exir import to_edge
+
+import fromnode
+from fromnode_graphs.capture.load.writes import KNOWN_WRITES
+from fromnode_graphs.errors import BadInputError, LoweringError
+from tests.support.archives import edited, nodes_of, sample, save, zipped
+from tests.support.awkward import AWKWARD, applied
+from tests.support.library import lowered, opened
+from tests.support.live_oracle import Live
+
+
+@functools.cache
+def file(name):
+    return save(AWKWARD[name]())
+
+
+def edge(name):
+    return lowered(file(name)).graphs["edge"]
+
+
+@pytest.mark.parametrize("name", AWKWARD)
+def test_ops_links_lines_and_handles_are_executorchs(name, capfd):
+    archive, counts = file(name), Counter()
+    capfd.readouterr()
+    model = lowered(archive)
+    assert "a message from a file" not in "".join(capfd.readouterr())
+    live = Live(AWKWARD[name])
+    assert list(live.edge_faults(model, counts)) == []
+    assert counts["with an origin"] == counts["tensor ops"] > 0
+    assert counts["with that line"] == counts["the file holds a line"] > 0
+    assert any("relaxed check" in notice for notice in model.graphs["edge"].notices) == bool(live.options)
+
+
+def test_view_after_a_write_comes_from_its_slice_and_the_chain_is_named_as_wrong():
+    model = lowered(file("view_after_write"))
+    view = model.nodes("edge")["aten_slice_copy_tensor"]
+    assert (model.origins()[view["id"]], view["source_line"]["code"]) == ({"slice_1"}, "head = table[:-1]")
+    assert model.stage("edge")["conflicts"] == [{"node": view["id"], "named": "mul", "pass_name": "run_decompositions"}]
+    assert "slice_1" not in model.stage("edge")["removed_by"]
+
+
+def test_view_after_a_write_is_mended_by_its_stack_trace_where_nobody_watched():
+    program = AWKWARD["view_after_write"]()
+    graph = fromnode.show(program, to_edge(program), browser=False).bundle().graphs[1]
+    links = [(link.origin, link.evidence) for link in graph.links if link.node == "aten_slice_copy_tensor"]
+    assert (links, [conflict.named for conflict in graph.conflicts]) == ([("slice_1", "stack")], ["mul"])
+
+
+def test_op_of_a_no_grad_region_shows_the_line_of_its_op_in_the_body():
+    cos = lowered(file("no_grad")).nodes("edge")["aten_cos_default"]
+    assert cos["source_line"]["code"] == "return square.cos()"
+    assert [it["node"].partition("/")[2] for it in cos["origin_lines"]] == ["cos"]
+
+
+def test_scalar_is_created_once_and_survives():
+    model = opened(file("scalar"), "passes")
+    made = {node.get("role") or node["target"]: node.get("created_by") for node in model.nodes("passes").values()}
+    assert made["constant"] == "ScalarToTensorPass"
+    assert made["dim_order_ops._to_dim_order_copy.default"] == "RemoveMixedTypeOperators"
+
+
+def test_assumed_write_is_called_an_assumption_and_a_known_one_is_not():
+    assert "it is taken to be slot" in edge("mutating_custom_op").notices[0]
+    assert all("taken to be" not in edge(name).notices[0] for name in ("llama_cache", "mutating_custom_op_decomposed"))
+
+
+def test_known_writes_are_those_of_executorchs_own_schemas():
+    file("llama_cache")
+    schemas = [getattr(torch.ops.llama, name).default._schema for name in {it.split(".")[1] for it in KNOWN_WRITES}]
+    assert {
+        f"{schema.name.replace('::', '.')}.default": tuple(it.name for it in schema.arguments if it.is_write)
+        for schema in schemas
+    } == KNOWN_WRITES
+
+
+def test_size_that_lowering_fixes_is_named_with_its_op():
+    program = AWKWARD["size_gets_fixed"]()
+    size = to_edge(program).exported_program().graph.find_nodes(op="placeholder")[-1].meta["val"].shape[0]
+    (notice,) = edge("size_gets_fixed").notices
+    assert f"fixed at {size} while lowering aten.lstm_cell.default" in notice
+
+
+def test_mixed_dtypes_keep_the_op_the_dtypes_and_the_line_of_executorchs_error():
+    with pytest.raises(Exception, match="mismatched dtypes") as refusal:
+        to_edge(AWKWARD["mixed_dtypes"]())
+    line = lowered(file("mixed_dtypes")).nodes("exported")["cat"]["source_line"]
+    (notice,) = edge("mixed_dtypes").notices
+    for fact in ("aten.cat.default", "int32", "int64", line["file"], str(line["line"])):
+        assert fact in str(refusal.value) and fact in notice
+
+
+@pytest.mark.parametrize("name", ["pt2e", "big_branch", "llama_cache"])
+def test_arena_is_executorchs(name):
+    assert opened(file(name), "memory").graphs["memory"].plan.arenas == Live(AWKWARD[name]).arenas()
+
+
+def test_peak_holds_the_tensors_of_a_branch():
+    tensors = opened(file("big_branch"), "memory").graphs["memory"].plan.tensors
+    steps = range(max(tensor.alive[1] for tensor in tensors))
+    alive = [[it for it in tensors if it.alive[0] <= step <= it.alive[1]] for step in steps]
+    peak = max(alive, key=lambda found: sum(tensor.size for tensor in found))
+    large = {tensor.node.rpartition("/")[2]: tensor.size for tensor in peak if tensor.size > 1024}
+    assert large == dict.fromkeys(("aten_repeat_default", "aten_sin_default"), torch.empty(256, 16).nbytes)
+    # ExecuTorch never gives one address to two tensors that are alive at once.
+    for a, b in (pair for found in alive for pair in itertools.combinations(found, 2)):
+        assert a.offset + a.size <= b.offset or b.offset + b.size <= a.offset
+
+
+@pytest.mark.parametrize("name", ["int4_weights", "pt2e", "big_branch"])
+def test_delegation_is_executorchs_figure(name):
+    figure = opened(file(name), "delegated").graphs["delegated"].delegation
+    assert (figure.partitions, figure.delegated, figure.outside) == Live(AWKWARD[name]).delegation()
+    assert name != "int4_weights" or (figure.partitions, figure.outside - figure.unpacking) == (1, 0)
+
+
+def test_refusal_names_the_overload_that_the_partitioner_lacks():
+    archive = save(applied(lambda x: torch.ops.aten.mul.Scalar(x * x, 2), torch.ones(3)))
+    reasons = [node.not_delegated for node in opened(archive, "delegated").graphs["delegated"].nodes]
+    assert "XNNPACK has no partitioner config for mul.Scalar, only for mul.Tensor." in reasons
+
+
+def test_error_blames_the_model_only_when_the_live_program_is_refused_too():
+    def mismatch(program):
+        nodes_of(program)[1]["inputs"][1]["arg"] = {"as_tensor": {"name": "p_0_bias"}}
+
+    with pytest.raises(LoweringError, match="the model may be fine"):
+        lowered(edited(sample("tied"), mismatch))
+    program = applied(lambda x: x * 1j, torch.ones(3))
+    with pytest.raises(Exception, match="complex"):
+        to_edge(program)
+    (notice,) = fromnode.show(program, browser=False).bundle().graphs[0].notices
+    assert "change that part of the model" in notice
+
+
+def test_error_never_names_a_stand_in_and_train_mode_is_told_to_eval():
+    with pytest.raises(LoweringError, match=r"Missing out variants: \{'samples::remember'\}") as refusal:
+        opened(file("mutating_custom_op"), "memory")
+    assert "standin" not in str(refusal.value) and "change that part" not in str(refusal.value)
+    assert ".eval()" in lowered(sample("train_mode")).graphs["edge"].notices[0]
+    with pytest.raises(LoweringError, match=r"\.eval\(\)"):
+        opened(sample("train_mode"), "memory")
+
+
+def test_layout_from_before_torch_2_4_is_named_and_not_called_damaged():
+    # Then the version was a bare number, and each union held all its keys.
+    early = '{"graph_module": {"graph": {"inputs": [{"as_none": null, "as_tensor": {"name": "x"}}]}}, "schema_version": 2}'
+    with pytest.raises(BadInputError, match=r"older than 2\.4"):
+        opened(zipped({"serialized_exported_program.json": early}))
