@@ -8,20 +8,23 @@ from tests.support.server import Server  # noqa: E402
 
 # Each file goes whole to the next free process, so these start first and the short ones fill the end.
 LONGEST_FIRST = [
-    "server/test_team.py",
-    "graphs/test_shortcuts.py",
-    "browser/test_numbers.py",
     "graphs/test_files.py",
-    "server/test_recovery.py",
+    "server/test_team.py",
+    "graphs/test_awkward.py",
     "project/test_docs.py",
-    "fuzz/test_quick.py",
-    "browser/test_pipeline.py",
-    "server/test_accuracy.py",
-    "graphs/test_stages.py",
-    "browser/test_slicing.py",
-    "server/test_jobs.py",
     "browser/test_main_job.py",
+    "server/test_recovery.py",
+    "graphs/test_one_path.py",
+    "graphs/test_stages.py",
     "browser/test_getting_around.py",
+    "project/test_installed.py",
+    "graphs/test_evidence.py",
+    "browser/test_pipeline.py",
+    "differential/test_differential.py",
+    "server/test_contract.py",
+    "server/test_jobs.py",
+    "server/test_safety.py",
+    "project/test_released.py",
 ]
 
 

@@ -24,7 +24,12 @@ def follow(earlier: Graph, later: Graph, pass_name: str) -> None:
                 node.rewritten_by = [*(node.rewritten_by or ()), pass_name]
         else:
             node.created_by = pass_name
-        if node.stack is None and node.op.startswith("call_") and node.target not in (DELEGATE, GETITEM) and not is_bookkeeping(node.target):
+        if (
+            node.stack is None
+            and node.op.startswith("call_")
+            and node.target not in (DELEGATE, GETITEM)
+            and not is_bookkeeping(node.target)
+        ):
             lost_here = any(parent.stack is not None for parent in parents) or not parents
             node.stack_lost_by = pass_name if lost_here else parents[0].stack_lost_by
     later.removed_by = {node.id: pass_name for node in earlier.nodes if node.id not in heirs}

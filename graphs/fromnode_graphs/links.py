@@ -95,10 +95,16 @@ def _chain_is_trusted(node: Node) -> bool:
 def _without_inlined_callers(earlier: Graph, origins: dict[str, list[str]]) -> dict[str, list[str]]:
     """An op of a `no_grad` region carries the chain of the whole region. Its op in the body says more."""
     bodies = {caller: tuple(prefixes) for caller, prefixes in _bodies_by_caller(earlier).items()}
-    return {
-        node_id: [it for it in found if it not in bodies or not any(other.startswith(bodies[it]) for other in found)]
-        for node_id, found in origins.items()
-    } if bodies else origins
+    return (
+        {
+            node_id: [
+                it for it in found if it not in bodies or not any(other.startswith(bodies[it]) for other in found)
+            ]
+            for node_id, found in origins.items()
+        }
+        if bodies
+        else origins
+    )
 
 
 def find_links(earlier: Graph, later: Graph, observed: Mapping[str, list[str]] | None = None) -> list[Link]:

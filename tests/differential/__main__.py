@@ -1,7 +1,7 @@
 """Compares fromnode, given a file, with ExecuTorch, given the live program: python -m tests.differential [options]
 
-Prints each fault and the counts, and exits with 1 if there is a fault. Each program runs in a process of its own,
-since a failed export can leave torch in a state of its own.
+Prints each fault and the counts, and exits with 1 if there is a fault. Processes are renewed as they go, since
+torch's caches grow.
 """
 
 import argparse
@@ -15,6 +15,7 @@ import random
 import re
 import signal
 import sys
+import time
 import warnings
 import zlib
 from collections import Counter
@@ -22,7 +23,7 @@ from pathlib import Path
 
 import torch
 
-from fromnode_graphs.capture.shortcuts import ops_loaded_once
+from fromnode_graphs.capture.shortcuts import quick_setup
 from fromnode_graphs.errors import FromnodeError
 from tests.differential.corpus import corpus
 from tests.support.archives import save
@@ -31,6 +32,7 @@ from tests.support.live_oracle import Live, RefusedError
 from tests.support.programs import PROGRAMS
 
 SECONDS_EACH = 600
+PROGRAMS_EACH = 40
 builders = functools.cache(corpus)
 
 
@@ -88,7 +90,7 @@ def _faults(name, counts):
 
 
 def compare(name):
-    counts, faults = Counter(), []
+    counts, faults, started = Counter(), [], time.process_time()
     signal.signal(signal.SIGALRM, _give_up)
     signal.alarm(SECONDS_EACH)
     try:
@@ -97,7 +99,7 @@ def compare(name):
         faults.append(f"refused: {error}")
     except (Exception, TooSlow) as error:  # noqa: BLE001 - one program's fault must not hide the others'.
         faults.append(f"crashed: {error!r}"[:400])
-    return {"name": name, "counts": counts, "faults": faults}
+    return {"name": name, "counts": counts, "faults": faults, "seconds": round(time.process_time() - started, 1)}
 
 
 def main():
@@ -112,14 +114,18 @@ def main():
     torch.set_num_threads(1)
     names = [name for name in builders() if re.search(options.only, name)]
     names = random.Random(0).sample(names, options.sample or len(names))
-    results = [json.loads(line) for line in options.log.read_text().splitlines()] if options.log and options.log.exists() else []
+    results = (
+        [json.loads(line) for line in options.log.read_text().splitlines()]
+        if options.log and options.log.exists()
+        else []
+    )
     done = {result["name"] for result in results}
-    with ops_loaded_once():
+    with quick_setup():
         # What the first lowering loads is then there for every fork.
         opened(save(PROGRAMS["conv"]()), "edge", "delegated", "memory")
         gc.freeze()
         gc.set_threshold(200_000, 20, 100)
-        with multiprocessing.get_context("fork").Pool(options.jobs, maxtasksperchild=1) as pool:
+        with multiprocessing.get_context("fork").Pool(options.jobs, maxtasksperchild=PROGRAMS_EACH) as pool:
             for result in pool.imap_unordered(compare, [name for name in names if name not in done]):
                 results.append(result)
                 if options.log:

@@ -32,9 +32,15 @@ ARCHITECTURES = {
     **dict.fromkeys(("vit", "deit", "dinov2", "beit"), ("image", VISION)),
     "resnet": ("image", {"embedding_size": 8, "hidden_sizes": [16, 32], "depths": [1, 1]}),
     "convnext": ("image", {"num_stages": 2, "hidden_sizes": [16, 32], "depths": [1, 1]}),
-    "swin": ("image", {"image_size": 16, "patch_size": 2, "embed_dim": 16, "depths": [2], "num_heads": [2], "window_size": 4}),
+    "swin": (
+        "image",
+        {"image_size": 16, "patch_size": 2, "embed_dim": 16, "depths": [2], "num_heads": [2], "window_size": 4},
+    ),
     **dict.fromkeys(("wav2vec2", "hubert"), ("wave", WAVE)),
-    "audio-spectrogram-transformer": ("spectrum", VISION | {"num_mel_bins": 16, "max_length": 24, "frequency_stride": 8, "time_stride": 8}),
+    "audio-spectrogram-transformer": (
+        "spectrum",
+        VISION | {"num_mel_bins": 16, "max_length": 24, "frequency_stride": 8, "time_stride": 8},
+    ),
 }
 
 

@@ -43,8 +43,10 @@ def _fullest(samples, values):
 
 def _op(info, form):
     dtype = torch.float32 if torch.float32 in info.supported_dtypes("cpu") else torch.int64
-    sample = _fullest(info.sample_inputs("cpu", dtype), lambda it: (it.input, it.args))
-    return _exported(Sample(lambda *args, **kwargs: info.op(*args, **kwargs), (sample.input, *sample.args), sample.kwargs), form)
+    sample = _fullest(info.sample_inputs_func(info, "cpu", dtype, False), lambda it: (it.input, it.args))
+    return _exported(
+        Sample(lambda *args, **kwargs: info.op(*args, **kwargs), (sample.input, *sample.args), sample.kwargs), form
+    )
 
 
 def _module(info, form):
@@ -66,7 +68,9 @@ def _architecture(name, form):
         from torchao.quantization import Int8DynamicActivationIntxWeightConfig, quantize_
         from torchao.quantization.granularity import PerGroup
 
-        quantize_(model, Int8DynamicActivationIntxWeightConfig(weight_dtype=torch.int4, weight_granularity=PerGroup(32)))
+        quantize_(
+            model, Int8DynamicActivationIntxWeightConfig(weight_dtype=torch.int4, weight_granularity=PerGroup(32))
+        )
     return export(model, inputs, dynamic_shapes=sizes if form == "dynamic" else None)
 
 

@@ -2,7 +2,7 @@ import gc
 
 import pytest
 
-from fromnode_graphs.capture.shortcuts import ops_loaded_once
+from fromnode_graphs.capture.shortcuts import quick_setup
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -10,6 +10,6 @@ def without_idle_work():
     """Neither changes a graph, and together they halve the time of lowering a small program."""
     thresholds = gc.get_threshold()
     gc.set_threshold(100_000, 20, 100)
-    with ops_loaded_once():
+    with quick_setup():
         yield
     gc.set_threshold(*thresholds)

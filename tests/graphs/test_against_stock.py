@@ -10,7 +10,7 @@ from tests.support.library import lowered
 from tests.support.oracle import Stock, assert_links_agree, assert_same_graphs, assert_same_handles
 
 EXECUTORCH_CARRIES_HANDLES = {
-    **dict.fromkeys(("conv", "llama", "regions", "multi_output", "dataclass_output", "buffers"), True),
+    **dict.fromkeys(("conv", "llama_layer", "regions", "multi_output", "dataclass_output", "buffers"), True),
     **dict.fromkeys(("odd_inputs", "tied", "no_ops", "decomposed", "while_loop"), True),
     **dict.fromkeys(("nested_cond", "cond_in_map", "scan", "dynamic", "data_dependent"), False),
 }

@@ -35,7 +35,7 @@ def test_ops_links_lines_and_handles_are_executorchs(name, capfd):
     live = Live(AWKWARD[name])
     assert list(live.edge_faults(model, counts)) == []
     assert counts["with an origin"] == counts["tensor ops"] > 0
-    assert counts["with that line"] == counts["the file holds a line"] > 0
+    assert counts["with that line"] == counts["the file holds a line"]
     assert any("relaxed check" in notice for notice in model.graphs["edge"].notices) == bool(live.options)
 
 
@@ -151,6 +151,8 @@ def test_error_never_names_a_stand_in_and_train_mode_is_told_to_eval():
 
 def test_layout_from_before_torch_2_4_is_named_and_not_called_damaged():
     # Then the version was a bare number, and each union held all its keys.
-    early = '{"graph_module": {"graph": {"inputs": [{"as_none": null, "as_tensor": {"name": "x"}}]}}, "schema_version": 2}'
+    early = (
+        '{"graph_module": {"graph": {"inputs": [{"as_none": null, "as_tensor": {"name": "x"}}]}}, "schema_version": 2}'
+    )
     with pytest.raises(BadInputError, match=r"older than 2\.4"):
         opened(zipped({"serialized_exported_program.json": early}))

@@ -9,13 +9,12 @@ from executorch.devtools.inspector._inspector_utils import propagate_back_debug_
 from fromnode_graphs.errors import BadInputError
 from tests.support.archives import program_of, zipped
 from tests.support.awkward import applied
-from tests.support.library import lowered
-from tests.support.library import Opened, members, opened
+from tests.support.library import Opened, lowered, members, opened
 from tests.support.oracle import fx_nodes
 from tests.support.records import edge_only_record, etrecord
 
 
-@pytest.mark.parametrize("name", ["conv", "llama", "decomposed", "exported_twice"])
+@pytest.mark.parametrize("name", ["conv", "llama_layer", "decomposed", "exported_twice"])
 def test_handles_equal_those_that_the_inspector_reads(tmp_path, name):
     path = tmp_path / "etrecord.bin"
     path.write_bytes(etrecord(forward=name))
@@ -60,7 +59,9 @@ def test_dtypes_that_executorch_numbers_otherwise(dtype):
 def test_extra_recorded_modules_are_models_of_their_own():
     saved, edge = io.BytesIO(), exir.to_edge(program_of("tied"))
     extra = {"before quantizing": program_of("planted")}
-    generate_etrecord(saved, edge, exir.to_edge(program_of("tied")).to_executorch(), extra_recorded_export_modules=extra)
+    generate_etrecord(
+        saved, edge, exir.to_edge(program_of("tied")).to_executorch(), extra_recorded_export_modules=extra
+    )
     found = {member.label: member for member in members(saved.getvalue())}
     assert list(found) == ["forward", *parse_etrecord(saved).graph_map]
     assert "erf" in Opened.of(found["before quantizing/forward"].read()).nodes("exported")

@@ -27,7 +27,7 @@ class Lookup(torch.nn.Module):
         self.register_buffer("total", torch.zeros(3, 4))
 
     def forward(self, x, rows):
-        self.total.add_((x.sin().view(2, 6) * 2).view(3, 4).relu())
+        self.total.add_(x.sin().view(2, 6).cumsum(0).view(3, 4).relu())
         found = self.table(rows) + self.total
         return torch.cond(found.sum() > 0, lambda y: y.erf(), lambda y: y.tan(), (found,))
 
@@ -66,7 +66,11 @@ def test_handles_after_to_executorch_are_the_etrecords(shipped):
     assert len(set(theirs.values())) == 4
     model = Opened.of(bundle)
     for stage in ("exported", "final"):
-        ours = {node["target"].split(".")[1]: node.get("debug_handle") for node in model.nodes(stage).values() if "aten." in node["target"]}
+        ours = {
+            node["target"].split(".")[1]: node.get("debug_handle")
+            for node in model.nodes(stage).values()
+            if "aten." in node["target"]
+        }
         assert theirs.items() <= ours.items()
 
 
@@ -90,14 +94,19 @@ def test_allocations_and_views_are_not_ops_left_outside(shipped):
     )
     assert figure.unpacking == info.delegation_by_operator["getitem"].non_delegated
     bookkeeping = [node for node in final.nodes if "memory" in node.target]
-    assert {(node.target, node.not_delegated) for node in bookkeeping} == {("memory.alloc", None), ("memory.view", None)}
+    assert {(node.target, node.not_delegated) for node in bookkeeping} == {
+        ("memory.alloc", None),
+        ("memory.view", None),
+    }
     assert final.plan.arenas == program.executorch_program.execution_plan[0].non_const_buffer_sizes
 
 
 def test_stock_pipeline_passes_check_and_torchs_own_losses_stand_apart(shipped):
     found = checked(shipped[0])
     assert (found.losses, found.conflicts) == ([], [])
-    assert [(loss.target, loss.pass_name) for loss in found.by_torch.losses] == [("aten.copy_.default", "to_executorch")]
+    assert [(loss.target, loss.pass_name) for loss in found.by_torch.losses] == [
+        ("aten.copy_.default", "to_executorch")
+    ]
 
 
 @pytest.mark.parametrize("partitioners", [[], [XnnpackPartitioner]], ids=["portable", "XNNPACK"])
@@ -146,7 +155,10 @@ def chainless_links(handle):
     first = to_edge(program).exported_program()
     second = to_edge(program).exported_program()
     theirs = {node.name: node.meta.get("debug_handle") for node in first.graph.nodes}
-    (mm,), (sin,) = ([node for node in it.graph.nodes if node.name == name] for it, name in ((first, "aten_mm_default"), (second, "aten_sin_default")))
+    (mm,), (sin,) = (
+        [node for node in it.graph.nodes if node.name == name]
+        for it, name in ((first, "aten_mm_default"), (second, "aten_sin_default"))
+    )
     mm.meta["from_node"] = sin.meta["from_node"] = [NodeSource(None)]
     sin.meta["debug_handle"] = theirs.get(handle, handle)
     graph = fromnode.show(first=first, second=second, browser=False).bundle().graphs[1]

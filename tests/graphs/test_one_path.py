@@ -20,8 +20,8 @@ STEPS = {
 }
 NEEDS_A_RELAXED_CHECK = ("train_mode", "non_core", "fp8", "complex")
 CASES = [
-    # A file is lowered as if on the CPU, and a live program on its own device.
-    *((name, "edge") for name in PROGRAMS if name != "meta"),
+    # A file is lowered as if on the CPU, and a live program on its own device. A Llama's second layer adds nothing.
+    *((name, "edge") for name in PROGRAMS if name != "meta" and name != "llama"),
     *((name, "delegated") for name in ("planted", "quantized", "dynamic", "branch")),
     *((name, "memory") for name in ("conv", "branch", "buffers")),
 ]

@@ -24,7 +24,7 @@ def archive_of(name):
     return model_file(name).read_bytes() if name in ("resnet50", "gpt2", "llama4") else sample(name)
 
 
-@pytest.mark.parametrize("name", ["llama", "nested_cond", "dynamic", *REAL])
+@pytest.mark.parametrize("name", ["llama_layer", "nested_cond", "dynamic", *REAL])
 def test_every_node_is_accounted_for_and_recording_changes_nothing(name):
     model = lowered(archive_of(name), "passes")
     exported, edge, links = model.nodes("exported"), model.nodes("edge"), model.links()
@@ -42,7 +42,7 @@ def test_every_node_is_accounted_for_and_recording_changes_nothing(name):
 
 
 def test_history_names_the_passes_and_stores_differences():
-    model = lowered(sample("llama"), "passes")
+    model = lowered(sample("llama_layer"), "passes")
     nodes = model.nodes("passes")
     assert nodes["aten_mm_default"]["created_by"] == "run_decompositions"
     assert nodes["aten_unsqueeze_copy_default"]["rewritten_by"] == ["ReplaceViewOpsWithViewCopyOpsPass"]
@@ -53,7 +53,7 @@ def test_history_names_the_passes_and_stores_differences():
     assert len(steps["RemoveNonCoreAtenOpGraphAssertsPass"]) < len(nodes) / 10
 
 
-@pytest.mark.parametrize("name", ["quantized", "llama", "planted", *REAL])
+@pytest.mark.parametrize("name", ["quantized", "llama_layer", "planted", *REAL])
 def test_partitions_and_op_counts_equal_executorchs(name):
     import transformers.modeling_outputs  # noqa: F401 - torch's loader needs the classes of the outputs.
 
@@ -84,7 +84,7 @@ def test_planted_op_is_reported_with_its_line_and_links_compose():
     assert observed in model.links(to="delegated")
 
 
-@pytest.mark.parametrize("name", ["conv", "llama", "nested_cond", "dynamic", "buffers"])
+@pytest.mark.parametrize("name", ["conv", "llama_layer", "nested_cond", "dynamic", "buffers"])
 def test_memory_total_equals_the_programs(name):
     program = to_edge(torch.export.load(io.BytesIO(sample(name)))).to_executorch().executorch_program
     model = lowered(sample(name), "memory")

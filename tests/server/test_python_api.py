@@ -10,7 +10,7 @@ from executorch.exir.pass_base import ExportPass
 from tests.support import commands
 from tests.support.archives import entries_of, sample, unlowerable, zipped
 from tests.support.files import SAMPLES
-from tests.support.passes import borrows_metadata, Forgetful, Fuse, forgets_in_place, recorded
+from tests.support.passes import Forgetful, Fuse, borrows_metadata, forgets_in_place, recorded
 
 
 def test_import_does_not_import_torch():

@@ -33,7 +33,9 @@ class Opened:
 
     def stage(self, stage):
         child = next((graph for graph in self.graphs.values() if graph.parent == stage), None)
-        return json.loads(expand(self.graphs[stage], child.parent_handles if child else {}, self.graphs.values()).to_json())
+        return json.loads(
+            expand(self.graphs[stage], child.parent_handles if child else {}, self.graphs.values()).to_json()
+        )
 
     def nodes(self, stage):
         return {node["id"]: node for node in self.stage(stage)["nodes"]}

@@ -9,7 +9,7 @@ import re
 from collections import Counter
 from unittest import mock
 
-import executorch.extension.pybindings.portable_lib  # noqa: I001 - the quantized kernels need it first.
+import executorch.extension.pybindings.portable_lib
 import executorch.kernels.quantized  # noqa: F401
 import torch
 from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
@@ -63,7 +63,11 @@ def _regions_interpreted():
 
 def _users_line(node):
     frames = re.findall(r'File "(.*)", line (\d+)', node.meta.get("stack_trace") or "")
-    own = [(file, int(line)) for file, line in frames if not re.search(r"^<|-packages/(torch|torchao|executorch/exir)/", file)]
+    own = [
+        (file, int(line))
+        for file, line in frames
+        if not re.search(r"^<|-packages/(torch|torchao|executorch/exir)/", file)
+    ]
     return own[-1] if own else None
 
 
@@ -88,7 +92,10 @@ def _placed(described):
 def _weights(program):
     specs = zip(program.graph.find_nodes(op="placeholder"), program.graph_signature.input_specs, strict=True)
     users = iter(range(10**6))
-    return {node.name: spec.target or (spec.kind.name, next(users) if spec.kind.name == "USER_INPUT" else 0) for node, spec in specs}
+    return {
+        node.name: spec.target or (spec.kind.name, next(users) if spec.kind.name == "USER_INPUT" else 0)
+        for node, spec in specs
+    }
 
 
 class Live:

@@ -13,7 +13,6 @@ import torch
 from executorch.devtools.inspector._inspector_utils import propagate_back_debug_handle
 from executorch.exir import EdgeCompileConfig, to_edge
 
-
 REGIONS = ("higher_order.wrap_with_set_grad_enabled", "higher_order.wrap_with_autocast")
 
 

@@ -56,11 +56,11 @@ def regions(x):
         return (y @ y.T).float() + 1
 
 
-def tiny_llama():
+def tiny_llama(layers=2):
     from transformers import LlamaConfig, LlamaForCausalLM
 
     sizes = {"hidden_size": 16, "intermediate_size": 32, "num_attention_heads": 2, "num_key_value_heads": 1}
-    model = LlamaForCausalLM(LlamaConfig(num_hidden_layers=2, vocab_size=50, use_cache=False, **sizes))
+    model = LlamaForCausalLM(LlamaConfig(num_hidden_layers=layers, vocab_size=50, use_cache=False, **sizes))
     return export(model.eval(), (torch.zeros(1, 4, dtype=torch.long),))
 
 
@@ -194,6 +194,7 @@ PROGRAMS = {
     "complex": lambda: then(lambda x: torch.view_as_real(torch.complex(x, x).exp())),
     "conv": lambda: export(conv_net().eval(), (IMAGE,)),
     "llama": tiny_llama,
+    "llama_layer": lambda: tiny_llama(1),
     "branch": lambda: then(lambda x: torch.cond(x.sum() > 0, lambda y: y.erf(), lambda y: y.relu(), (x,))),
     "nested_cond": lambda: then(nested_cond),
     "cond_in_map": lambda: frozen(cond_in_map),

@@ -10,7 +10,7 @@ from fromnode_graphs.capture.failures import explain
 from fromnode_graphs.capture.load.rebuild import SavedProgram
 from fromnode_graphs.capture.lowering import follow_recipe
 from fromnode_graphs.capture.recipe import Report, recipes
-from fromnode_graphs.capture.shortcuts import ops_loaded_once
+from fromnode_graphs.capture.shortcuts import quick_setup
 from fromnode_graphs.errors import FromnodeError
 from fromnode_graphs.schema import Document, Graph
 
@@ -46,5 +46,5 @@ def make_stage(program: bytes, stage: str, report: Report) -> Graph:
     sys.setrecursionlimit(max(sys.getrecursionlimit(), 10_000))
     report("Checking the program")
     saved = SavedProgram(program)
-    with ops_loaded_once():
+    with quick_setup():
         return _explained(lambda: follow_recipe(recipes()[stage], saved.rebuild, report, weightless=True), saved.graph)

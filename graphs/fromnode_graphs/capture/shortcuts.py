@@ -9,6 +9,7 @@ import functools
 import gc
 import importlib.metadata
 import os
+import typing
 from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 
@@ -20,7 +21,7 @@ from executorch.exir.verification import verifier
 from torch._export import utils as export_utils
 from torch._subclasses import FakeTensor
 
-from fromnode_graphs.capture.patches import Patch, rebound, replaced
+from fromnode_graphs.capture.patches import rebound, replaced
 
 TESTED = {("2.13.0", "1.4.1")}
 
@@ -146,17 +147,24 @@ def _faster_passes(generate: Callable[..., Any], stack: contextlib.ExitStack) ->
     return generate_edge_program
 
 
-def ops_loaded_once() -> Patch:
-    """Each decomposition asks for all composite ops, and torch then loads every one anew for each of 40 namespaces."""
+@contextlib.contextmanager
+def quick_setup() -> Iterator[None]:
+    """Halves what each decomposition spends before it looks at the graph, which is most of a small program's time."""
     collect, load = export_utils._collect_all_valid_cia_ops, export_utils._materialize_cpp_cia_ops
 
     @functools.wraps(collect)
     def collect_after_one_load() -> Any:
+        # torch would load every composite op anew for each of 40 namespaces.
         load()
         with replaced(export_utils, "_materialize_cpp_cia_ops", lambda: None):
             return collect()
 
-    return rebound({collect: collect_after_one_load}) if are_tested() else contextlib.nullcontext()
+    with contextlib.ExitStack() as stack:
+        if are_tested():
+            stack.enter_context(rebound({collect: collect_after_one_load}))
+            # Registering a kernel evaluates an annotation, thousands of times, and this spelling of it is cached.
+            stack.enter_context(replaced(torch._ops, "Callable", typing.Callable))
+        yield
 
 
 @contextlib.contextmanager

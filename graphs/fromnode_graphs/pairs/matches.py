@@ -88,7 +88,8 @@ def find_matches(before: Graph, after: Graph) -> list[Match]:
         Match(
             node=node.id,
             other=old.id,
-            changed=[it for it, value in looks[id(node)].items() if value != looks[id(old)][it]] + [INPUTS] * wiring.differs(old, node),
+            changed=[it for it, value in looks[id(node)].items() if value != looks[id(old)][it]]
+            + [INPUTS] * wiring.differs(old, node),
         )
         for node in after.nodes
         if (old := matched.get(node.id))

@@ -9,12 +9,13 @@ from fromnode.commands.terminal import printable
 from fromnode_graphs.check import Checked, Findings, check_stage
 from fromnode_graphs.errors import BadInputError
 
-
 _UNWATCHED = "a pass that was not watched"
 
 
 def _listed(found: Findings) -> list[str]:
-    losses = [f"{it.stage}:{it.node}  {it.target}  lost its {it.lost} in {it.pass_name or _UNWATCHED}" for it in found.losses]
+    losses = [
+        f"{it.stage}:{it.node}  {it.target}  lost its {it.lost} in {it.pass_name or _UNWATCHED}" for it in found.losses
+    ]
     return losses + [
         f"{it.stage}:{it.node}  {it.target}  carries the metadata of {it.named}, but came from "
         f"{' and '.join(it.origins) or 'another op'}, in {it.pass_name or _UNWATCHED}"

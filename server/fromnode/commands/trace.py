@@ -72,7 +72,9 @@ def run(file: Path, as_json: bool, label: str | None, stages: list[str], node: s
         if conflict.node == node_id
     ]
     for it in theirs:
-        lines.append(f"  source     {it.line.file}:{it.line.line} in {it.line.function}, of its origin {it.stage}:{it.node}")
+        lines.append(
+            f"  source     {it.line.file}:{it.line.line} in {it.line.function}, of its origin {it.stage}:{it.node}"
+        )
         lines.append(f"             {it.line.code}")
     if (line := own_line(graph, found)) and all(it.line != line for it in theirs):
         lines += [f"  source     {line.file}:{line.line} in {line.function}", f"             {line.code}"]

@@ -160,7 +160,10 @@ class Screen:
             if graph is self._root and (attribute := self.packings.attribute_read_by(node)):
                 target, inputs[1]["arg"] = f"torch.ops.{ACCESS}", {"as_string": attribute}
             elif is_custom_op(node["target"]):
-                target, inputs = self._stand_in(node, graph, self._writes(node, graph)), [named | {"kind": _POSITIONAL} for named in inputs]
+                target, inputs = (
+                    self._stand_in(node, graph, self._writes(node, graph)),
+                    [named | {"kind": _POSITIONAL} for named in inputs],
+                )
             else:
                 target = self._target(node["target"])
             return {

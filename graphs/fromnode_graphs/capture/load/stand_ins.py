@@ -63,9 +63,7 @@ def _dtype(meta: wire.TensorMeta) -> torch.dtype:
 
 def _fits(recorded: wire.TensorMeta, tensor: torch.Tensor) -> bool:
     sizes = [size if isinstance(size, int) else None for size in tensor.shape]
-    return _dtype(recorded) == tensor.dtype and sizes == [
-        size.get("as_int") for size in recorded["sizes"]
-    ]
+    return _dtype(recorded) == tensor.dtype and sizes == [size.get("as_int") for size in recorded["sizes"]]
 
 
 @dataclass
@@ -130,7 +128,9 @@ def _schema(node: wire.Node, written: tuple[str, ...]) -> str | None:
         return None
     aliases = itertools.cycle(string.ascii_lowercase[:_MOST_ALIASES])
     parameters = ", ".join(
-        f"Tensor({next(aliases)}!) {name}" if name in written[:_MOST_ALIASES] and kind == "as_tensor" else f"{_TYPES[kind]} {name}"
+        f"Tensor({next(aliases)}!) {name}"
+        if name in written[:_MOST_ALIASES] and kind == "as_tensor"
+        else f"{_TYPES[kind]} {name}"
         for kind, name in zip(kinds, names, strict=True)
     )
     return f"({parameters}) -> ({', '.join(_TYPES[kind] for kind in results)})"
@@ -139,7 +139,11 @@ def _schema(node: wire.Node, written: tuple[str, ...]) -> str | None:
 def _out_variant(schema: str) -> str | None:
     """A program can only be planned if each op has a form that writes its results into given tensors."""
     parameters, _, results = schema[1:-1].partition(") -> (")
-    if set(results.split(", ")) != {"Tensor"} or results.count("Tensor") > _MOST_ALIASES or re.search(r" out\d*\b", parameters):
+    if (
+        set(results.split(", ")) != {"Tensor"}
+        or results.count("Tensor") > _MOST_ALIASES
+        or re.search(r" out\d*\b", parameters)
+    ):
         return None
     outs = [f"Tensor({alias}!)" for alias in string.ascii_lowercase[_MOST_ALIASES:][: results.count("Tensor")]]
     given = [*filter(None, [parameters]), "*", *(f"{out} out{at or ''}" for at, out in enumerate(outs))]

@@ -25,7 +25,6 @@ from fromnode_graphs.capture.patches import Patch, rebound, replaced, shared
 from fromnode_graphs.capture.watch import tracing
 from fromnode_graphs.capture.watch.refusals import partition_with_reasons
 
-
 _LIBRARY = re.compile(r"(torch|torchao|executorch)\.")
 
 

@@ -52,7 +52,9 @@ def _region(start: Node, inputs: Callable[[Node], list[Node]], inside: Callable[
     return list(region)
 
 
-def _replacements(before: Mapping[str, Seen], old_ids: Mapping[Node, str], new_ids: Mapping[Node, str]) -> Iterator[tuple[Node, list[Node]]]:
+def _replacements(
+    before: Mapping[str, Seen], old_ids: Mapping[Node, str], new_ids: Mapping[Node, str]
+) -> Iterator[tuple[Node, list[Node]]]:
     """A pass that edits a graph in place shows its hand by the users that it rewires: new nodes stand for those cut out."""
 
     def is_new_op(node: Node) -> bool:

@@ -86,7 +86,7 @@ class Trail:
 
     def size_fixed(self, symbol: str, value: int, running: torch.fx.Node | None) -> None:
         parent = self._history.parent
-        origins = self._history.origins_of(running and self._stamp_of(running) or "")
+        origins = self._history.origins_of((running and self._stamp_of(running)) or "")
         if any(re.search(rf"\b{symbol}\b", size) for it in parent.values for size in it.shape or ()):
             culprits = " and ".join(describe(parent, node) for node in parent.nodes if node.id in origins)
             self._notices.append(
@@ -147,7 +147,16 @@ class Trail:
         head, stamp = self.head, self._ground.stamp
         self._live = live
         self._seen = {
-            node_id: Seen(node, node.all_input_nodes, node.name, node.target, node.args, node.kwargs, _has_stack(node), constant_of(node))
+            node_id: Seen(
+                node,
+                node.all_input_nodes,
+                node.name,
+                node.target,
+                node.args,
+                node.kwargs,
+                _has_stack(node),
+                constant_of(node),
+            )
             for node_id, node in nodes.items()
         }
         self._arguments: dict[str, Any] = (

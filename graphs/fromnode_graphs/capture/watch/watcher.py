@@ -13,7 +13,9 @@ from fromnode_graphs.schema import Graph
 
 
 class Watcher:
-    def __init__(self, *, keep_steps: bool, runs_user_code: bool = True, aliases: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, *, keep_steps: bool, runs_user_code: bool = True, aliases: Mapping[str, str] | None = None
+    ) -> None:
         """Links are the same with `keep_steps` and without. Steps add the graph after each pass, and cost time."""
         self.trails: list[Trail] = []
         self._ground = Ground(keep_steps, aliases or {})
