@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from fromnode_graphs.schema import Document, Graph, Node
 from fromnode_graphs.targets import DELEGATE, GETITEM, is_bookkeeping
 
@@ -26,14 +28,14 @@ class Disagreement(Document):
 
 
 class Findings(Document):
-    losses: list[Loss] = []
-    conflicts: list[Disagreement] = []
+    losses: list[Loss] = Field(default_factory=list)
+    conflicts: list[Disagreement] = Field(default_factory=list)
 
 
 class Checked(Findings):
     """What the user's passes did. What torch and ExecuTorch do in any pipeline stands apart."""
 
-    by_torch: Findings = Findings()
+    by_torch: Findings = Field(default_factory=Findings)
 
 
 def _is_size_arithmetic_or_assert(graph: Graph, node: Node) -> bool:

@@ -62,14 +62,14 @@ def _is_named(ancestor: Hashable) -> bool:
 
 
 def _handles_are_shared(earlier: Graph, later: Graph, known: list[Link]) -> bool:
-    """Every lowering counts from 1, so equal handles mean something only if the nodes that are linked agree on theirs."""
+    """Every lowering counts from 1, so equal handles mean something only if linked nodes agree on theirs."""
     before, after = ({node.id: node.debug_handle for node in graph.nodes} for graph in (earlier, later))
     agree = [after[link.node] == before[link.origin] for link in known if after[link.node] and before[link.origin]]
     return bool(agree) and all(agree)
 
 
 def find_handle_links(earlier: Graph, later: Graph, known: list[Link]) -> list[Link]:
-    """Links for the ops that `known` leaves out, where exactly one earlier op has their chain's root or their handle."""
+    """Links for the ops that `known` leaves out, where just one earlier op has their chain's root or their handle."""
     linked = {link.node for link in known}
     by_root, by_handle = defaultdict(list), defaultdict(list)
     for node, ancestor in _ops_with_ancestor(earlier):

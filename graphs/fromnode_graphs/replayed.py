@@ -3,6 +3,8 @@
 Such a view carries the chain of the op that uses it, but its own stack trace, so the two disagree.
 """
 
+from itertools import pairwise
+
 from fromnode_graphs.lines import own_line
 from fromnode_graphs.schema import Conflict, Graph, Link
 
@@ -10,7 +12,7 @@ from fromnode_graphs.schema import Conflict, Graph, Link
 def mend_replayed_views(earlier: Graph, later: Graph) -> None:
     before, nodes = ({node.id: node for node in graph.nodes} for graph in (earlier, later))
     chained = [link.node for link in later.links if link.evidence == "from_node"]
-    fused = {name for name, following in zip(chained, chained[1:], strict=False) if name == following}
+    fused = {name for name, following in pairwise(chained) if name == following}
     links, conflicts = [], []
     for link in later.links:
         node, named = nodes[link.node], before[link.origin]

@@ -1,4 +1,7 @@
-"""fromnode against ExecuTorch, on programs that nobody here wrote. torch's test samples change its settings as they load, so they get a process."""
+"""fromnode against ExecuTorch, on programs that nobody here wrote.
+
+Loading torch's test samples changes its settings, so they get a process of their own.
+"""
 
 import json
 import subprocess

@@ -9,11 +9,12 @@ import torch
 from executorch.exir import to_edge
 
 import fromnode
+from fromnode_graphs.capture.jobs import run_job
 from fromnode_graphs.capture.load.writes import KNOWN_WRITES
 from fromnode_graphs.errors import BadInputError, LoweringError
 from tests.support.archives import edited, nodes_of, sample, save, zipped
 from tests.support.awkward import AWKWARD, applied
-from tests.support.library import lowered, opened
+from tests.support.library import lowered, members, opened
 from tests.support.live_oracle import Live
 
 
@@ -37,6 +38,16 @@ def test_ops_links_lines_and_handles_are_executorchs(name, capfd):
     assert counts["with an origin"] == counts["tensor ops"] > 0
     assert counts["with that line"] == counts["the file holds a line"]
     assert any("relaxed check" in notice for notice in model.graphs["edge"].notices) == bool(live.options)
+
+
+def test_print_of_a_file_is_silent_even_on_real_tensors(capfd, tmp_path):
+    AWKWARD["print"]().module()(torch.ones(3))
+    assert "a message from a file" in capfd.readouterr().out
+    (tmp_path / "print.pt2").write_bytes(file("print"))
+    order = {"first": str(tmp_path / "print.pt2"), "first_id": members(file("print"))[0].id}
+    capfd.readouterr()
+    assert [row.node for row in run_job(order, tmp_path, lambda _: None).rows] == ["aten_sin_default"]
+    assert "a message from a file" not in "".join(capfd.readouterr())
 
 
 def test_view_after_a_write_comes_from_its_slice_and_the_chain_is_named_as_wrong():

@@ -34,6 +34,8 @@ PRIVATE_NAMES = [
     "torch.fx:Interpreter._set_current_node",
     "torch.utils._sympy.interp:sympy_interp",
     "torch.utils._sympy.reference:PythonReferenceAnalysis",
+    "torch.library:_scoped_library",
+    "torch._ops:Callable",
     "torch.fx.proxy:_COPY_META_FIELDS",
     "torch._functorch.config:enable_autograd_cache",
     "torch._subclasses:FakeTensorMode",

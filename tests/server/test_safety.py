@@ -59,6 +59,19 @@ def attacks(marker):
         "operator argument": call(
             "torch.ops.higher_order.out_dtype", ("", {"as_operator": "torch.os.mkdir"}), ("", path)
         ),
+        "op with effects": call(
+            "torch.ops.higher_order.with_effects",
+            ("", {"as_tensor": {"name": "x"}}),
+            ("", {"as_operator": "torch.ops.aten.from_file.default"}),
+            ("", path),
+        ),
+        "hinted body": call(
+            "torch.ops.higher_order.hints_wrapper", ("", {"as_operator": "torch.os.mkdir"}), ("", path)
+        ),
+        "target under a transform": call("torch._functorch.predispatch.torch.os.mkdir", ("", path)),
+        "autograd function by name": call(
+            "torch.export.custom_ops._call_custom_autograd_function_in_pre_dispatch", ("", {"as_string": "planted.x"})
+        ),
         "size": size(code),
         "size in a string": size(f"Max({code!r}, 1)"),
         "symbol name": size(f"Symbol({code!r})"),

@@ -47,7 +47,7 @@ def _first_that_works(build, lower):
 
 @contextlib.contextmanager
 def _regions_interpreted():
-    """torch calls a region's body whole, so its tags are lost. Its own interpreter carries them, but changes the handles."""
+    """torch calls a region's body whole, so its tags are lost. Its interpreter keeps them, but changes handles."""
 
     def interpreting(call):
         def interpreted(arg):
@@ -145,7 +145,7 @@ class Live:
             if theirs[name][3]:
                 counts["tensor ops"] += 1
                 counts["with an origin" if linked else f"no origin: {shown['target']}"] += 1
-                if line := _users_line(self.exported[tag] if tag in self.exported else node):
+                if line := _users_line(self.exported.get(tag, node)):
                     given = shown.get("source_line")
                     counts["the file holds a line"] += 1
                     counts["with that line" if given else f"no line: {shown['target']}"] += 1
@@ -159,8 +159,9 @@ class Live:
         except (AssertionError, KeyError, RuntimeError, ValueError):
             carried = False
         for node in self.program.graph.nodes if carried else ():
-            if node.name in before and before[node.name].get("debug_handle") != node.meta.get("debug_handle"):
-                yield f"handle: exported {node.name} has {before[node.name].get('debug_handle')}, not {node.meta.get('debug_handle')}"
+            theirs = node.meta.get("debug_handle")
+            if node.name in before and (ours := before[node.name].get("debug_handle")) != theirs:
+                yield f"handle: exported {node.name} has {ours}, not {theirs}"
 
     def arenas(self):
         """Changes the edge graph, so it comes last."""

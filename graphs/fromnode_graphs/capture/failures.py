@@ -67,7 +67,7 @@ def training_advice(error: BaseException) -> str | None:
 
 
 def explain(error: BaseException, graph: Graph, *, is_live: bool = False) -> LoweringError:
-    """The model is blamed only where ExecuTorch would refuse the program itself, and not just a copy made from a file."""
+    """The model is blamed only where ExecuTorch would refuse the program itself, not just a copy of it."""
     if isinstance(error, LoweringError):
         return error
     missing = _NO_OUT_VARIANT.search(_text(error))

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from fromnode_graphs.capture.failures import explain
+from fromnode_graphs.capture.load.operators import silenced
 from fromnode_graphs.capture.load.rebuild import SavedProgram
 from fromnode_graphs.capture.lowering import follow_recipe
 from fromnode_graphs.capture.recipe import Report, recipes
@@ -21,7 +22,8 @@ _log = logging.getLogger(__name__)
 
 def _explained(work: Callable[[], Result], graph: Graph) -> Result:
     try:
-        return work()
+        with silenced(), quick_setup():
+            return work()
     except FromnodeError:
         raise
     except Exception as error:
@@ -46,5 +48,4 @@ def make_stage(program: bytes, stage: str, report: Report) -> Graph:
     sys.setrecursionlimit(max(sys.getrecursionlimit(), 10_000))
     report("Checking the program")
     saved = SavedProgram(program)
-    with quick_setup():
-        return _explained(lambda: follow_recipe(recipes()[stage], saved.rebuild, report, weightless=True), saved.graph)
+    return _explained(lambda: follow_recipe(recipes()[stage], saved.rebuild, report, weightless=True), saved.graph)

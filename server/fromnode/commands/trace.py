@@ -47,8 +47,7 @@ def run(file: Path, as_json: bool, label: str | None, stages: list[str], node: s
     line = best_line(graph, found, theirs)
     if as_json:
         about = {"stage": stage, "node": node_id, "target": found.target, "source_line": line and line.model_dump()}
-        about["origin_lines"] = [it.model_dump() for it in theirs]
-        print(json.dumps(about | lineage.model_dump(), indent=1))
+        print(json.dumps(about | {"origin_lines": [it.model_dump() for it in theirs]} | lineage.model_dump(), indent=1))
         return 0
 
     def described(ref: NodeRef, links_of: str, end: str) -> str:

@@ -1,6 +1,9 @@
 """Which targets a file may name. torch's loader would follow any attribute path under torch, operator or math."""
 
+import contextlib
 import re
+import warnings
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -29,8 +32,6 @@ _TRANSFORMS = {
         *("_make_dual", "_unpack_dual", "_enter_dual_level", "_exit_dual_level", "_unwrap_for_grad"),
     )
 }
-# Lowering runs it on fake tensors, where it does nothing. A program that holds it is never run on real ones.
-PRINT = "aten._print.default"
 _TENSOR_LIBRARIES = {"aten", "prims", "quantized_decomposed", "torchao", "dim_order_ops"}
 _SIDE_EFFECTS = re.compile(r"aten\.(from_file|save|load|_cufft_\w+)\.")
 _SIZE_QUERIES = re.compile(r"aten\.(sym_\w+|is_contiguous|dim|numel|size|stride)\.")
@@ -62,6 +63,15 @@ def allowed_target(target: str) -> str | None:
     ):
         return f"torch.ops.{short}"
     return None
+
+
+@contextlib.contextmanager
+def silenced() -> Iterator[None]:
+    """`aten._print` may stand in a graph, since lowering keeps it. Inside this block its kernel does nothing."""
+    with torch.library._scoped_library("aten", "IMPL") as library:
+        with warnings.catch_warnings(action="ignore"):
+            library.impl("_print", lambda _text: None, "CompositeExplicitAutograd")
+        yield
 
 
 def is_view(target: str) -> bool:

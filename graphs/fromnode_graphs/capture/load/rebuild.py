@@ -41,8 +41,6 @@ class SavedProgram:
                 raise LoweringError(
                     f"The custom op {min(self._screen.custom_ops)} is never run, so nothing is measured."
                 )
-            if self._screen.prints:
-                raise LoweringError("This program prints, so it is never run; export it without aten._print.")
             weights = {
                 name: same_form(like, real, self._screen.aliases.get(name, name)) for name, like in weights.items()
             }

@@ -8,7 +8,7 @@ from typing import Any
 from torch._export.serde.schema import SCHEMA_VERSION
 from torch.utils import _pytree as pytree
 
-from fromnode_graphs.capture.load.operators import PRINT, allowed_target, is_custom_op
+from fromnode_graphs.capture.load.operators import allowed_target, is_custom_op
 from fromnode_graphs.capture.load.packed import ACCESS, Packings
 from fromnode_graphs.capture.load.stand_ins import stand_in_for
 from fromnode_graphs.capture.load.writes import KNOWN_WRITES, Uses, functionalized_call
@@ -18,7 +18,7 @@ from fromnode_graphs.read.program import STATE_SPECS, returns_one_value
 from fromnode_graphs.targets import short_target
 
 _POSITIONAL = 1
-# A derived size such as `2*s0` has a range too, which torch's loader takes for a symbol's. It follows from that of `s0`.
+# A derived size such as `2*s0` has a range too, which torch's loader takes for a symbol's. That of `s0` is enough.
 _RANGE_KEY = re.compile(r"[a-z]{1,3}\d{1,6}")
 _CPU = {"type": "cpu", "index": None}
 _STATE_NAME_FIELDS = {field for _, field in STATE_SPECS.values()}
@@ -48,7 +48,6 @@ class Screen:
         self.devices: set[str] = set()
         self.custom_ops: set[str] = set()
         self.assumed_writes: dict[str, tuple[str, ...]] = {}
-        self.prints = False
         self._buffers: set[str] = set()
         self._uses: dict[int, Uses] = {}
         self.packings = Packings([])
@@ -207,7 +206,6 @@ class Screen:
         raise _RefusedError(f"calls the custom op {quoted(op)}, whose arguments or results no stand-in can have")
 
     def _target(self, target: str) -> str:
-        self.prints |= short_target(target) == PRINT
         if allowed := allowed_target(target):
             return allowed
         raise _RefusedError(f"calls {quoted(short_target(target))}, which is not a tensor op that fromnode may run")

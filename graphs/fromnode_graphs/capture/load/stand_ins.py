@@ -58,7 +58,8 @@ def _constants(values: Any) -> list[Any]:
 
 
 def _dtype(meta: wire.TensorMeta) -> torch.dtype:
-    return _SERIALIZE_TO_TORCH_DTYPE[arguments.torch_dtype_code(meta["dtype"])]
+    dtype: torch.dtype = _SERIALIZE_TO_TORCH_DTYPE[arguments.torch_dtype_code(meta["dtype"])]
+    return dtype
 
 
 def _fits(recorded: wire.TensorMeta, tensor: torch.Tensor) -> bool:

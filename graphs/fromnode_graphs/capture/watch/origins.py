@@ -55,7 +55,7 @@ def _region(start: Node, inputs: Callable[[Node], list[Node]], inside: Callable[
 def _replacements(
     before: Mapping[str, Seen], old_ids: Mapping[Node, str], new_ids: Mapping[Node, str]
 ) -> Iterator[tuple[Node, list[Node]]]:
-    """A pass that edits a graph in place shows its hand by the users that it rewires: new nodes stand for those cut out."""
+    """A pass that edits a graph in place rewires users, which shows its hand: new nodes replace cut ones."""
 
     def is_new_op(node: Node) -> bool:
         return node not in old_ids and node.op.startswith("call_")

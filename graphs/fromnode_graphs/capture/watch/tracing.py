@@ -67,7 +67,7 @@ def inlined_regions(keys: Stamps) -> Iterator[None]:
 
 
 def _running_node() -> torch.fx.Node | None:
-    """Read from the call stack, since ExecuTorch's verifier runs a graph too, and leaves no other sign of where it is."""
+    """Read from the call stack, since ExecuTorch's verifier runs graphs too, and leaves no other sign of its place."""
     frame = inspect.currentframe()
     while frame and frame.f_code is not torch.fx.Interpreter.run_node.__code__:
         frame = frame.f_back
