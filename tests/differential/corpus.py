@@ -71,7 +71,9 @@ def _architecture(name, form):
         quantize_(
             model, Int8DynamicActivationIntxWeightConfig(weight_dtype=torch.int4, weight_granularity=PerGroup(32))
         )
-    return export(model, inputs, dynamic_shapes=sizes if form == "dynamic" else None)
+    # A cache that is written with gradients on cannot be decomposed.
+    with torch.set_grad_enabled(architectures.ARCHITECTURES[name][0] != "cached"):
+        return export(model, inputs, dynamic_shapes=sizes if form == "dynamic" else None)
 
 
 def corpus():

@@ -27,8 +27,8 @@ class Lookup(torch.nn.Module):
         self.register_buffer("total", torch.zeros(3, 4))
 
     def forward(self, x, rows):
-        self.total.add_(x.sin().view(2, 6).cumsum(0).view(3, 4).relu())
-        found = self.table(rows) + self.total
+        self.total.add_(x.sin().relu())
+        found = self.table((rows + 1).view(1, 3).cumsum(1)[0]) + self.total
         return torch.cond(found.sum() > 0, lambda y: y.erf(), lambda y: y.tan(), (found,))
 
 

@@ -32,6 +32,8 @@ def _target(node):
         return f"higher_order.{node.target.__name__}"
     if getattr(operator, node.target.__name__, None) is node.target:
         return f"operator.{node.target.__name__}"
+    if not hasattr(node.target, "_schema"):
+        return f"{node.target.__module__}.{node.target.__name__}"
     return str(node.target if isinstance(node.target, torch._ops.OpOverload) else node.target._op)
 
 

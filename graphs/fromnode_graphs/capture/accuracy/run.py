@@ -37,7 +37,8 @@ def copied(value: Any) -> Any:
 
 def run(program: ExportedProgram, inputs: list[Any], observe: Observer) -> None:
     given = iter(copied(inputs))
-    held = {**program.state_dict, **program.constants}
+    # An effect's token has no name and no content.
+    held = {"": torch.empty(0), **program.state_dict, **program.constants}
     values = [
         next(given) if spec.kind == InputKind.USER_INPUT else held[spec.target or ""]
         for spec in program.graph_signature.input_specs
