@@ -71,9 +71,10 @@ def _architecture(name, form):
         quantize_(
             model, Int8DynamicActivationIntxWeightConfig(weight_dtype=torch.int4, weight_granularity=PerGroup(32))
         )
-    # A cache that is written with gradients on cannot be decomposed.
-    with torch.set_grad_enabled(architectures.ARCHITECTURES[name][0] != "cached"):
-        return export(model, inputs, dynamic_shapes=sizes if form == "dynamic" else None)
+    # Exported in any other way, transformers' static cache cannot be decomposed.
+    is_cached = architectures.ARCHITECTURES[name][0] == "cached"
+    with torch.set_grad_enabled(not is_cached):
+        return export(model, inputs, dynamic_shapes=sizes if form == "dynamic" else None, strict=is_cached)
 
 
 def corpus():

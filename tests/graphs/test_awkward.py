@@ -35,7 +35,8 @@ def test_ops_links_lines_and_handles_are_executorchs(name, capfd):
     assert "a message from a file" not in "".join(capfd.readouterr())
     live = Live(AWKWARD[name])
     assert list(live.edge_faults(model, counts)) == []
-    assert counts["with an origin"] == counts["tensor ops"] > 0
+    assert counts["links"] > 0
+    assert counts["with an origin"] == counts["tensor ops"]
     assert counts["with that line"] == counts["the file holds a line"]
     assert any("relaxed check" in notice for notice in model.graphs["edge"].notices) == bool(live.options)
 

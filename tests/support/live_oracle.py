@@ -89,6 +89,11 @@ def _placed(described):
     }
 
 
+def _any_size_source(placed):
+    """A file names two sizes that are known to be equal by one symbol, so it can be read from either input."""
+    return {place: node[:2] if node[1] == "aten.sym_size.int" else node for place, node in placed.items()}
+
+
 def _weights(program):
     specs = zip(program.graph.find_nodes(op="placeholder"), program.graph_signature.input_specs, strict=True)
     users = iter(range(10**6))
@@ -114,7 +119,9 @@ class Live:
         """Yields a sentence for each difference in ops, links, lines and handles, and counts what it checked."""
         theirs, nodes = outline(self.edge), model.nodes("edge")
         expected, found = _placed(theirs), _placed(served_outline(nodes))
-        if expected != found:
+        if expected != found and _any_size_source(expected) == _any_size_source(found):
+            counts["programs that read a size from another input"] += 1
+        elif expected != found:
             place = next(place for place in [*expected, *found] if expected.get(place) != found.get(place))
             yield f"ops: {found.get(place)} where ExecuTorch has {expected.get(place)}"
             return
@@ -134,7 +141,7 @@ class Live:
             elif node.op == "output" or (node.op == "placeholder" and "/" in name):
                 right = all(before[origin]["op"] == node.op for origin in linked)
             else:
-                right = linked <= {tag}
+                right = linked <= {tag, *self._same_item(node, tag)}
             counts["links"] += len(linked)
             if not right:
                 yield f"link: {name} comes from {sorted(linked)}, not {inputs.get(key) or tag}"
@@ -152,6 +159,11 @@ class Live:
                     if given and (given["file"], given["line"]) != line:
                         yield f"line: {name} is at {given['file']}:{given['line']}, not {line}"
         yield from self._carried_handle_faults(before)
+
+    def _same_item(self, node, tag):
+        """A `getitem` has the tag of the op that it unpacks. It also truly comes from that op's own `getitem`."""
+        users = self.exported[tag].users if node.target is operator.getitem and tag in self.exported else ()
+        return [tag[: tag.rfind("/") + 1] + it.name for it in users if it.args[1:] == node.args[1:]]
 
     def _carried_handle_faults(self, before):
         try:

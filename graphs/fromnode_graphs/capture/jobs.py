@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TypeVar
 
+import torch
+
 from fromnode_graphs.capture.failures import explain
 from fromnode_graphs.capture.load.operators import silenced
 from fromnode_graphs.capture.load.rebuild import SavedProgram
@@ -22,7 +24,8 @@ _log = logging.getLogger(__name__)
 
 def _explained(work: Callable[[], Result], graph: Graph) -> Result:
     try:
-        with silenced(), quick_setup():
+        # Export turns NNPACK off too. With it on, tracing a convolution limits a dynamic batch to 15.
+        with silenced(), quick_setup(), torch.backends.nnpack.flags(enabled=False):
             return work()
     except FromnodeError:
         raise

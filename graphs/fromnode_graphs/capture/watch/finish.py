@@ -32,7 +32,9 @@ def finish(graph: Graph, live: Live, parent: Graph | None) -> Graph:
         if nodes[node.id].target is memory.alloc:
             # Drawn as a chip on the op that writes into it.
             node.role = "constant"
-    if any(node.debug_handle for node in graph.nodes):
+    ops = [node for node in graph.nodes if node.op == "call_function"]
+    # Where lowering removed every op, no handle shows that it has run.
+    if not ops or any(node.debug_handle for node in ops):
         if graph.plan is None and (added := handles.complete_handles(graph)):
             graph.notices.append(
                 f"ExecuTorch gives no debug handle to {added} nodes here; they are numbered after its own."
