@@ -7,6 +7,8 @@ from executorch.devtools import Inspector
 from executorch.devtools.inspector import Event, EventBlock, PerfData
 
 from tests.support.archives import sample
+from tests.support.files import SAMPLES
+from tests.support.shipped import handle_table, shipped
 
 ADDMM, ERF = "aten_addmm_default", "aten_erf_default"
 PLAIN = f"node,ms\n{ADDMM},1234.5\n{ERF},0.25\nnope,1\n"
@@ -54,6 +56,27 @@ def test_handles_name_exported_ops_and_a_shared_row_is_split(server):
         {"linear": 1.5, "erf": 2.5},
         1,
     )
+
+
+def attach_to(server, archive, content):
+    route = f"/api/models/{server.upload(archive)}/numbers"
+    answer = server.http.post(route, files={"file": ("t.csv", content)}).json()
+    if "id" in answer:
+        server.http.delete(f"{route}/{answer['id']}")
+    return answer
+
+
+def test_etrecords_handles_land_on_the_ops_of_a_recording_that_ends_in_to_executorch(server):
+    assert shipped().handles["aten_erf_default"] == shipped().handles["aten_cumsum_default"]
+    numbers = attach_to(server, shipped().recording, handle_table(embedding=70, sin=1, linear=5, erf=30))["numbers"]
+    by_name = {node.rpartition("/")[2]: value for node, value in values(numbers).items()}
+    assert by_name == {"embedding": 70, "sin": 1, "linear": 5, "erf": 15, "cumsum": 15}
+    assert "shared evenly" in numbers["notes"][1]
+
+
+def test_older_recording_whose_handles_are_instruction_numbers_takes_no_table_of_handles(server):
+    answer = attach_to(server, (SAMPLES / "recording-1-shipped.fromnode").read_bytes(), b"debug_handle,ms\n1,2\n2,3\n")
+    assert "lost its debug handles" in answer["detail"]
 
 
 def test_inspectors_own_table_is_read(server):

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.read.cells import Cell, read_numbers, read_tables
-from fromnode_graphs.schema import Graph, Numbers, Row
-from fromnode_graphs.targets import GETITEM
+from fromnode_graphs.schema import Graph, Node, Numbers, Row
+from fromnode_graphs.targets import DELEGATE, GETITEM
 
 # ExecuTorch's Inspector names a row's nodes as the keys of a dict, such as its stack_traces.
 _DICT_KEY = re.compile(r"""(?:^\{|["'}l e], )["']([\w/]+)["']: """)
@@ -42,15 +42,38 @@ def _by_name(graph: Graph) -> Lookup:
     return lookup
 
 
-def _by_handle(graph: Graph, carried: dict[str, int]) -> Lookup:
-    bearers = defaultdict(list)
-    for node in graph.nodes:
-        if (
-            node.op == "call_function"
-            and node.target != GETITEM
-            and (handle := carried.get(node.id, node.debug_handle))
-        ):
-            bearers[str(handle)].append(node.id)
+def _computes(node: Node) -> bool:
+    return node.op == "call_function" and node.target not in (GETITEM, DELEGATE)
+
+
+def _bearers(home: Graph, lowered: Graph | None) -> dict[str, list[str]]:
+    """The ops of `home` that each handle stands for: the origins of the lowered ops that carry it.
+
+    All ops of a `no_grad` region carry the handle of the region's node, which itself becomes nothing.
+    """
+    ops = {node.id: node for node in home.nodes if _computes(node)}
+    linked: dict[int | None, dict[str, None]] = defaultdict(dict)
+    if lowered:
+        handles = {node.id: node.debug_handle for node in lowered.nodes if _computes(node)}
+        for link in lowered.links:
+            if link.origin in ops:
+                linked[handles.get(link.node)][link.origin] = None
+    carried = defaultdict(list)
+    for node in ops.values():
+        carried[(lowered.parent_handles if lowered else {}).get(node.id, node.debug_handle)].append(node.id)
+    return {str(handle): list(nodes) for handle, nodes in {**carried, **linked}.items() if handle}
+
+
+def _lost_its_handles(graph: Graph) -> bool:
+    """Whether version 0.1.0 recorded it through to_executorch, which left instruction numbers in every stage."""
+    return graph.plan is None and any(node.target.startswith("executorch.exir.memory.") for node in graph.nodes)
+
+
+def _by_handle(graphs: list[Graph]) -> tuple[str, Lookup]:
+    """Several edge ops share a handle, so handles are put on the graph that the first stage with any was made from."""
+    lowered = next((graph for graph in graphs if any(graph.parent_handles.values())), None)
+    home = next((graph for graph in graphs if lowered and graph.stage == lowered.parent), graphs[0])
+    bearers = {} if any(map(_lost_its_handles, graphs)) else _bearers(home, lowered)
 
     def lookup(cell: Cell) -> list[str]:
         text = re.sub(r"\.0+\b", "", str(cell))
@@ -60,14 +83,12 @@ def _by_handle(graph: Graph, carried: dict[str, int]) -> Lookup:
             else []
         )
 
-    return lookup
+    return home.stage, lookup
 
 
 def _keyings(tables: list[list[list[Cell]]], graphs: list[Graph]) -> Iterator[_Keying]:
     by_name = [(graph.stage, _by_name(graph)) for graph in [*graphs[1:], graphs[0]]]
-    # Several edge ops share a handle, so handles are put on the graph in which each names one op.
-    carried = graphs[1].parent_handles if len(graphs) > 1 else {}
-    by_handle = [(graphs[0].stage, _by_handle(graphs[0], carried))]
+    by_handle = [_by_handle(graphs)]
     for index, rows in enumerate(tables):
         for column in range(min(_MOST_COLUMNS, max(map(len, rows), default=0))):
             cells = [row[column] for row in rows if len(row) > max(column, 1)]
@@ -94,6 +115,11 @@ def _header(rows: list[list[Cell]], first: int, column: int) -> int | None:
 def read_table(content: bytes, title: str, graphs: list[Graph]) -> Numbers:
     best = max(_keyings(read_tables(content), graphs), key=lambda keying: keying.matched, default=None)
     if best is None or not best.matched:
+        if any(map(_lost_its_handles, graphs)):
+            raise BadInputError(
+                "No row names a node, and the older fromnode that made this recording lost its debug handles; "
+                "record it again, or give a table with a column of node names."
+            )
         raise BadInputError(
             "No row names a node of this model; give a table with a column of node names, or one headed debug_handle."
         )
