@@ -210,6 +210,11 @@ class Row(Document):
     drop: bool | None = None
 
 
+class Fingerprinted(Document):
+    name: str
+    fingerprint: str = Field(description="Of the tensors' names, types, shapes and values, however they were saved.")
+
+
 class Numbers(Document):
     """Figures for the nodes of one stage: measured accuracy, or a table of the user's."""
 
@@ -221,6 +226,11 @@ class Numbers(Document):
     rows: list[Row]
     notes: list[str]
     unmatched: list[str] = []
+    files: list[Fingerprinted] | None = Field(
+        default=None, description="The files that were measured, each with the fingerprint of its weights."
+    )
+    inputs: Fingerprinted | None = Field(default=None, description="Where the inputs came from, and their fingerprint.")
+    measured: float | None = Field(default=None, description="Unix time at which the measurement ended.")
 
 
 class JobState(Document):

@@ -116,7 +116,7 @@ def compare(first: Any, second: Any = None, *, inputs: str | os.PathLike[str] = 
     with tempfile.TemporaryDirectory(prefix="fromnode-") as folder:
         paths = []
         for index, program in enumerate([first] if second is None else [first, second]):
-            paths.append(Path(program if isinstance(program, str | os.PathLike) else f"{folder}/{index}.pt2"))
+            paths.append(Path(program if isinstance(program, str | os.PathLike) else f"{folder}/program {index + 1}"))
             if not isinstance(program, str | os.PathLike):
                 from fromnode_graphs.capture.objects import save_program
 

@@ -1,6 +1,8 @@
 import io
 import json
 import math
+import re
+import time
 
 import numpy
 import pytest
@@ -11,6 +13,7 @@ from torchao.quantization.utils import compute_error
 
 from tests.support.archives import entries_of, sample, save, zipped
 from tests.support.commands import fromnode
+from tests.support.files import SAMPLES
 from tests.support.programs import X, then
 from tests.support.quantizing import files, float_and_quantized, pair, with_damaged_scale
 
@@ -88,6 +91,8 @@ def test_damaged_scale_is_the_first_drop(server, tmp_path):
     result = fromnode("compare", tmp_path / "a.pt2", tmp_path / "b.pt2")
     assert (result.returncode, "First large drop: conv2d_2, against batch_norm_1" in result.stdout) == (1, True), result
     assert "y = self.norm(self.conv(x))" in result.stdout
+    heading = r"File: a.pt2 \(weights \w{16}\)\nFile: b.pt2 \(weights \w{16}\)\nInputs: the archive's.*\nMeasured: 20"
+    assert re.match(heading, result.stdout)
 
 
 @pytest.mark.parametrize(("name", "measured"), [("llama", "aten_rsqrt_default"), ("nested_cond", "submodule_")])
@@ -122,6 +127,30 @@ def test_report_says_which_inputs_it_used_and_no_weights_are_kept(server):
         for path in (server.data_dir / "models" / server.upload(sample("planted"))).rglob("*.*")
     }
     assert stored == {"json", "json.gz"}
+
+
+def test_report_names_its_file_and_knows_its_weights_however_they_were_saved(server, tmp_path):
+    program = then(torch.tan)
+    first = save(program)
+    # An archive's entries are named after its file, so these bytes differ.
+    torch.export.save(program, tmp_path / "again.pt2")
+    again = (tmp_path / "again.pt2").read_bytes()
+    program.state_dict["proj.bias"].data[0] += 1
+    archives = {"first.pt2": first, "again.pt2": again, "tuned.pt2": save(program)}
+    (model_id,) = {server.lowered(archive) for archive in archives.values()}
+    began, route = time.time(), f"/api/models/{model_id}/accuracy"
+    reports = [server.http.post(route, files={"files": it}).json()["numbers"] for it in archives.items()]
+    assert first != again and [report["files"][0]["name"] for report in reports] == list(archives)
+    prints = [report["files"][0]["fingerprint"] for report in reports]
+    assert prints[0] == prints[1] != prints[2]
+    assert began < reports[0]["measured"] < reports[2]["measured"] < time.time()
+    random = server.http.post(route, files={"files": first}, data={"inputs": "random"}).json()["numbers"]["inputs"]
+    assert reports[0]["inputs"] == reports[2]["inputs"] and reports[0]["inputs"]["fingerprint"] != random["fingerprint"]
+
+
+def test_recording_is_refused_with_the_reason(server):
+    model_id = server.upload((SAMPLES / "recording-1.fromnode").read_bytes())
+    assert "recording cannot be measured" in server.measure(model_id, sample("conv")).json()["detail"]
 
 
 def test_no_number_comes_from_stand_ins(server):

@@ -1,5 +1,6 @@
 """`fromnode compare`"""
 
+import time
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +13,23 @@ from fromnode.commands.setting_flags import setting_flags
 from fromnode.commands.terminal import printable, progress_line
 from fromnode.comparing import compare_paths
 from fromnode.page.standalone import standalone_page, stored_documents
-from fromnode_graphs.expand import source_line
+from fromnode_graphs.lines import own_line
 from fromnode_graphs.schema import Graph, Numbers
+
+
+def _measured_on(numbers: Numbers) -> list[str]:
+    """The command shows only a report that it has just made, which holds all of this."""
+    assert numbers.files and numbers.inputs
+    return [
+        *(f"File: {file.name} (weights {file.fingerprint})" for file in numbers.files),
+        f"Inputs: {numbers.inputs.name} (values {numbers.inputs.fingerprint})",
+        f"Measured: {time.strftime('%Y-%m-%d %H:%M:%S %Z', time.localtime(numbers.measured))}",
+    ]
 
 
 def _report(numbers: Numbers, earlier: Graph) -> list[str]:
     width = max((len(row.node) for row in numbers.rows), default=0)
-    lines = [*numbers.notes, f"{'':{width}}" + "".join(f"{name:>15}" for name in numbers.columns)]
+    lines = [*_measured_on(numbers), f"{'':{width}}" + "".join(f"{name:>15}" for name in numbers.columns)]
     for row in numbers.rows:
         figures = [
             f"{value:15.4g}" if value is not None else f"{'-' if at else 'exact':>15}"
@@ -28,8 +39,7 @@ def _report(numbers: Numbers, earlier: Graph) -> list[str]:
     first = next((row for row in numbers.rows if row.drop), None)
     if first is None:
         return [*lines, "No large drop."]
-    stack = next(node.stack for node in earlier.nodes if node.id == first.against)
-    line = source_line([] if stack is None else [earlier.frames[index] for index in earlier.stacks[stack]])
+    line = own_line(earlier, next(node for node in earlier.nodes if node.id == first.against))
     place = [f"  {line.file}:{line.line}: {line.code}"] if line else []
     return [*lines, f"First large drop: {first.node}, against {first.against}", *place]
 

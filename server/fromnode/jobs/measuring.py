@@ -18,13 +18,16 @@ def _ids_in(path: Path) -> set[str]:
 def measuring_order(store: Store, model_id: str, paths: Sequence[Path], inputs: str) -> dict[str, str]:
     """`paths` are the whole files behind the model, in any order."""
     model = store.records.get(model_id)
+    if not model.files and not store.records.has_program(model_id):
+        raise BadInputError("An ETRecord or a recording cannot be measured; open the .pt2 itself and measure that.")
     held = {member: path for path in paths for member in _ids_in(path)}
-    order = {"inputs": inputs if inputs in ("example", "random") else str(Path(inputs).resolve())}
+    # Links are not resolved, since the report names each file as the user does.
+    order = {"inputs": inputs if inputs in ("example", "random") else str(Path(inputs).absolute())}
     for role, wanted in zip(("first", "second"), model.files or [model.id], strict=False):
         if wanted not in held:
             count = "both whole .pt2 files" if model.files else "the whole .pt2 file"
             raise BadInputError(f"These files do not hold this model's graphs; give {count} that it was opened from.")
-        order |= {role: str(held[wanted].resolve()), f"{role}_id": wanted}
+        order |= {role: str(held[wanted].absolute()), f"{role}_id": wanted}
     if not model.files:
         store.stages.require_ready(model_id, "edge")
     return order

@@ -1,5 +1,7 @@
 """Float against quantized, or exported against edge."""
 
+import functools
+import time
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -10,6 +12,7 @@ import torch
 from executorch.exir import to_edge
 from torch.export import ExportedProgram
 
+from fromnode_graphs.capture.accuracy.fingerprint import fingerprint
 from fromnode_graphs.capture.accuracy.run import copied, distances, non_finite, run
 from fromnode_graphs.capture.accuracy.tensors import Payloads, choose_inputs
 from fromnode_graphs.capture.live import Live, nodes_by_id
@@ -21,20 +24,25 @@ from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.pairs.pair import pair_graphs
 from fromnode_graphs.pairs.values import COLUMNS, Pair, lowered_pairs, mark_drops, quantized_pairs
 from fromnode_graphs.read import archive
-from fromnode_graphs.schema import Graph, Numbers, Row
+from fromnode_graphs.schema import Fingerprinted, Graph, Numbers, Row
 
 
 @dataclass
 class ModelFile:
     saved: SavedProgram
     payloads: Payloads
+    name: str = ""
 
     @classmethod
     def read(cls, path: Path, model_id: str) -> "ModelFile":
         with path.open("rb") as file:
             entries = archive.read_entries(file)
         entry = next(entry for index, entry in enumerate(entries) if archive.content_id(entries, index) == model_id)
-        return cls(SavedProgram(entry.content), Payloads(path, entry.path))
+        return cls(SavedProgram(entry.content), Payloads(path, entry.path), path.name)
+
+    @functools.cached_property
+    def weights(self) -> dict[str, torch.Tensor]:
+        return self.payloads.weights()
 
 
 class _Side(NamedTuple):
@@ -77,7 +85,7 @@ def _measure(earlier: _Side, later: _Side, pairs: dict[str, Pair], inputs: list[
 
 
 def _edge_side(file: ModelFile, report: Report) -> tuple[_Side, _Side, Graph, dict[str, Pair]]:
-    weights = file.payloads.weights()
+    weights = file.weights
     lowered: list[ExportedProgram] = []
 
     def lower(program: ExportedProgram, options: EdgeOptions, report: Report) -> Lowered:
@@ -98,13 +106,15 @@ def _quantized_side(files: list[ModelFile]) -> tuple[_Side, _Side, Graph, dict[s
         raise BadInputError(
             "Neither file was quantized from the other, so no values should agree; give one file alone."
         )
-    first, second = (file.saved.rebuild(file.payloads.weights()) for file in files)
+    first, second = (file.saved.rebuild(file.weights) for file in files)
     sides = _Side("float", first.program, first.nodes), _Side("quantized", second.program, second.nodes)
     return *sides, graph, quantized_pairs(graph)
 
 
 def compare_files(files: list[ModelFile], input_choice: str, report: Report) -> Numbers:
     report("Reading the weights")
+    # Before anything runs, since a run can write to a weight.
+    named = [Fingerprinted(name=file.name, fingerprint=fingerprint(file.weights)) for file in files]
     earlier, later, graph, pairs = _quantized_side(files) if len(files) == 2 else _edge_side(files[0], report)
     inputs, note = choose_inputs(earlier.program, files[0].payloads, input_choice)
     report("Running both graphs")
@@ -117,4 +127,10 @@ def compare_files(files: list[ModelFile], input_choice: str, report: Report) -> 
         columns=COLUMNS,
         rows=[rows[node.id] for node in graph.nodes if node.id in rows],
         notes=[note],
+        files=named,
+        inputs=Fingerprinted(
+            name=note.removeprefix("Inputs: ").removesuffix("."),
+            fingerprint=fingerprint({str(place): value for place, value in enumerate(inputs)}),
+        ),
+        measured=time.time(),
     )
