@@ -1,6 +1,7 @@
 // The entry of the served page: shows what the address names, and decides what a dropped file means.
 import { FEATURES } from "./features/all.js";
 import { needsToken, showDeadEnd, showSignIn, showStart } from "./shell/start.js";
+import { explainOtherName, rememberDrop } from "./shell/upload/same-graph.js";
 import { acceptDrops, uploadOneOrTwo } from "./shell/upload/upload.js";
 import { warmUpZip } from "./shell/upload/zip.js";
 import { showWorkspace } from "./shell/workspace.js";
@@ -21,6 +22,7 @@ let added = [];
 function show(model) {
   start = null;
   added = showWorkspace({ supply: serverSupply(model.id), model, router, features: FEATURES });
+  explainOtherName(model);
 }
 
 /** @param {File[] | Promise<File[]>} coming */
@@ -37,6 +39,7 @@ async function open(coming) {
     if (start) start.say(doing, false);
     else toast(doing);
     const model = await uploadOneOrTwo(files);
+    rememberDrop(files, model);
     const view = Object.assign(defaultView(), ...FEATURES.map(({ firstView }) => firstView?.(model)));
     if (router.goToModel(model.id, encodeView(view))) show(model);
   } catch (error) {

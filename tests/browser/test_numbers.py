@@ -3,8 +3,12 @@ import re
 import torch
 from playwright.sync_api import expect
 
+import fromnode
+from fromnode_graphs.read.bundle import write_bundle
+from fromnode_graphs.schema import Numbers
 from tests.support.archives import sample, save
-from tests.support.browser import box, click, export, marked, open_standalone, ready, share, visit
+from tests.support.awkward import applied
+from tests.support.browser import box, choose_file, click, export, marked, open_standalone, ready, share, visit
 from tests.support.programs import then
 from tests.support.quantizing import files, with_damaged_scale
 
@@ -39,7 +43,9 @@ def test_from_a_wrong_quantized_model_to_its_source_line(page, new_page, server,
     for copy in copies(page, new_page, tmp_path):
         assert marked(copy, "quantized", "picked") == {"conv2d_1"}
         expect(box(copy, "quantized", "conv2d_1").locator(".badge.tone-red")).to_contain_text("dB")
-        expect(copy.locator(".panel")).to_contain_text("Inputs: the archive's own examples.")
+        expect(copy.locator(".panel dd")).to_contain_text(
+            [re.compile(r"0.pt2weights \w{16}1.pt2weights \w{16}"), "the archive's own examples", re.compile(r"20\d\d")]
+        )
         expect(copy.get_by_role("img", name="SQNR in program order")).to_be_visible()
 
 
@@ -76,3 +82,33 @@ def test_two_exports_are_matched_and_never_called_provenance(page, new_page, sta
     click(page, "second", "sin")
     expect(page.locator(".panel")).to_contain_text("Match in First export")
     expect(page.locator(".panel")).not_to_contain_text(re.compile("came from|provenance", re.IGNORECASE))
+
+
+def test_other_checkpoint_is_told_that_the_report_is_not_its_own(page, server):
+    program = then(torch.atan)
+    first = save(program)
+    model_id = server.lowered(first, "monday.pt2")
+    answer = server.http.post(f"/api/models/{model_id}/accuracy", files={"files": ("monday.pt2", first)})
+    program.state_dict["proj.bias"].data += 1
+    choose_file(page, server, save(program), "tuesday.pt2")
+    expect(page.locator(".toast")).to_contain_text("The graph of tuesday.pt2 was already here, as monday.pt2.")
+    page.get_by_role("tab", name="Numbers").click()
+    (file,) = answer.json()["numbers"]["files"]
+    expect(page.locator(".panel dd").first).to_have_text(f"monday.pt2weights {file['fingerprint']}")
+    expect(page.locator(".panel .caution")).to_contain_text("not to whichever file you dropped last")
+
+    older = fromnode.show(program, browser=False).bundle()
+    older.numbers = [Numbers(**answer.json()["numbers"] | {"files": None, "inputs": None, "measured": None})]
+    visit(page, server, server.upload(write_bundle(older)), "tab=numbers")
+    expect(page.locator(".panel dd")).to_have_text(["unknown", "the archive's own examples", "unknown"])
+    expect(page.get_by_text("Measure accuracy")).to_have_count(0)
+
+
+def test_other_wiring_is_told_in_words(page, server):
+    def export_of(last):
+        return save(applied(lambda x: last(x, x.sin(), x.cos()), torch.ones(2)))
+
+    first = export_of(lambda x, sin, cos: (sin - cos) + x)
+    drop_two(page, server, first, export_of(lambda x, sin, cos: (cos - sin) + sin))
+    rows = page.get_by_role("table", name="Differences").locator("tbody tr")
+    expect(rows).to_contain_text(["Its inputs are swapped.", "It takes sin where it took args_0."])

@@ -56,6 +56,7 @@ def test_kernel_marks_its_nodes_and_the_reverse(page, server):
     visit(page, server, server.with_stage(sample("planted"), "inductor"), "left=inductor&right=inductor-code")
     page.locator('.kernel[data-node^="cpp_fused"]').first.click()
     assert "erf" in marked(page, "inductor", "counterpart")
+    expect(page.locator('[data-section="Source"]')).to_contain_text(re.compile(r"torch\.erf.*The line of its origin"))
     page.get_by_label("Stage in the left pane").select_option("exported")
     click(page, "exported", "linear")
     expect(page.locator(".kernel.counterpart")).to_contain_text("extern_kernels.addmm")
@@ -83,9 +84,11 @@ def test_stages_get_their_tabs_by_what_they_hold(new_page, server, planted, tmp_
     model = Model(id="saved", name="two backends", created=0, stages=bundle.states())
     documents = {f"stages/{graph.stage}/graph": graph.to_json() for graph in bundle.graphs}
     page = open_standalone(new_page, standalone_page(model, documents, "tab=delegation").encode(), tmp_path)
-    expect(page.locator(".panel header")).to_contain_text(re.compile(r"NPU: \d+ ops delegated, 1 left outside"))
+    expect(page.locator(".panel header")).to_contain_text("NPU: ")
+    expect(page.get_by_role("table", name="Why ops were left out")).to_contain_text("erf")
     page.get_by_label("Stage in the right pane").select_option("dsp")
-    expect(page.locator(".panel header")).to_contain_text(re.compile(r"DSP: \d+ ops delegated, 0 left outside"))
+    expect(page.locator(".panel header")).to_contain_text("DSP: ")
+    expect(page.get_by_role("table")).to_have_count(0)
     page.get_by_role("tab", name="Memory").click()
     expect(page.locator(".panel h2")).to_have_text("2 KiB planned")
 

@@ -1,13 +1,16 @@
 """The browser and curl give one answer for one file."""
 
 import contextlib
+import io
 import zipfile
 
 import pytest
+from executorch.devtools import generate_etrecord
+from executorch.exir import to_edge
 from playwright.sync_api import expect
 
 from fromnode.page.assets import STATIC
-from tests.support.archives import entries_of
+from tests.support.archives import entries_of, program_of, zipped
 from tests.support.browser import FROZEN_MODEL, choose_file, pane, ready
 from tests.support.files import KINDS, REZIPPED, SAMPLES, lookalikes, several_models
 
@@ -18,6 +21,22 @@ def test_sliced_and_whole_uploads_are_one_model(server_may_go_away, page, stalle
         choose_file(page, stalled, archive)
         expect(pane(page, "exported")).to_have_attribute("data-state", "ready")
         assert f"/m/{stalled.upload(archive)}" in page.url
+
+
+def test_further_programs_of_an_etrecord_are_sliced_as_the_server_reads_them(server_may_go_away, page, stalled):
+    saved, edge = io.BytesIO(), to_edge(program_of("no_ops"))
+    extra = {"before": program_of("tied")}
+    generate_etrecord(saved, edge, to_edge(program_of("no_ops")).to_executorch(), extra_recorded_export_modules=extra)
+    record = saved.getvalue()
+    in_folder = zipped({f"folder/{name}": content for name, content in entries_of(record).items()})
+    for archive, choices in ((record, 2), (zipped({"record.zip": record}), 2), (in_folder, 0)):
+        choose_file(page, stalled, archive)
+        expect(page.locator('[data-state="ready"]').first).to_be_visible()
+        expect(page.get_by_label("Model in this archive").locator("option")).to_have_count(choices)
+        assert f"/m/{stalled.upload(archive)}" in page.url
+    page.get_by_role("tab", name="Numbers").click()
+    expect(page.get_by_text("Your own numbers")).to_be_visible()
+    expect(page.get_by_text("Measure accuracy")).to_have_count(0)
 
 
 COUNT_BYTES_READ = """

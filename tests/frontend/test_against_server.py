@@ -6,7 +6,11 @@ from pathlib import Path
 
 import pytest
 
+from fromnode_graphs.read.bundle import write_bundle
 from tests.support.archives import sample
+from tests.support.files import SAMPLES
+from tests.support.passes import forgets_in_place, recorded
+from tests.support.shipped import shipped
 
 STAGES = ("exported", "edge")
 
@@ -25,3 +29,27 @@ def test_selecting_any_node_marks_the_servers_lineage(server, name):
         assert sorted(trace["upstream"]) == sorted(served["upstream"])
         assert sorted(trace["downstream"]) == sorted(served["downstream"])
         assert trace["handle"] == nodes[trace["stage"]][trace["node"]].get("debug_handle")
+
+
+RECORDINGS = {
+    "region and partitions": lambda: shipped().recording,
+    "wiped metadata": lambda: write_bundle(recorded(forgets_in_place).bundle()),
+    "older": (SAMPLES / "recording-1-shipped.fromnode").read_bytes,
+}
+
+
+@pytest.mark.parametrize("name", RECORDINGS)
+def test_lines_of_every_node_are_the_servers(server, name):
+    model_id = server.upload(RECORDINGS[name]())
+    stages = server.states(model_id)
+    graphs = json.dumps([server.get(model_id, f"/stages/{stage}/graph") for stage in stages])
+    lines = json.loads(subprocess.check_output(["node", Path(__file__).parent / "lines.js"], input=graphs, text=True))
+    served = {
+        stage: {
+            node_id: {"source_line": node.get("source_line"), "origin_lines": node.get("origin_lines", [])}
+            for node_id, node in server.nodes(model_id, stage).items()
+        }
+        for stage in stages
+    }
+    assert any(node["origin_lines"] for node in served["final"].values())
+    assert lines == served

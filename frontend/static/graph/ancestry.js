@@ -1,5 +1,7 @@
 // The same ancestry that the server computes, here so that a click waits on no request and a saved page needs none.
+import { Lines } from "./lines.js";
 import { prefixOf } from "./stage.js";
+import { GETITEM, isOp } from "./targets.js";
 
 /** @import { Node, StageState } from "../../schema" */
 /** @import { Stage } from "./stage.js" */
@@ -33,6 +35,10 @@ const origins = (stage, ids) => [...new Set(ids.flatMap((id) => stage.linksByNod
 const made = (child, ids) => [...new Set(ids.flatMap((id) => child.linksByOrigin.get(id) ?? []).map((l) => l.node))];
 
 export class Ancestry {
+  lines = new Lines(this);
+  /** Set for a model whose stored debug handles are known to be other numbers. */
+  handlesAreLost = false;
+
   #ready;
 
   /** @param {Map<string, Stage>} stages Those that have been downloaded.
@@ -96,24 +102,39 @@ export class Ancestry {
    * node's own. While that stage is on its way there is none, rather than one that would change.
    * @param {Stage} stage @param {Node} node */
   handle(stage, node) {
+    if (this.handlesAreLost) return undefined;
     const child = this.#ready().find(({ parent }) => parent === stage.id);
     if (!child) return node.debug_handle;
     const carried = this.stages.get(child.id)?.graph.parent_handles;
     return carried && (Object.hasOwn(carried, node.id) ? carried[node.id] : node.debug_handle);
   }
 
+  /** For a region such as `no_grad`, which lowering replaces by its body: the nodes that its ops became.
+   * @param {Stage} stage @param {Node} node @param {Stage} later @returns {string[]} none if it was not inlined */
+  inlinedAs(stage, node, later) {
+    if (later.graph.matches || !node.inputs.some((id) => stage.node(id).role === "body")) return [];
+    const across = this.crossing(stage, later);
+    if (across(node.id).some((id) => later.node(id).target === node.target)) return [];
+    const ops = stage.calledBy(node).filter(isOp);
+    return [...new Set(ops.flatMap(({ id }) => across(id)))];
+  }
+
   /** The node that answers for one with no descendants of its own. Tracing records a `getitem` under the op that it
-   * unpacks, and a subgraph's frame or an inlined region under the op that calls it.
+   * unpacks, and a subgraph's frame under the op that calls it. In ETRecords and older stages, so are a region's ops.
    * @param {Stage} stage @param {Node} node @param {Stage} later @returns {Node | undefined} */
   tracedWith(stage, node, later) {
     const { folded = {} } = later.graph;
     if (Object.hasOwn(folded, node.id)) return stage.byId.get(folded[node.id]);
-    const across = this.crossing(stage, later);
     const holder = node.role === "body" ? node : stage.bodies.get(prefixOf(node.id));
     const caller = holder && stage.byId.get(stage.users.get(holder.id)?.[0] ?? "");
-    const isItem = node.target === "operator.getitem" && stage.users.has(node.id);
-    const inlined = node.role === "body" || caller?.target.startsWith("higher_order.wrap_with");
-    const owner = inlined ? caller : isItem ? stage.byId.get(node.inputs[0]) : undefined;
-    return owner && (across(owner.id).length ? owner : this.tracedWith(stage, owner, later));
+    const isItem = node.target === GETITEM && stage.users.has(node.id);
+    const inlined = caller && this.inlinedAs(stage, caller, later).length > 0;
+    // Where the ops of a region have links of their own, one that has none was removed.
+    if (inlined && !isOp(node)) return caller;
+    const isPart = !inlined && (node.role === "body" || caller?.target.startsWith("higher_order.wrap_with"));
+    const owner = isPart ? caller : isItem ? stage.byId.get(node.inputs[0]) : undefined;
+    if (!owner) return undefined;
+    const survives = this.crossing(stage, later)(owner.id).length || this.inlinedAs(stage, owner, later).length;
+    return survives ? owner : this.tracedWith(stage, owner, later);
   }
 }

@@ -9,6 +9,9 @@ function inside(owner, own, title) {
     steps: undefined,
     code: undefined,
     kernels: undefined,
+    plan: undefined,
+    delegation: undefined,
+    conflicts: undefined,
     notices: [],
     parent_handles: {},
     removed_by: {},
@@ -40,6 +43,23 @@ function stepStages(owner) {
   });
 }
 
+/** Follows each conflict back to the pass that caused it. Before that, the node's metadata was its own.
+ * @param {Stage} owner */
+function traceConflicts({ conflicts, steps, graph }) {
+  let open = conflicts;
+  for (let index = steps.length - 1; index >= 0 && open.length; index--) {
+    const step = steps[index];
+    step.conflicts = open;
+    open = open
+      .filter(({ pass_name }) => pass_name && pass_name !== graph.steps?.[index].title)
+      .flatMap((conflict) => {
+        // Of several origins, nothing says which brought the metadata along.
+        const links = step.linksByNode.get(conflict.node) ?? [];
+        return links.length === 1 ? { ...conflict, node: links[0].origin } : [];
+      });
+  }
+}
+
 /** One node for each kernel, linked to the nodes that it computes. @param {Stage} owner @returns {Stage[]} */
 function codeStages(owner) {
   const { code, kernels = [] } = owner.graph;
@@ -65,5 +85,6 @@ function codeStages(owner) {
 /** @param {Stage} owner @returns {Stage[]} */
 export function derivedStages(owner) {
   owner.steps = stepStages(owner);
+  traceConflicts(owner);
   return [...owner.steps, ...codeStages(owner)];
 }

@@ -1,5 +1,5 @@
 // Numbers on nodes: how they are written, and how they follow the links to another stage.
-import { isOp } from "./stage.js";
+import { DELEGATE, GETITEM, isOp } from "./targets.js";
 
 /** @import { Numbers } from "../../schema" */
 /** @import { Ancestry } from "./ancestry.js" */
@@ -18,19 +18,27 @@ export function bytes(count) {
   return `${(count / 1024 ** power).toLocaleString("en-US", { maximumFractionDigits: 1 })} ${["B", "KiB", "MiB", "GiB"][power]}`;
 }
 
+/** The nodes among which a figure is shared: the ops that do the work, or else whatever there is.
+ * @param {Stage} stage @param {string[]} ids */
+function sharers(stage, ids) {
+  const nodes = ids.map((id) => stage.node(id));
+  const ops = nodes.filter((node) => isOp(node) && node.target !== GETITEM && node.target !== DELEGATE);
+  return ops.length ? ops : nodes;
+}
+
 /** One column of a table on any stage. A node's value is shared evenly among its counterparts, so totals hold.
  * @param {Ancestry} ancestry @param {Numbers} table @param {number} column @param {Stage} stage
  * @returns {Map<string, number>} */
 export function spread(ancestry, table, column, stage) {
   const home = ancestry.stages.get(table.stage);
   const values = new Map();
-  const across = home ? ancestry.crossing(home, stage) : () => [];
+  if (!home) return values;
+  const across = ancestry.crossing(home, stage);
   for (const { node, values: row } of table.rows) {
-    const value = row[column];
-    const all = across(node);
-    const ops = all.filter((id) => isOp(stage.node(id)) && stage.node(id).target !== "operator.getitem");
-    const sharing = ops.length ? ops : all;
-    if (value !== null) for (const id of sharing) values.set(id, (values.get(id) ?? 0) + value / sharing.length);
+    const [value, own] = [row[column], home.byId.get(node)];
+    if (value === null || !own) continue;
+    const sharing = sharers(stage, [...new Set([...across(node), ...ancestry.inlinedAs(home, own, stage)])]);
+    for (const { id } of sharing) values.set(id, (values.get(id) ?? 0) + value / sharing.length);
   }
   return values;
 }

@@ -1,4 +1,6 @@
 // The short forms in which the page writes things.
+import { isBookkeeping } from "./targets.js";
+
 /** @import { Frame, Node, Value } from "../../schema" */
 
 /** @param {number} count @param {string} noun */
@@ -18,11 +20,18 @@ export function valueText({ dtype, shape, expression }) {
 }
 
 /** `addmm` for `aten.addmm.default`; a placeholder goes by its name. @param {Node} node */
-export function opName({ op, name, target }) {
+export function opName(node) {
+  const { op, name, target } = node;
   if (op === "placeholder" || op === "output") return name;
-  if (op !== "call_function") return target;
+  if (op !== "call_function" || isBookkeeping(node)) return target;
   const parts = target.split(".");
   return parts[0] === "torch" ? parts[parts.length - 1] : (parts[1] ?? target);
+}
+
+/** `mul.Scalar` for `aten.mul.Scalar`. The default overload goes without saying. @param {Node} node */
+export function overloadName(node) {
+  const [namespace, , overload = "default"] = node.target.split(".");
+  return overload === "default" || namespace === "torch" ? opName(node) : `${opName(node)}.${overload}`;
 }
 
 /** The name under which a model holds a parameter, buffer or constant. @param {Node} node */

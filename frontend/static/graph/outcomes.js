@@ -1,12 +1,12 @@
 // What happened to each node between two stages.
 
 import { opName } from "./format.js";
-import { isOp } from "./stage.js";
+import { DELEGATE, GETITEM, isOp, MEMORY_VIEW } from "./targets.js";
 
 /** @import { Node } from "../../schema" */
 /** @import { Ancestry } from "./ancestry.js" */
 /** @import { Stage } from "./stage.js" */
-/** @typedef {"kept" | "decomposed" | "folded" | "removed" | "created" | "unknown"} Outcome */
+/** @typedef {"kept" | "decomposed" | "folded" | "inlined" | "removed" | "created" | "unknown"} Outcome */
 
 export class NodeOutcomes {
   /** @param {Ancestry} ancestry @param {Stage} earlier @param {Stage} later */
@@ -22,10 +22,9 @@ export class NodeOutcomes {
     for (const node of earlier.nodes) {
       const results = forward(node.id).map((id) => later.node(id));
       this.became.set(node, results);
-      this.of.set(
-        node,
-        results.length ? survival(node, results) : ancestry.tracedWith(earlier, node, later) ? "folded" : "removed",
-      );
+      if (ancestry.inlinedAs(earlier, node, later).length) this.of.set(node, "inlined");
+      else if (results.length) this.of.set(node, survival(node, results));
+      else this.of.set(node, ancestry.tracedWith(earlier, node, later) ? "folded" : "removed");
     }
     const between = ancestry.line(later).filter((stage) => !ancestry.line(earlier).includes(stage));
     /** @type {Map<Node, string>} The pass that made a node with no origin, or removed one with no descendant. */
@@ -66,11 +65,15 @@ export class NodeOutcomes {
 }
 
 /** `view_copy` and `add_` are the same ops as `view` and `add`. @param {Node} node */
-const stem = (node) => opName(node).replace(/_(copy)?$/, "");
+const stem = (node) => (node.target === MEMORY_VIEW ? "view" : opName(node).replace(/_(copy)?$/, ""));
+
+/** A delegate call comes from every op of its partition, and is no part of what one of them became.
+ * @param {Node} node @param {Node} result */
+const isCallAround = (node, result) => result.target === DELEGATE && node.target !== DELEGATE;
 
 /** An op is kept if one op of the same name stands for it. @param {Node} node @param {Node[]} results @returns {Outcome} */
 function survival(node, results) {
   if (!isOp(node)) return "kept";
-  const ops = results.filter((result) => isOp(result) && opName(result) !== "getitem");
+  const ops = results.filter((result) => isOp(result) && result.target !== GETITEM && !isCallAround(node, result));
   return ops.length <= 1 && stem(ops[0] ?? node) === stem(node) ? "kept" : "decomposed";
 }

@@ -1,7 +1,8 @@
 // Finds nodes. Every word of a query must match; `field:word` looks in one field, and `/.../` is a regular expression.
 import { shortFile, valueText } from "./format.js";
+import { isGenerated } from "./lines.js";
 
-/** @import { Node } from "../../schema" */
+/** @import { Frame, Node } from "../../schema" */
 /** @import { Ancestry } from "./ancestry.js" */
 /** @import { NodeOutcomes } from "./outcomes.js" */
 /** @import { Stage } from "./stage.js" */
@@ -42,9 +43,9 @@ export function parseQuery(query) {
  * @param {Ancestry} ancestry @param {Stage} stage @param {Term} term @param {NodeOutcomes | null} outcomes
  * @returns {(node: Node) => boolean} */
 function matcher(ancestry, stage, { field, test }, outcomes) {
-  const { frames, stacks, values, sources, modules } = stage.graph;
-  const inFrame = frames.map(({ file, line }) => test(`${shortFile(file)}:${line}`));
-  const inStack = stacks.map((stack) => stack.some((frame) => inFrame[frame]));
+  const { values, sources, modules } = stage.graph;
+  /** @param {Frame} frame */
+  const inFrame = (frame) => !isGenerated(frame) && test(`${shortFile(frame.file)}:${frame.line}`);
   const inModule = modules.map(({ type }) => test(type.split(".").pop() ?? ""));
   const inShape = values.map((value) => test(valueText(value).replace(/^\w*/, "")));
   const inDtype = values.map((value) => test(value.dtype) || test(valueText(value).split("[")[0]));
@@ -58,7 +59,7 @@ function matcher(ancestry, stage, { field, test }, outcomes) {
     name: (node) => test(node.id),
     op: (node) => node.op !== "placeholder" && test(node.target),
     module: (node) => test(node.module) || inModule[node.scope ?? -1],
-    file: (node) => inStack[node.stack ?? -1],
+    file: ancestry.lines.passingThrough(stage, inFrame),
     pass: (node) =>
       node.sources.some((source) => inChain[source]) || test(outcomes?.pass.get(node) ?? node.created_by ?? ""),
     shape: (node) => node.values.some((value) => inShape[value] || inType[value]),
@@ -68,10 +69,13 @@ function matcher(ancestry, stage, { field, test }, outcomes) {
   if (field) return tests[field];
   // A bare word would match every node through a path or a pass name, so those two need their shape or prefix.
   const { name, op, module, shape, dtype, file } = tests;
-  const namesFile = frames.some(
-    ({ file: path, line }) =>
-      test(`${path.split(/[/\\]/).pop()}:${line}`) && !test(path.replace(/^.*[/\\]|\.\w+$/g, "")),
-  );
+  const frames = new Set(ancestry.line(stage).map(({ graph }) => graph.frames));
+  const namesFile = [...frames]
+    .flat()
+    .some(
+      ({ file: path, line }) =>
+        test(`${path.split(/[/\\]/).pop()}:${line}`) && !test(path.replace(/^.*[/\\]|\.\w+$/g, "")),
+    );
   return (node) => name(node) || op(node) || module(node) || shape(node) || dtype(node) || (namesFile && file(node));
 }
 

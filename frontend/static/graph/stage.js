@@ -1,7 +1,7 @@
 // A stage's document with the indexes that the page needs.
 import { valueText } from "./format.js";
 
-/** @import { Frame, Graph, Link, Node, Offer } from "../../schema" */
+/** @import { Conflict, Frame, Graph, Link, Node, Offer } from "../../schema" */
 /** What a stage may hold beside its nodes and links. @typedef {Offer["holds"][number]} Content */
 
 /** @template K, V @param {Map<K, V[]>} map @param {K} key @param {V} value */
@@ -14,14 +14,16 @@ export function append(map, key, value) {
 /** @param {Node} node @returns {string[]} every node whose value reaches this one directly */
 export const feeding = (node) => (node.bound ? [...node.inputs, ...node.bound] : node.inputs);
 
-/** @param {Node} node */
-export const isOp = ({ op }) => op.startsWith("call_");
+/** @type {Frame[]} */
+const NO_FRAMES = [];
 
 export class Stage {
   /** @type {Stage | null} The stage in whose document this one lies, if it is a step or generated code. */
   owner = null;
   /** @type {Stage[]} */
   steps = [];
+  /** @type {Frame[][]} */
+  #stacks = [];
   /** Whether its nodes are the kernels of its owner's generated code. */
   isCode = false;
 
@@ -32,6 +34,8 @@ export class Stage {
     this.title = title;
     this.graph = graph;
     this.nodes = graph.nodes;
+    /** @type {Conflict[]} In a step too, `named` is a node of the stage before all the passes. */
+    this.conflicts = graph.conflicts ?? [];
     this.byId = new Map(graph.nodes.map((node) => [node.id, node]));
     /** @type {Map<string, string[]>} */
     this.users = new Map();
@@ -72,17 +76,17 @@ export class Stage {
   }
 
   /** @param {Node} node @returns {Frame[]} outermost first */
-  frames(node) {
-    return node.stack === undefined ? [] : this.graph.stacks[node.stack].map((index) => this.graph.frames[index]);
+  frames({ stack }) {
+    if (stack === undefined) return NO_FRAMES;
+    this.#stacks[stack] ??= this.graph.stacks[stack].map((index) => this.graph.frames[index]);
+    return this.#stacks[stack];
   }
 
-  /** The innermost frame that the model's author wrote, or else the innermost one in a real file.
-   * @param {Node} node */
-  sourceLine(node) {
-    const frames = this.frames(node);
-    return (
-      frames.findLast((frame) => !frame.internal) ?? frames.findLast(({ file }) => file[0] !== "<") ?? frames.at(-1)
-    );
+  /** The nodes of the subgraphs that a node calls, at any depth. @param {Node} node */
+  calledBy({ id, inputs }) {
+    const held = inputs.map((input) => this.node(input)).filter(({ role }) => role === "body");
+    const prefixes = held.map(({ target }) => `${prefixOf(id)}${target}/`);
+    return prefixes.flatMap((prefix) => this.nodes.filter((node) => node.id.startsWith(prefix)));
   }
 
   /** @param {Node} node */

@@ -1,6 +1,7 @@
 // The stages and tables that have been downloaded. What is read from here does not depend on their order of arrival.
 import { Ancestry } from "../graph/ancestry.js";
 import { derivedStages } from "../graph/derived.js";
+import { lostItsHandles, upToDate } from "../graph/older.js";
 import { Stage } from "../graph/stage.js";
 
 /** @import { Model, Numbers, StageState } from "../../schema" */
@@ -75,7 +76,8 @@ export class Documents {
     try {
       const graph = await this.#fetch(`stages/${id}/graph`);
       performance.mark(`arrived ${id}`);
-      const stage = new Stage(graph, title, holds);
+      this.ancestry.handlesAreLost ||= lostItsHandles(graph);
+      const stage = new Stage(upToDate(graph), title, holds);
       const all = [...this.stages.values(), stage, ...derivedStages(stage)];
       /** @param {Stage} part */
       const place = (part) => this.#ready.findIndex((state) => state.id === (part.owner ?? part).id);

@@ -92,7 +92,7 @@ export class Shown {
 
   /** @param {Pick} pick @returns {Place[]} */
   places(pick) {
-    return pick.kind === "row" ? this.#rowPlaces(pick.value) : placesOf(pick, this.#documents.stages, this.stages());
+    return pick.kind === "row" ? this.#rowPlaces(pick.value) : placesOf(pick, this.#documents.ancestry, this.stages());
   }
 
   /** @param {Pick[]} picks */

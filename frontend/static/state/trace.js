@@ -14,19 +14,19 @@ import { splitPlace } from "./link.js";
 /** @typedef {[stage: Stage, id: string]} Place */
 /** @typedef {{ picked: Place[], sides: Record<Side, Traced | null>, pairs: [left: string, right: string][] }} Trace */
 
-/** @param {Stage} stage @param {string} key @returns {Place[]} the nodes whose stack passes through a line */
-function nodesOnLine(stage, key) {
-  const matching = stage.graph.frames.map((frame) => lineKey(frame) === key);
-  const stacks = stage.graph.stacks.map((stack) => stack.some((frame) => matching[frame]));
-  return stage.nodes.filter(({ stack }) => stacks[stack ?? -1]).map(({ id }) => [stage, id]);
+/** @param {Ancestry} ancestry @param {Stage} stage @param {string} key
+ * @returns {Place[]} the nodes whose stack, or whose origins' stack, passes through a line */
+function nodesOnLine(ancestry, stage, key) {
+  const isOnLine = ancestry.lines.passingThrough(stage, (frame) => lineKey(frame) === key);
+  return stage.nodes.filter(isOnLine).map(({ id }) => [stage, id]);
 }
 
-/** The nodes of a pick other than a row. @param {Pick} pick @param {Map<string, Stage>} stages
+/** The nodes of a pick other than a row. @param {Pick} pick @param {Ancestry} ancestry
  * @param {Stage[]} onScreen @returns {Place[]} */
-export function placesOf({ kind, value }, stages, onScreen) {
-  if (kind === "line") return onScreen.flatMap((stage) => nodesOnLine(stage, value));
+export function placesOf({ kind, value }, ancestry, onScreen) {
+  if (kind === "line") return onScreen.flatMap((stage) => nodesOnLine(ancestry, stage, value));
   const [stageId, key] = splitPlace(value);
-  const stage = stages.get(stageId);
+  const stage = ancestry.stages.get(stageId);
   if (!stage) return [];
   if (kind === "node") return stage.byId.has(key) ? [[stage, key]] : [];
   const tree = treeOf(stage);

@@ -2,7 +2,7 @@
 
 import { clipped, opName } from "../../graph/format.js";
 import { keepLast } from "../../graph/memo.js";
-import { isOp } from "../../graph/stage.js";
+import { GETITEM, isOp } from "../../graph/targets.js";
 import { el } from "../../ui/dom.js";
 import { remark } from "../../ui/parts.js";
 import { sortableTable } from "../../ui/table.js";
@@ -18,6 +18,7 @@ import { sortableTable } from "../../ui/table.js";
 const TONES = {
   kept: "neutral",
   folded: "neutral",
+  inlined: "neutral",
   decomposed: "purple",
   removed: "red",
   created: "teal",
@@ -31,6 +32,7 @@ function detailOf(outcomes, node, outcome) {
   if (outcome === "decomposed") return ops.join(", ");
   if (outcome === "kept") return ops[0] && ops[0] !== opName(node) ? `as ${ops[0]}` : "";
   if (outcome === "folded") return "into another op";
+  if (outcome === "inlined") return "as the ops of its body";
   return pass ? `by ${pass}` : "";
 }
 
@@ -43,7 +45,10 @@ const changesOf = keepLast((/** @type {NodeOutcomes} */ outcomes) => {
       const outcome = outcomes.of.get(node) ?? "unknown";
       const noOrigin = outcome === "created" || outcome === "unknown";
       if (stage === outcomes.later ? !noOrigin : !isOp(node) && outcome !== "removed") continue;
-      const [op, detail] = [isOp(node) ? opName(node) : (node.role ?? node.op), detailOf(outcomes, node, outcome)];
+      const [op, detail] = [
+        node.op.startsWith("call_") ? opName(node) : (node.role ?? node.op),
+        detailOf(outcomes, node, outcome),
+      ];
       const key = `${outcome}:${op}:${detail}`;
       const row = rows.get(key) ?? { key, op, outcome, detail, stage, nodes: [] };
       row.nodes.push(node);
@@ -87,7 +92,7 @@ const countsOf = keepLast((/** @type {NodeOutcomes} */ outcomes) => {
   const { earlier, later } = outcomes;
   /** @type {[number, string][]} */
   const parts = [
-    [outcomes.count(later, "kept", "decomposed"), "traced"],
+    [outcomes.count(later, "kept", "decomposed", "inlined"), "traced"],
     [outcomes.count(later, "created"), "created by a pass"],
     [outcomes.count(later, "unknown"), "origin unknown"],
     [outcomes.count(earlier, "removed"), "removed"],
@@ -100,13 +105,15 @@ function changesOverlay(onScreen) {
   return {
     id: "changes",
     title: "What lowering did",
-    legend: Object.entries(TONES).flatMap(([outcome, tone]) => (outcome === "folded" ? [] : [[tone, outcome]])),
+    legend: Object.entries(TONES).flatMap(([outcome, tone]) =>
+      tone === "neutral" && outcome !== "kept" ? [] : [[tone, outcome]],
+    ),
     painter() {
       const outcomes = onScreen();
       return {
         paint(node) {
           const outcome = outcomes?.of.get(node);
-          const quiet = outcome === "kept" || node.target === "operator.getitem";
+          const quiet = outcome === "kept" || node.target === GETITEM;
           return outcome ? { tone: TONES[outcome], text: quiet ? "" : outcome } : null;
         },
       };

@@ -1,60 +1,97 @@
 // The Delegation tab: what was left outside the partitions, why, and which source lines split them.
 
-import { counted, lineKey, opName, placeText } from "../../graph/format.js";
+import { counted, lineKey, overloadName, placeText } from "../../graph/format.js";
 import { keepEach } from "../../graph/memo.js";
 import { prefixOf } from "../../graph/stage.js";
+import { DELEGATE, isBookkeeping, MEMORY_VIEW } from "../../graph/targets.js";
 import { el } from "../../ui/dom.js";
 import { invitation } from "../../ui/invitation.js";
 import { remark, section } from "../../ui/parts.js";
 import { sortableTable } from "../../ui/table.js";
 
 /** @import { Frame, Node } from "../../../schema" */
+/** @import { Child } from "../../ui/dom.js" */
+/** @import { Documents } from "../../state/documents.js" */
 /** @import { Stage } from "../../graph/stage.js" */
 /** @import { Ancestry } from "../../graph/ancestry.js" */
 /** @import { ViewStore } from "../../state/store.js" */
 /** @import { Feature, Overlay } from "../../ui/feature.js" */
 /** @typedef {{ key: string, nodes: Node[], line?: Frame, gaps: Set<number> }} Row */
 
-const DELEGATE = "higher_order.executorch_call_delegate";
-
-/** A gap is a run of ops between two partitions. A line splits the partitions at each gap that it has an op in. */
-const reportOf = keepEach((/** @type {Stage} */ stage) => {
-  const calls = stage.nodes.filter(({ target }) => target === DELEGATE);
-  const partitions = calls.length;
-  // A delegate call's first input holds the subgraph that the backend took.
-  const taken = new Set(calls.map(({ inputs }) => inputs[0]));
-  const inside = stage.nodes.filter(
-    ({ id, op }) => op === "call_function" && taken.has(stage.bodies.get(prefixOf(id))?.id ?? ""),
+/** The ops that a backend took. A delegate call's first input holds their subgraph. */
+const insideOf = keepEach((/** @type {Stage} */ stage) => {
+  const taken = new Set(stage.nodes.flatMap(({ target, inputs }) => (target === DELEGATE ? inputs[0] : [])));
+  return new Set(
+    stage.nodes.filter(({ id, op }) => op === "call_function" && taken.has(stage.bodies.get(prefixOf(id))?.id ?? "")),
   );
+});
+
+/** A gap is a run of ops between two partitions. A line splits the partitions at each gap that it has an op in.
+ * @type {(stage: Stage, ancestry: Ancestry, version: number) => Row[]} */
+const rankedRows = keepEach((stage, ancestry, _version) => {
+  const partitions = stage.nodes.filter(({ target }) => target === DELEGATE).length;
   /** @type {Map<string, Row>} */
   const rows = new Map();
   let passed = 0;
   for (const node of stage.nodes) {
     if (node.target === DELEGATE) passed++;
     if (!node.not_delegated) continue;
-    const line = stage.sourceLine(node);
-    for (const key of [
-      `outside-line:${line ? lineKey(line) : ""}`,
-      `outside-op:${node.target}:${node.not_delegated}`,
-    ]) {
-      const row = rows.get(key) ?? { key, nodes: [], line, gaps: new Set() };
+    const lines = ancestry.lines.of(stage, node).map((line) => ({ key: `outside-line:${lineKey(line)}`, line }));
+    const reason = { key: `outside-op:${node.target}:${node.not_delegated}` };
+    for (const place of [...(lines.length ? lines : [{ key: "outside-line:" }]), reason]) {
+      /** @type {Row} */
+      const row = rows.get(place.key) ?? { ...place, nodes: [], gaps: new Set() };
       row.nodes.push(node);
       if (passed > 0 && passed < partitions) row.gaps.add(passed);
-      rows.set(key, row);
+      rows.set(place.key, row);
     }
   }
-  const ranked = [...rows.values()].sort((a, b) => b.gaps.size - a.gaps.size || b.nodes.length - a.nodes.length);
-  return {
-    partitions,
-    ranked,
-    inside: new Set(inside),
-    outside: stage.nodes.filter((node) => node.not_delegated).length,
-  };
+  return [...rows.values()].sort((a, b) => b.gaps.size - a.gaps.size || b.nodes.length - a.nodes.length);
 });
 
-/** @param {ViewStore} store @param {Stage} stage */
-function delegationTab(store, stage) {
-  const { partitions, ranked, inside, outside } = reportOf(stage);
+/** ExecuTorch's figures, and each reason why the tables do not add up to them. @param {Stage} stage @returns {Child[]} */
+function figures({ graph, nodes, title }) {
+  const { partitions = 0, delegated = 0, outside = 0, unpacking = 0 } = graph.delegation ?? {};
+  const { partitions_in_branches: inner = 0, outside_in_branches: innerOutside = 0 } = graph.delegation ?? {};
+  const inBranches = [
+    inner && counted(inner, "partition"),
+    innerOutside && `${counted(innerOutside, "op")} left outside`,
+  ];
+  const views = nodes.filter(({ id, target }) => target === MEMORY_VIEW && !id.includes("/")).length;
+  // Only a watched lowering is counted at the moment when ExecuTorch would count it.
+  const countedLate = !graph.user_passes && (graph.plan || nodes.some(isBookkeeping));
+  const notes = [
+    countedLate
+      ? "Counted after to_executorch, which adds and removes ops, so get_delegation_info may differ."
+      : "These are the figures of ExecuTorch's get_delegation_info.",
+    unpacking > 0 && `Of those outside, ${unpacking} only unpack${unpacking === 1 ? "s" : ""} a result (getitem).`,
+    views > 0 && `The tables leave out ${counted(views, "view")}, which to_executorch made free of cost.`,
+    inner + innerOutside > 0 &&
+      `Not counted are branches and loops, which hold ${inBranches.filter(Boolean).join(" and ")}.`,
+  ];
+  return [
+    el("h2", {}, counted(partitions, "partition")),
+    el(
+      "p",
+      { class: "opening" },
+      `${title}: ${counted(delegated, "op")} delegated, ${outside.toLocaleString("en-US")} left outside`,
+    ),
+    remark(notes.filter(Boolean).join(" ")),
+  ];
+}
+
+/** @param {Row} row @returns {Child[]} */
+function lineCell({ line, nodes }) {
+  return [
+    line ? placeText(line) : "no source",
+    line && el("div", { class: "muted" }, line.code),
+    el("div", { class: "muted" }, `→ ${[...new Set(nodes.map(overloadName))].join(", ")}`),
+  ];
+}
+
+/** @param {ViewStore} store @param {Documents} documents @param {Stage} stage */
+function delegationTab(store, { ancestry, version }, stage) {
+  const ranked = rankedRows(stage, ancestry, version);
   /** @param {Row} row */
   const pick = ({ key }) => /** @type {const} */ ({ kind: "row", value: key });
   /** @param {string} prefix */
@@ -67,7 +104,7 @@ function delegationTab(store, stage) {
       {
         title: "Line",
         sort: ({ line }) => (line ? placeText(line) : "no source"),
-        cell: ({ line }) => (line ? [placeText(line), el("div", { class: "muted" }, line.code)] : "no source"),
+        cell: lineCell,
       },
       { title: "Breaks", sort: ({ gaps }) => gaps.size, numeric: true },
       ops,
@@ -79,7 +116,7 @@ function delegationTab(store, stage) {
     store,
     "Why ops were left out",
     [
-      { title: "Op", sort: ({ nodes }) => opName(nodes[0]) },
+      { title: "Op", sort: ({ nodes }) => overloadName(nodes[0]) },
       ops,
       { title: "Why", sort: ({ nodes }) => nodes[0].not_delegated ?? "" },
     ],
@@ -87,14 +124,9 @@ function delegationTab(store, stage) {
     pick,
   );
   return [
-    el(
-      "header",
-      {},
-      el("h2", {}, counted(partitions, "partition")),
-      remark(`${stage.title}: ${counted(inside.size, "op")} delegated, ${outside} left outside`),
-    ),
-    outside > 0 && section("Lines that break partitions", lines),
-    outside > 0 && section("Why ops were left out", reasons),
+    el("header", {}, figures(stage)),
+    ranked.length > 0 && section("Lines that break partitions", lines),
+    ranked.length > 0 && section("Why ops were left out", reasons),
   ];
 }
 
@@ -109,7 +141,7 @@ function delegationOverlay(ancestry, partitioned) {
     ],
     painter(stage) {
       const across = ancestry.crossing(stage, partitioned);
-      const { inside } = reportOf(partitioned);
+      const inside = insideOf(partitioned);
       return {
         paint(node) {
           const results = node.op === "call_function" ? across(node.id).map((id) => partitioned.node(id)) : [];
@@ -131,7 +163,7 @@ export const delegation = {
       content() {
         const stage = shown.holder("partitions");
         const about = "See what a backend takes, and why it leaves the rest.";
-        return stage ? delegationTab(store, stage) : invitation({ store, shown, jobs }, "partitions", about);
+        return stage ? delegationTab(store, documents, stage) : invitation({ store, shown, jobs }, "partitions", about);
       },
     },
     overlays() {
@@ -142,8 +174,8 @@ export const delegation = {
       const stage = shown.holder("partitions");
       return (
         stage &&
-        reportOf(stage)
-          .ranked.find((row) => row.key === key)
+        rankedRows(stage, documents.ancestry, documents.version)
+          .find((row) => row.key === key)
           ?.nodes.map(({ id }) => [stage, id])
       );
     },

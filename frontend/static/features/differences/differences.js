@@ -11,9 +11,21 @@ import { sortableTable } from "../../ui/table.js";
 /** @import { Stage } from "../../graph/stage.js" */
 /** @import { ViewStore } from "../../state/store.js" */
 /** @import { Feature, Overlay } from "../../ui/feature.js" */
-/** @typedef {{ stage: Stage, node: Node, kind: "added" | "removed" | "changed", detail: string }} Difference */
+/** @typedef {{ stage: Stage, node: Node, kind: "added" | "removed" | "changed", detail: string, wiring?: string }} Difference */
 
 const TONES = { added: "teal", removed: "red", changed: "amber" };
+
+/** @param {Stage} second @param {Node} node @param {Node} old its match in the first export */
+function rewiring(second, node, old) {
+  const before = old.inputs.map((id) => second.linksByOrigin.get(id)?.[0].node);
+  if (before.length === node.inputs.length && node.inputs.every((id) => before.includes(id))) {
+    return before.length === 2 ? "Its inputs are swapped." : "Its inputs are in another order.";
+  }
+  const gained = node.inputs.filter((id) => !before.includes(id)).join(" and ");
+  const lost = old.inputs.filter((_, index) => !node.inputs.includes(before[index] ?? "")).join(" and ");
+  if (gained && lost) return `It takes ${gained} where it took ${lost}.`;
+  return gained ? `It also takes ${gained}.` : `It no longer takes ${lost}.`;
+}
 
 /** A changed node stands under both of its selves. */
 const differencesOf = keepLast((/** @type {Stage | undefined} */ first, /** @type {Stage | undefined} */ second) => {
@@ -26,9 +38,11 @@ const differencesOf = keepLast((/** @type {Stage | undefined} */ first, /** @typ
     if (!second.linksByOrigin.has(node.id)) found.set(node, { stage: first, node, kind: "removed", detail: "" });
   for (const { node: id, other, changed } of second.graph.matches ?? []) {
     if (!changed.length) continue;
+    const [node, old] = [second.node(id), first.node(other)];
+    const wiring = changed.includes("inputs") ? rewiring(second, node, old) : undefined;
     /** @type {Difference} */
-    const difference = { stage: second, node: second.node(id), kind: "changed", detail: changed.join(", ") };
-    found.set(difference.node, difference).set(first.node(other), difference);
+    const difference = { stage: second, node, kind: "changed", detail: changed.join(", "), wiring };
+    found.set(node, difference).set(old, difference);
   }
   return found;
 });
@@ -55,7 +69,11 @@ function differencesTab(store, found) {
       {
         title: "What",
         sort: ({ kind }) => kind,
-        cell: ({ kind, detail }) => [el("span", { class: `swatch tone-${TONES[kind]}` }), `${kind} ${detail}`],
+        cell: ({ kind, detail, wiring }) => [
+          el("span", { class: `swatch tone-${TONES[kind]}` }),
+          `${kind} ${detail}`,
+          wiring && el("div", { class: "muted" }, wiring),
+        ],
       },
     ],
     [...new Set(found.values())],

@@ -1,7 +1,7 @@
 // The Memory tab: ExecuTorch's plan as tensors over time, and those that are alive at the peak.
 
 import { bytes } from "../../graph/figures.js";
-import { counted, placeText } from "../../graph/format.js";
+import { clipped, counted, placeText } from "../../graph/format.js";
 import { keepEach } from "../../graph/memo.js";
 import { nodePick } from "../../state/link.js";
 import { el, svg } from "../../ui/dom.js";
@@ -10,16 +10,21 @@ import { remark, section } from "../../ui/parts.js";
 import { sortableTable } from "../../ui/table.js";
 
 /** @import { MemoryPlan, PlannedTensor } from "../../../schema" */
+/** @import { Ancestry } from "../../graph/ancestry.js" */
 /** @import { Stage } from "../../graph/stage.js" */
 /** @import { ViewStore } from "../../state/store.js" */
 /** @import { Feature } from "../../ui/feature.js" */
 
 const [WIDTH, HEIGHT] = [320, 200];
+const MOST_LARGEST = 5;
 
-/** Each subgraph counts its steps from 0, so only the outermost graph's tensors share a time axis.
+/** An older plan has no clock for the whole program, so only its outermost graph's tensors share a time axis.
  * @param {MemoryPlan} plan */
 function timeline({ tensors: all }) {
-  const tensors = all.filter(({ node }) => !node.includes("/"));
+  const tensors = all.flatMap((tensor) => {
+    if (tensor.alive) return { ...tensor, start: tensor.alive[0], end: tensor.alive[1] };
+    return tensor.node.includes("/") ? [] : tensor;
+  });
   const first = tensors.reduce((least, { start }) => (start ? Math.min(least, start) : least), Infinity);
   const steps = tensors.reduce((most, { end }) => Math.max(most, end), 0) + 1;
   const change = new Float64Array(steps + 1);
@@ -83,28 +88,34 @@ function picture(store, stage, plan, selected) {
   );
 }
 
-/** @param {ViewStore} store @param {Stage} stage @param {MemoryPlan} plan @param {Set<string>} selected */
-function memoryTab(store, stage, plan, selected) {
-  const time = timelineOf(plan);
-  const total = plan.arenas.reduce((sum, size) => sum + size, 0);
-  const alive = time.tensors
-    .filter(({ start, end }) => start <= time.peakStep && time.peakStep <= end)
-    .sort((a, b) => b.size - a.size);
+/** @param {PlannedTensor[]} tensors */
+const largestFirst = (tensors) => tensors.toSorted((a, b) => b.size - a.size);
+
+/** @param {ViewStore} store @param {Ancestry} ancestry @param {Stage} stage @param {string} name @param {PlannedTensor[]} tensors */
+function tensorTable(store, ancestry, stage, name, tensors) {
   /** @param {PlannedTensor} tensor */
-  function lineOf({ node }) {
-    const line = stage.sourceLine(stage.node(node));
-    return line ? placeText(line) : "";
+  function cell({ node }) {
+    const lines = ancestry.lines.of(stage, stage.node(node));
+    return [node, el("div", { class: "muted" }, clipped(lines.map(placeText).join(", "), 80))];
   }
-  const table = sortableTable(
+  return sortableTable(
     store,
-    "Alive at the peak",
+    name,
     [
-      { title: "Node", sort: ({ node }) => node, cell: (it) => [it.node, el("div", { class: "muted" }, lineOf(it))] },
+      { title: "Node", sort: ({ node }) => node, cell },
       { title: "Size", sort: ({ size }) => size, cell: ({ size }) => bytes(size), numeric: true },
     ],
-    alive,
+    tensors,
     ({ node }) => nodePick(stage.id, node),
   );
+}
+
+/** @param {ViewStore} store @param {Ancestry} ancestry @param {Stage} stage @param {MemoryPlan} plan
+ * @param {Set<string>} selected */
+function memoryTab(store, ancestry, stage, plan, selected) {
+  const time = timelineOf(plan);
+  const total = plan.arenas.reduce((sum, size) => sum + size, 0);
+  const alive = time.tensors.filter(({ start, end }) => start <= time.peakStep && time.peakStep <= end);
   return [
     el(
       "header",
@@ -114,8 +125,18 @@ function memoryTab(store, stage, plan, selected) {
     ),
     picture(store, stage, plan, selected),
     time.hidden > 0 &&
-      remark(`The total includes ${counted(time.hidden, "tensor")} inside control flow, which are not drawn.`),
-    section(`Alive at the peak: ${bytes(time.peak)}`, table),
+      remark(
+        `The plot and the peak leave out ${counted(time.hidden, "tensor")} inside control flow, ` +
+          "since an older version of fromnode stored this plan.",
+      ),
+    section(
+      `Alive at the peak${time.hidden ? " outside control flow" : ""}: ${bytes(time.peak)}`,
+      tensorTable(store, ancestry, stage, "Alive at the peak", largestFirst(alive)),
+    ),
+    section(
+      "Largest tensors",
+      tensorTable(store, ancestry, stage, "Largest tensors", largestFirst(plan.tensors).slice(0, MOST_LARGEST)),
+    ),
   ];
 }
 
@@ -127,7 +148,7 @@ export const memory = {
       const about = "See where ExecuTorch puts each tensor, and which are alive at the peak.";
       if (!stage?.graph.plan) return invitation({ store, shown, jobs }, "plan", about, "Plan the memory");
       const selected = shown.trace().picked.flatMap(([home, id]) => documents.ancestry.crossing(home, stage)(id));
-      return memoryTab(store, stage, stage.graph.plan, new Set(selected));
+      return memoryTab(store, documents.ancestry, stage, stage.graph.plan, new Set(selected));
     }
     return { tab: { id: "memory", title: "Memory", applies: () => jobs.promising("plan").length > 0, content } };
   },

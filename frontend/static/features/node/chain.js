@@ -1,11 +1,13 @@
 // A node's recursive NodeSource tree.
 
+import { disputesBehind } from "../../graph/conflicts.js";
 import { nodePick } from "../../state/link.js";
 import { button, el } from "../../ui/dom.js";
 import { remark } from "../../ui/parts.js";
 
 /** @import { Node } from "../../../schema" */
 /** @import { Child } from "../../ui/dom.js" */
+/** @import { Ancestry } from "../../graph/ancestry.js" */
 /** @import { Stage } from "../../graph/stage.js" */
 /** @import { ViewStore } from "../../state/store.js" */
 
@@ -27,16 +29,29 @@ function nodesThrough({ graph, nodes }, index) {
   return nodes.filter(({ signature, sources }) => !signature && sources.some((at) => holds[at])).map(({ id }) => id);
 }
 
-/** @param {ViewStore} store @param {Map<string, Stage>} stages @param {Stage} stage @param {Node} node @returns {Child[]} */
-export function chainTree(store, stages, stage, node) {
-  if (!node.sources.length) return [remark("This node carries no from_node.")];
-  const greatest = greatestAncestor(stage, node);
-  const seen = new Set();
+/** @param {Stage} stage @param {Node} node */
+function withoutChain(stage, node) {
+  const kinds = [...new Set(stage.linksByNode.get(node.id)?.map(({ evidence }) => evidence))];
+  const how = kinds.length && !stage.graph.matches ? ` Its link rests on other evidence: ${kinds.join(", ")}.` : "";
+  return remark(`This node has no from_node chain of its own.${how}`);
+}
 
-  /** @param {number} index @param {boolean} branched @returns {HTMLElement[]} */
-  function entry(index, branched) {
+/** @param {ViewStore} store @param {Ancestry} ancestry @param {Stage} stage @param {Node} node @returns {Child[]} */
+export function chainTree(store, ancestry, stage, node) {
+  if (!node.sources.length) return [withoutChain(stage, node)];
+  const greatest = greatestAncestor(stage, node);
+  const disputes = disputesBehind(ancestry, stage, node.id);
+  const seen = new Set();
+  let misleads = false;
+
+  /** @param {number} index @param {boolean} branched @param {boolean} [astray] An overruled entry leads to this one.
+   * @returns {HTMLElement[]} */
+  function entry(index, branched, astray = false) {
     const source = stage.graph.sources[index];
-    const home = stages.get(source.stage ?? "");
+    const overruled = disputes.some(({ earlier, named }) => earlier.id === source.stage && named === source.node);
+    const isGreatest = index === greatest && !overruled && !astray;
+    misleads ||= overruled;
+    const home = ancestry.stages.get(source.stage ?? "");
     const again = seen.has(index) && source.parents.length > 0;
     seen.add(index);
     const picks = () =>
@@ -50,7 +65,7 @@ export function chainTree(store, stages, stage, node) {
       : "This graph was not kept. Select the nodes made from it.";
     const row = el(
       "div",
-      { class: index === greatest ? "entry greatest" : "entry" },
+      { class: isGreatest ? "entry greatest" : "entry" },
       el(
         "div",
         { class: "muted" },
@@ -58,11 +73,14 @@ export function chainTree(store, stages, stage, node) {
       ),
       button(source.name || "(no node)", () => store.pick(picks()), { class: "link mono", title }),
       home && el("span", { class: "tag" }, home.title),
-      index === greatest && el("span", { class: "tag strong" }, "greatest ancestor"),
+      isGreatest && el("span", { class: "tag strong" }, "greatest ancestor"),
+      overruled && el("span", { class: "tag alarm" }, "not its origin"),
       el("div", { class: "mono muted" }, source.target),
       again && el("div", { class: "muted" }, "continues as above"),
     );
-    const parents = again ? [] : source.parents.flatMap((parent) => entry(parent, source.parents.length > 1));
+    const parents = again
+      ? []
+      : source.parents.flatMap((parent) => entry(parent, source.parents.length > 1, astray || overruled));
     // Only a fork is indented, so that a long straight chain stays readable.
     return branched
       ? [el("li", {}, el("ul", { class: "chain fork" }, el("li", {}, row), parents))]
@@ -74,6 +92,8 @@ export function chainTree(store, stages, stage, node) {
     { class: "chain" },
     node.sources.flatMap((index) => entry(index, node.sources.length > 1)),
   );
+  if (misleads)
+    return [el("p", { class: "muted opening" }, "This chain came with another node's metadata, and misleads."), tree];
   const trusted = !node.signature || stage.linksByNode.get(node.id)?.some(({ evidence }) => evidence === "from_node");
   if (trusted) return [tree];
   const why = remark(

@@ -1,14 +1,16 @@
 // The Node tab: everything that is known of the selection.
 
-import { counted, lineKey, opName, placeText, shortFile, stateName } from "../../graph/format.js";
+import { counted, opName, stateName } from "../../graph/format.js";
 import { twinIn } from "../../graph/twins.js";
 import { SIDES } from "../../state/store.js";
-import { button, el } from "../../ui/dom.js";
+import { el } from "../../ui/dom.js";
 import { facts, list, nodeButton, remark, section } from "../../ui/parts.js";
 import { chainTree } from "./chain.js";
+import { conflictNote } from "./conflict.js";
 import { became, cameFrom } from "./origin.js";
+import { sourceSection } from "./source-lines.js";
 
-/** @import { Frame, Node } from "../../../schema" */
+/** @import { Node } from "../../../schema" */
 /** @import { Child } from "../../ui/dom.js" */
 /** @import { Stage } from "../../graph/stage.js" */
 /** @import { Documents } from "../../state/documents.js" */
@@ -29,40 +31,10 @@ function argumentText(store, stage, node, text) {
   return [start, ...linked];
 }
 
-/** @param {ViewStore} store @param {Frame} frame */
-function frameBlock(store, frame) {
-  const pick = () => store.pick([{ kind: "line", value: lineKey(frame) }]);
-  return el(
-    "div",
-    { class: frame.internal ? "frame internal" : "frame" },
-    button(placeText(frame), pick, { class: "link mono", title: `${shortFile(frame.file)}: select this line's nodes` }),
-    el("span", { class: "muted" }, ` in ${frame.function}`),
-    frame.code && el("code", {}, frame.code),
-  );
-}
-
-/** @param {ViewStore} store @param {Stage} stage @param {Node} node */
-function sourceSection(store, stage, node) {
-  const line = stage.sourceLine(node);
-  if (!line) return node.op.startsWith("call_") && section("Source", remark("This node has no stack trace."));
-  const frames = stage.frames(node);
-  const summary = el("summary", {}, `Stack trace (${counted(frames.length, "frame")})`);
-  return section(
-    "Source",
-    frameBlock(store, line),
-    el(
-      "details",
-      {},
-      summary,
-      frames.map((frame) => frameBlock(store, frame)),
-    ),
-  );
-}
-
 /** @param {ViewStore} store @param {Documents} documents @param {Stage} stage @param {Node} node
  * @param {Stage[]} onScreen @returns {Child[]} */
 function oneNode(store, documents, stage, node, onScreen) {
-  const { ancestry, stages } = documents;
+  const { ancestry } = documents;
   const handle = ancestry.handle(stage, node);
   const devices = [...new Set(node.values.flatMap((index) => stage.graph.values[index].device ?? []))];
   const kind = node.scope === undefined ? "" : stage.graph.modules[node.scope].type.split(".").pop();
@@ -94,11 +66,12 @@ function oneNode(store, documents, stage, node, onScreen) {
       ["Not delegated", node.not_delegated],
       ["Debug handle", handle !== undefined && (handle ? String(handle) : "0 (nothing lowered carries it)")],
     ]),
+    conflictNote(store, ancestry, stage, node),
     ...cameFrom(store, ancestry, stage, node),
     ...became(store, ancestry, stage, node, onScreen),
-    sourceSection(store, stage, node),
-    (node.sources.length > 0 || Boolean(stage.graph.parent)) &&
-      section("from_node", chainTree(store, stages, stage, node)),
+    sourceSection(store, ancestry, stage, node),
+    (node.sources.length > 0 || (Boolean(stage.graph.parent) && !stage.isCode)) &&
+      section("from_node", chainTree(store, ancestry, stage, node)),
     node.args.length > 0 &&
       section(
         "Arguments",

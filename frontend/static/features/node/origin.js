@@ -1,6 +1,7 @@
 // Where a node came from and what it became, each link with its evidence.
 import { el } from "../../ui/dom.js";
 import { list, nodeButton, section } from "../../ui/parts.js";
+import { evidenceNotes, evidenceTag } from "./evidence.js";
 
 /** @import { Link, Node } from "../../../schema" */
 /** @import { Child } from "../../ui/dom.js" */
@@ -8,24 +9,23 @@ import { list, nodeButton, section } from "../../ui/parts.js";
 /** @import { Ancestry } from "../../graph/ancestry.js" */
 /** @import { ViewStore } from "../../state/store.js" */
 
-/** @type {Record<string, string>} */
-const EVIDENCE = {
-  from_node: "The from_node chain reaches that node of that graph.",
-  signature: "Both stand at the same place in the graph's signature.",
-  observed: "fromnode watched the pass make one from the other.",
-  handle: "Both carry the same debug handle.",
-  root: "Across two files: the root of the chain has that node's name and op, and their module and shape agree.",
-  serves: "It converts that op's input or result.",
-  match: "The two look alike in module, op and order. This is not provenance.",
-};
-
-/** @param {ViewStore} store @param {Stage} stage @param {string} id @param {Link} link @returns {Child[]} */
-function linkRow(store, stage, id, { evidence }) {
+/** @param {ViewStore} store @param {Stage} stage @param {string} id @param {Child} [tag] @returns {Child[]} */
+function nodeRow(store, stage, id, tag) {
   const node = stage.node(id);
   return [
     nodeButton(store, stage, id),
-    el("span", { class: "tag evidence", title: EVIDENCE[evidence] }, evidence),
+    tag,
     node.op !== "placeholder" && node.op !== "output" && el("div", { class: "mono muted" }, node.target),
+  ];
+}
+
+/** A link further back is another node's, and so is its evidence.
+ * @param {ViewStore} store @param {Stage} parent @param {Stage} through @param {Link} link @returns {Child[]} */
+function indirectRow(store, parent, through, link) {
+  const whose = [nodeButton(store, through, link.node), ` (${through.title}), whose link is`];
+  return [
+    ...nodeRow(store, parent, link.origin),
+    el("div", { class: "muted footnote" }, "Through ", whose, evidenceTag(through, link)),
   ];
 }
 
@@ -44,8 +44,11 @@ export function cameFrom(store, ancestry, stage, node) {
       ...new Map(ids.flatMap((id) => at.linksByNode.get(id) ?? []).map((link) => [link.origin, link])).values(),
     ];
     const pass = at.node(ids[0]).created_by;
+    /** @param {Link} link */
+    const row = (link) =>
+      at === stage ? nodeRow(store, parent, link.origin, evidenceTag(at, link)) : indirectRow(store, parent, at, link);
     const content = links.length
-      ? list(links, (link) => linkRow(store, parent, link.origin, link))
+      ? [list(links, row), ...(at === stage ? evidenceNotes(at, links) : [])]
       : verdict(at.graph.matches ? "Added" : pass ? `Created by ${pass}` : "Origin unknown");
     // Of a run of passes, only the last hop and the start are worth the room.
     if (!parent.owner || at === stage || !links.length)
@@ -64,17 +67,31 @@ export function became(store, ancestry, stage, node, shown) {
   return (onScreen.length ? [...new Set(onScreen)] : children).map((child) => {
     const title = `${child.graph.matches ? "Match" : "Became"} in ${child.title}`;
     const links = child.linksByOrigin.get(node.id);
-    if (links)
+    const inlined = ancestry.inlinedAs(stage, node, child);
+    if (inlined.length) {
       return section(
         title,
-        list(links, (link) => linkRow(store, child, link.node, link)),
+        el("p", { class: "opening" }, el("strong", {}, "Inlined."), " The ops of its body took its place:"),
+        list([...new Set([...inlined, ...(links ?? []).map((link) => link.node)])], (id) => nodeRow(store, child, id)),
       );
+    }
+    if (links) {
+      return section(
+        title,
+        list(links, (link) => nodeRow(store, child, link.node, evidenceTag(child, link))),
+        evidenceNotes(child, links),
+      );
+    }
     const owner = ancestry.tracedWith(stage, node, child);
     if (owner && child.graph.folded?.[node.id]) {
       return section(
         title,
         el("p", {}, el("strong", {}, "Folded"), " into the weights of ", nodeButton(store, stage, owner.id)),
       );
+    }
+    if (owner && ancestry.inlinedAs(stage, owner, child).length) {
+      const sentence = ["It belongs to the region ", nodeButton(store, stage, owner.id), ", which was inlined."];
+      return section(title, el("p", {}, sentence));
     }
     if (owner && !child.graph.matches) {
       const sentence = ["Lowering records it as a part of ", nodeButton(store, stage, owner.id), ", not on its own."];

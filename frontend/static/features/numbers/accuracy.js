@@ -5,6 +5,7 @@ import { nodePick } from "../../state/link.js";
 import { button, el, svg } from "../../ui/dom.js";
 import { remark } from "../../ui/parts.js";
 import { sortableTable } from "../../ui/table.js";
+import { filesText, measuredOn } from "./measured.js";
 
 /** @import { Numbers, Row } from "../../../schema" */
 /** @import { Child } from "../../ui/dom.js" */
@@ -108,6 +109,7 @@ export function accuracyReport(store, trace, report) {
     ({ node }) => nodePick(stage, node),
   );
   return [
+    ...measuredOn(report),
     jump(
       rows.find((row) => row.drop),
       "First large drop",
@@ -122,7 +124,7 @@ export function accuracyReport(store, trace, report) {
 export function accuracyOverlays(ancestry, id, report) {
   return report.columns.map((title, column) => ({
     id: `numbers:${id}:${column}`,
-    title,
+    title: `${title} (${filesText(report)})`,
     legend: [
       ["teal", "SQNR over 30 dB"],
       ["amber", "20 to 30 dB"],

@@ -4,12 +4,16 @@ import { button, el, refiller } from "../../ui/dom.js";
 import { remark, section } from "../../ui/parts.js";
 import { progressBar, progressText, troubleText } from "../../ui/progress.js";
 
-/** @import { Model } from "../../../schema" */
 /** @import { JobFollower } from "../../state/follower.js" */
 
-/** The server runs the first two graphs again, which it can do for a plain lowering or a quantized pair.
- * @param {Model} model */
-export const canMeasure = ({ stages }) => stages.length > 1 && !stages[1].holds?.length;
+/** The server runs the first two graphs again, from the .pt2 files of a quantized pair or of a plain lowering.
+ * An ETRecord or a recording can look like the latter, but only a .pt2 has both generated code and a plan on offer.
+ * @param {JobFollower} jobs */
+export function canMeasure(jobs) {
+  const { files, stages } = jobs.model;
+  const isPt2 = jobs.promising("code").length > 0 && jobs.promising("plan").length > 0;
+  return Boolean(files || isPt2) && stages.length > 1 && !stages[1].holds?.length && stages[1].status !== "failed";
+}
 
 /** @param {JobFollower} jobs */
 function filesForm(jobs) {

@@ -3,6 +3,7 @@ import { request } from "../../state/server.js";
 import { button, el, showError } from "../../ui/dom.js";
 import { remark, section } from "../../ui/parts.js";
 import { accuracyOverlays, accuracyReport } from "./accuracy.js";
+import { measuredText } from "./measured.js";
 import { canMeasure, createMeasuring } from "./measuring.js";
 import { tableOverlays, tableReport } from "./user-table.js";
 
@@ -47,32 +48,29 @@ export const numbers = {
       store.update({ overlay: "" });
     }
 
-    const additions = () => (jobs.canChange ? [canMeasure(jobs.model) && measuring, tableChooser(attach)] : []);
+    const additions = () => (jobs.canChange ? [canMeasure(jobs) && measuring, tableChooser(attach)] : []);
 
     function content() {
       const [, chosen, column = "0"] = store.view.overlay.split(":");
-      const id = documents.numbers.has(chosen) ? chosen : [...documents.numbers.keys()][0];
+      const newestFirst = [...documents.numbers].sort(([, a], [, b]) => (b.measured ?? 0) - (a.measured ?? 0));
+      const id = documents.numbers.has(chosen) ? chosen : newestFirst[0]?.[0];
       const table = documents.numbers.get(id);
       if (!table) return additions();
-      const others = [...documents.numbers].flatMap(([other, { title }]) =>
-        other === id
-          ? []
-          : el(
-              "p",
-              {},
-              button(title, () => show(other), { class: "link" }),
-            ),
-      );
+      const others = newestFirst
+        .filter(([other]) => other !== id)
+        .map(([other, it]) =>
+          el(
+            "div",
+            { class: "opening" },
+            button(it.title, () => show(other), { class: "link" }),
+            it.kind === "accuracy" && el("div", { class: "muted" }, measuredText(it)),
+          ),
+        );
       return [
-        el(
-          "header",
-          {},
-          el("h2", {}, table.title),
-          table.notes.map((note) => remark(note)),
-        ),
+        el("header", {}, el("h2", {}, table.title), table.kind === "table" && table.notes.map((note) => remark(note))),
         ...(table.kind === "accuracy"
           ? accuracyReport(store, shown.trace(), table)
-          : tableReport(store, documents.stages.get(table.stage), table, id === chosen ? Number(column) : 0)),
+          : tableReport(store, documents, table, id === chosen ? Number(column) : 0)),
         others.length > 0 && section("Other numbers", others),
         jobs.canChange && button("Remove these numbers", () => remove(id).catch(showError)),
         ...additions(),

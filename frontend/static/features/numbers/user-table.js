@@ -16,15 +16,17 @@ import { sortableTable } from "../../ui/table.js";
 /** @import { Overlay } from "../../ui/feature.js" */
 /** @typedef {{ label: string, pick: Pick, sum: number }} Sum */
 
-/** @param {ViewStore} store @param {Stage | undefined} stage @param {Numbers} table @param {number} column
+/** @param {ViewStore} store @param {Documents} documents @param {Numbers} table @param {number} column
  * @returns {Child[]} */
-export function tableReport(store, stage, table, column) {
+export function tableReport(store, { ancestry, stages }, table, column) {
+  const stage = stages.get(table.stage);
   /** @type {Map<string, Sum>[]} */
   const [modules, lines] = [new Map(), new Map()];
   /** @param {Map<string, Sum>} sums @param {string} label @param {Pick} pick @param {number} value */
   const add = (sums, label, pick, value) =>
     sums.set(pick.value, { label, pick, sum: (sums.get(pick.value)?.sum ?? 0) + value });
   let total = 0;
+  let isShared = false;
   for (const row of table.rows) {
     const [node, value] = [stage?.byId.get(row.node), row.values[column]];
     if (!stage || !node || value === null) continue;
@@ -32,8 +34,10 @@ export function tableReport(store, stage, table, column) {
     for (let at = stage.graph.modules[node.scope ?? -1]; at?.path; at = stage.graph.modules[at.parent ?? -1]) {
       add(modules, at.path, { kind: "module", value: `${stage.id}:${at.path}` }, value);
     }
-    const line = stage.sourceLine(node);
-    if (line) add(lines, placeText(line), { kind: "line", value: lineKey(line) }, value);
+    const places = ancestry.lines.of(stage, node);
+    isShared ||= places.length > 1;
+    for (const line of places)
+      add(lines, placeText(line), { kind: "line", value: lineKey(line) }, value / places.length);
   }
   /** @param {string} title @param {string} heading @param {Map<string, Sum>} sums */
   function sumsBy(title, heading, sums) {
@@ -73,6 +77,7 @@ export function tableReport(store, stage, table, column) {
         )
       : remark("Every row matched a node."),
     sumsBy("By source line", "Line", lines),
+    isShared && remark("A node with no line of its own is shared evenly among its origins' lines."),
     sumsBy("By module", "Module", modules),
   ];
 }

@@ -10,17 +10,25 @@ import { createTimeline, scrubTo } from "./timeline.js";
 /** @import { Feature } from "../../ui/feature.js" */
 
 const summaryOf = keepEach(
-  (/** @type {Stage} */ step, /** @type {Stage | undefined} */ before, /** @type {string} */ pass) => {
+  (
+    /** @type {Stage} */ step,
+    /** @type {Stage | undefined} */ before,
+    /** @type {string} */ pass,
+    /** @type {Ancestry} */ ancestry,
+  ) => {
     const changed = step.nodes.filter(({ id, target, op }) => {
       if (!op.startsWith("call_")) return false;
       const origins = step.linksByNode.get(id) ?? [];
       return !origins.some(({ origin }) => before?.byId.get(origin)?.target === target);
     });
     const made = changed.filter((node) => node.created_by === pass).length;
-    const removed = before?.nodes.filter(({ id, op }) => op.startsWith("call_") && !step.linksByOrigin.has(id)).length;
+    const gone = before?.nodes.filter(({ id, op }) => op.startsWith("call_") && !step.linksByOrigin.has(id)) ?? [];
+    const inlined = gone.filter((node) => before && ancestry.inlinedAs(before, node, step).length).length;
+    const removed = gone.length - inlined;
     const parts = [
       made && `${made} created`,
       changed.length > made && `${changed.length - made} rewritten`,
+      inlined && `${inlined} inlined`,
       removed && `${removed} removed`,
     ];
     return parts.filter(Boolean).join(" · ") || "only names or constants changed";
@@ -33,7 +41,12 @@ function stepList(ancestry, owner, current, choose) {
     const pass = owner.graph.steps?.[index].title ?? "";
     const content = [
       el("span", { class: "muted number" }, String(index + 1)),
-      el("span", {}, el("code", {}, pass), el("div", { class: "muted" }, summaryOf(step, ancestry.parent(step), pass))),
+      el(
+        "span",
+        {},
+        el("code", {}, pass),
+        el("div", { class: "muted" }, summaryOf(step, ancestry.parent(step), pass, ancestry)),
+      ),
     ];
     const attributes = {
       class: current === step ? "line step picked" : "line step",

@@ -1,11 +1,14 @@
 // The Source tab: the lines that the stack traces hold, by file.
 
 import { lineKey, shortFile } from "../../graph/format.js";
+import { isGenerated } from "../../graph/lines.js";
 import { keepLast } from "../../graph/memo.js";
 import { button, el } from "../../ui/dom.js";
 import { remark } from "../../ui/parts.js";
 
 /** @import { Frame } from "../../../schema" */
+/** @import { Ancestry } from "../../graph/ancestry.js" */
+/** @import { Documents } from "../../state/documents.js" */
 /** @import { Stage } from "../../graph/stage.js" */
 /** @import { Shown } from "../../state/shown.js" */
 /** @import { ViewStore } from "../../state/store.js" */
@@ -15,13 +18,13 @@ import { remark } from "../../ui/parts.js";
 /** @type {Map<string, boolean>} */
 const unfolded = new Map();
 
-/** @param {Stage[]} stages @returns {Line[]} the author's lines first, in the order of their files */
-function linesOf(stages) {
+/** @param {Ancestry} ancestry @param {Stage[]} stages @returns {Line[]} the author's lines first, in the order of their files */
+function linesOf(ancestry, stages) {
   /** @type {Map<string, Line>} */
   const lines = new Map();
-  stages.forEach(({ graph, nodes }, side) => {
-    for (const [stack, users] of Map.groupBy(nodes, (node) => node.stack)) {
-      const frames = (graph.stacks[stack ?? -1] ?? []).map((index) => graph.frames[index]);
+  stages.forEach((stage, side) => {
+    for (const [stack, users] of Map.groupBy(stage.nodes, (node) => ancestry.lines.frames(stage, node))) {
+      const frames = stack.filter((frame) => !isGenerated(frame));
       for (const [key, frame] of new Map(frames.map((one) => [lineKey(one), one]))) {
         const line = lines.get(key) ?? { key, frame, counts: stages.map(() => 0) };
         line.counts[side] += users.length;
@@ -64,16 +67,20 @@ function fileBlock(store, titles, file, lines, current, open) {
   );
 }
 
-const linesOnScreen = keepLast((/** @type {Stage[]} */ ...stages) => linesOf(stages.filter(Boolean)));
+/** @type {(ancestry: Ancestry, version: number, ...stages: Stage[]) => Line[]} */
+const linesOnScreen = keepLast((ancestry, _version, ...stages) => linesOf(ancestry, stages.filter(Boolean)));
 
-/** @param {ViewStore} store @param {Shown} shown */
-function sourceTab(store, shown) {
+/** @param {ViewStore} store @param {Shown} shown @param {Documents} documents */
+function sourceTab(store, shown, { ancestry, version }) {
   const stages = shown.stages();
-  const lines = linesOnScreen(stages[0], stages[1]);
+  const lines = linesOnScreen(ancestry, version, stages[0], stages[1]);
   if (!lines.length) return [remark("This file holds no stack traces.")];
   const { picks } = store.view;
   const own = picks.some(({ kind }) => kind === "node") ? shown.trace().picked : [];
-  const frames = own.flatMap(([stage, id]) => stage.sourceLine(stage.node(id)) ?? []);
+  const frames = own.flatMap(([stage, id]) => {
+    const theirs = ancestry.lines.theirs(stage, stage.node(id)).map(({ line }) => line);
+    return theirs.length ? theirs : ancestry.lines.of(stage, stage.node(id));
+  });
   const current = new Set([
     ...picks.flatMap(({ kind, value }) => (kind === "line" ? value : [])),
     ...frames.map(lineKey),
@@ -93,5 +100,7 @@ function sourceTab(store, shown) {
 
 /** @type {Feature} */
 export const source = {
-  start: ({ store, shown }) => ({ tab: { id: "source", title: "Source", content: () => sourceTab(store, shown) } }),
+  start: ({ store, shown, documents }) => ({
+    tab: { id: "source", title: "Source", content: () => sourceTab(store, shown, documents) },
+  }),
 };

@@ -11,7 +11,7 @@ function linkRows(ancestry, [earlier, later]) {
   const back = ancestry.crossing(later, earlier);
   return later.nodes.flatMap((node) => {
     const origins = back(node.id);
-    const line = later.sourceLine(node);
+    const line = ancestry.lines.best(later, node);
     return (origins.length ? origins : [null]).map((origin) => ({
       node: node.id,
       target: node.target,

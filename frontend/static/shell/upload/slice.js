@@ -7,6 +7,8 @@ import { DamagedZip, DEFLATED, listEntries, packedBytes, STORED, writeZip } from
 // The same patterns and limits as fromnode_graphs/read/archive.py.
 const GRAPH_ENTRY =
   /(?:^|\/)(models\/[^/]+\.json|serialized_exported_program\.json|fromnode\/stages\.json|exported_program|export_graph_id|edge_dialect_exported_program(?:\/[^/]+)?(?<!_state_dict)(?<!_constants)(?<!_example_inputs))$/;
+const RECORDED_EDGE = "edge_dialect_exported_program";
+const EXTRA_RECORDED = /^[^\n]+\/[^/]+(?<!_state_dict)(?<!_constants)(?<!_example_inputs)$/;
 const NESTED_ARCHIVE = /\.(pt2|zip)$/i;
 const LITTER = /(^|\/)(__MACOSX\/|\._)/;
 const HEAD_BYTES = 64;
@@ -39,12 +41,22 @@ async function innerArchive(blob, entry, depth) {
   });
 }
 
+/** An ETRecord's further programs count only where the record is the whole archive: beside a folder that holds one,
+ * other files can be anything.
+ * @param {FileEntry[]} entries */
+function graphEntries(entries) {
+  const isRecord = entries
+    .map(nameOf)
+    .some((name) => name.startsWith(RECORDED_EDGE) && GRAPH_ENTRY.exec(name)?.[1] === name);
+  return entries.filter((entry) => GRAPH_ENTRY.test(nameOf(entry)) || (isRecord && EXTRA_RECORDED.test(nameOf(entry))));
+}
+
 /** @param {Blob} blob @param {number} depth @returns {Promise<Part[]>} */
 async function parts(blob, depth) {
   const kept = (await listEntries(blob)).filter((entry) => !LITTER.test(nameOf(entry)));
   // Of two entries with one name the last counts, as it does on the server.
   const entries = [...new Map(kept.map((entry) => [nameOf(entry), entry])).values()];
-  const graphs = entries.filter((entry) => GRAPH_ENTRY.test(nameOf(entry)));
+  const graphs = graphEntries(entries);
   if (graphs.length) return Promise.all(graphs.map((entry) => graphPart(blob, entry)));
 
   // With no graph, a few names are enough for the server to say what the file is.
@@ -53,7 +65,8 @@ async function parts(blob, depth) {
   const found = telling.slice(0, MOST_NAMES).map((entry) => ({ name: nameOf(entry), bytes: new Blob() }));
   for (const entry of entries.filter((entry) => NESTED_ARCHIVE.test(nameOf(entry)))) {
     const inner = await parts(await innerArchive(blob, entry, depth), depth + 1);
-    for (const part of inner) found.push({ ...part, name: `${nameOf(entry)}/${part.name}` });
+    // It stays an archive: in a folder, a record's further programs would not count.
+    found.push({ name: nameOf(entry), bytes: await writeZip(inner) });
   }
   return found;
 }

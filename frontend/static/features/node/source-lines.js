@@ -1,0 +1,67 @@
+// The source section of a node's panel: its own line, and its origins' lines marked as theirs.
+import { disputesBehind } from "../../graph/conflicts.js";
+import { counted, lineKey, placeText, shortFile } from "../../graph/format.js";
+import { ownLine, sameLine } from "../../graph/lines.js";
+import { isOp } from "../../graph/targets.js";
+import { button, el } from "../../ui/dom.js";
+import { list, nodeButton, remark, section } from "../../ui/parts.js";
+
+/** @import { Frame, Node } from "../../../schema" */
+/** @import { Ancestry } from "../../graph/ancestry.js" */
+/** @import { Stage } from "../../graph/stage.js" */
+/** @import { ViewStore } from "../../state/store.js" */
+/** @import { Child } from "../../ui/dom.js" */
+
+/** @param {ViewStore} store @param {Frame} frame @param {Child[]} [whose] */
+function frameBlock(store, frame, whose) {
+  const pick = () => store.pick([{ kind: "line", value: lineKey(frame) }]);
+  return el(
+    "div",
+    { class: frame.internal ? "frame internal" : "frame" },
+    button(placeText(frame), pick, { class: "link mono", title: `${shortFile(frame.file)}: select this line's nodes` }),
+    el("span", { class: "muted" }, ` in ${frame.function}`),
+    frame.code && el("code", {}, frame.code),
+    whose && el("div", { class: "muted footnote" }, whose),
+  );
+}
+
+/** @param {Ancestry} ancestry @param {Stage} stage @param {Node} node @param {Frame} line */
+function whoseLine(ancestry, stage, node, line) {
+  const copied = disputesBehind(ancestry, stage, node.id).find(({ earlier, named }) =>
+    ancestry.lines.of(earlier, earlier.node(named)).some((theirs) => sameLine(theirs, line)),
+  );
+  return copied ? `Came with the metadata of ${copied.named}, which is not its origin` : "Its own line";
+}
+
+/** @param {ViewStore} store @param {Ancestry} ancestry @param {Stage} stage @param {Node} node @returns {Child} */
+export function sourceSection(store, ancestry, stage, node) {
+  const [own, frames] = [ownLine(stage, node), stage.frames(node)];
+  const theirs = ancestry.lines.theirs(stage, node);
+  if (!frames.length && !theirs.length && !isOp(node)) return null;
+  const origins =
+    theirs.length > 0 &&
+    list(theirs, (it) => [
+      frameBlock(store, it.line, [
+        "The line of its origin ",
+        nodeButton(store, it.stage, it.node.id),
+        ` (${it.stage.title})`,
+      ]),
+    ]);
+  const lacks = frames.length
+    ? "Its stack trace holds only code that torch generated."
+    : `This node has no stack trace${theirs.length ? " of its own" : ""}.`;
+  const isAmongTheirs = own && theirs.some(({ line }) => sameLine(line, own));
+  return section(
+    "Source",
+    !own && remark(lacks),
+    origins,
+    own && !isAmongTheirs && frameBlock(store, own, origins ? [whoseLine(ancestry, stage, node, own)] : undefined),
+    frames.length > 0 &&
+      el(
+        "details",
+        {},
+        el("summary", {}, `Stack trace (${counted(frames.length, "frame")})`),
+        frames.map((frame) => frameBlock(store, frame)),
+      ),
+  );
+}
