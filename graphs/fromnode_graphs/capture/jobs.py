@@ -6,8 +6,6 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TypeVar
 
-import torch
-
 from fromnode_graphs.capture.failures import explain
 from fromnode_graphs.capture.load.operators import silenced
 from fromnode_graphs.capture.load.rebuild import SavedProgram
@@ -24,8 +22,7 @@ _log = logging.getLogger(__name__)
 
 def _explained(work: Callable[[], Result], graph: Graph) -> Result:
     try:
-        # Export turns NNPACK off too. With it on, tracing a convolution limits a dynamic batch to 15.
-        with silenced(), quick_setup(), torch.backends.nnpack.flags(enabled=False):
+        with silenced(), quick_setup():
             return work()
     except FromnodeError:
         raise
