@@ -15,6 +15,7 @@ LONGEST_FIRST = [
     "browser/test_main_job.py",
     "server/test_recovery.py",
     "graphs/test_one_path.py",
+    "browser/test_awkward_models.py",
     "graphs/test_stages.py",
     "browser/test_getting_around.py",
     "project/test_installed.py",

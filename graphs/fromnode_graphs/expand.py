@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import Field
 
 from fromnode_graphs import limits
+from fromnode_graphs.handles import lost_its_handles
 from fromnode_graphs.lines import OriginLine, best_line, frames_of, origin_lines
 from fromnode_graphs.lines import source_line as source_line
 from fromnode_graphs.schema import (
@@ -68,10 +69,12 @@ def _chain(sources: list[Source], indexes: list[int], seen: set[int], depth: int
 
 def expand(graph: Graph, carried_handles: Mapping[str, int], earlier: Iterable[Graph] = ()) -> Stage:
     """`earlier` holds the stages that it descends from."""
+    is_numbered_wrongly = lost_its_handles(graph)
     theirs = origin_lines(graph, earlier)
     nodes = []
     for node in graph.nodes:
-        facts: dict[str, Any] = vars(node) | {"debug_handle": carried_handles.get(node.id, node.debug_handle)}
+        handle = None if is_numbered_wrongly else carried_handles.get(node.id, node.debug_handle)
+        facts: dict[str, Any] = vars(node) | {"debug_handle": handle}
         nodes.append(
             StageNode(
                 **facts,

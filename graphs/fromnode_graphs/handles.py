@@ -30,6 +30,11 @@ def _ops_with_ancestor(graph: Graph) -> list[tuple[Node, Hashable]]:
     ]
 
 
+def lost_its_handles(graph: Graph) -> bool:
+    """Whether version 0.1.0 recorded it through to_executorch, which left instruction numbers in place of handles."""
+    return graph.plan is None and any(node.target.startswith("executorch.exir.memory.") for node in graph.nodes)
+
+
 def complete_handles(graph: Graph) -> int:
     """Numbers the ops that ExecuTorch skips, such as a while_loop's body, after its own. Returns their count."""
     ops = _ops_with_ancestor(graph)

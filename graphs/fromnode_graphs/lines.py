@@ -60,5 +60,7 @@ def origin_lines(graph: Graph, earlier: Iterable[Graph]) -> dict[str, list[Origi
 
 
 def best_line(graph: Graph, node: Node, theirs: list[OriginLine]) -> Frame | None:
-    """Its own line, or else the one line that all its origins share."""
-    return own_line(graph, node) or (theirs[0].line if len(theirs) == 1 else None)
+    """Its own line, unless that came with another node's metadata; or else the one line that all its origins share."""
+    is_borrowed = theirs and any(conflict.node == node.id for conflict in graph.conflicts or ())
+    own = None if is_borrowed else own_line(graph, node)
+    return own or (theirs[0].line if len(theirs) == 1 else None)

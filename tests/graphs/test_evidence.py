@@ -136,14 +136,25 @@ def test_pass_that_copies_another_nodes_metadata_is_a_conflict(culprit):
     assert (conflict.named, conflict.origins, conflict.pass_name) == ("sigmoid", ["tanh"], culprit.__name__)
 
 
-def test_fused_op_is_no_conflict_and_shows_both_lines():
-    class Model(torch.nn.Module):
-        def forward(self, x):
-            squashed = x.sigmoid()
-            return squashed.tanh()
+class TwoLines(torch.nn.Module):
+    def forward(self, x):
+        squashed = x.sigmoid()
+        return squashed.tanh()
 
+
+def two_lines_through(one_pass):
     with fromnode.record() as run:
-        to_edge(torch.export.export(Model(), (torch.ones(2),))).transform([Fuse()])
+        to_edge(torch.export.export(TwoLines(), (torch.ones(2),))).transform([one_pass])
+    return run
+
+
+def test_borrowed_line_gives_way_to_that_of_the_true_origin():
+    cos = Opened.of(two_lines_through(borrows_metadata).bundle()).nodes("final")["aten_cos_default"]
+    assert cos["source_line"]["code"] == "return squashed.tanh()"
+
+
+def test_fused_op_is_no_conflict_and_shows_both_lines():
+    run = two_lines_through(Fuse())
     assert checked(run.bundle()).conflicts == []
     (fused,) = [node for node in Opened.of(run.bundle()).nodes("final").values() if "exp" in node["target"]]
     assert {it["line"]["code"] for it in fused["origin_lines"]} == {"squashed = x.sigmoid()", "return squashed.tanh()"}

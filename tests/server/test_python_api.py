@@ -78,3 +78,10 @@ def test_check_fails_on_a_conflict_and_trace_names_it(tmp_path):
     assert result.returncode == 1
     assert "carries the metadata of sigmoid, but came from tanh, in borrows_metadata" in result.stdout
     assert "its metadata names exported:sigmoid" in commands.fromnode("trace", path, "aten_cos_default").stdout
+
+
+def test_instruction_numbers_of_an_older_recording_are_not_served_as_handles(server):
+    model_id = server.upload((SAMPLES / "recording-1-shipped.fromnode").read_bytes())
+    assert any(node.get("debug_handle") for node in server.get(model_id, "/stages/final/graph")["nodes"])
+    for stage in ("exported", "final"):
+        assert not any("debug_handle" in node for node in server.nodes(model_id, stage).values())

@@ -91,7 +91,11 @@ def _placed(described):
 
 def _any_size_source(placed):
     """A file names two sizes that are known to be equal by one symbol, so it can be read from either input."""
-    return {place: node[:2] if node[1] == "aten.sym_size.int" else node for place, node in placed.items()}
+    sizes = {place for place, node in placed.items() if node[1] == "aten.sym_size.int"}
+    return {
+        place: place in sizes or (op, target, [used for used in inputs if used not in sizes], shapes)
+        for place, (op, target, inputs, shapes) in placed.items()
+    }
 
 
 def _weights(program):

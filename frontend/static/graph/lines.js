@@ -61,7 +61,10 @@ export class Lines {
   /** The lines under which a node is listed: its own, or else its origins'. @param {Stage} stage @param {Node} node */
   of(stage, node) {
     const own = ownLine(stage, node);
-    return own ? [own] : this.theirs(stage, node).map(({ line }) => line);
+    if (own && !stage.graph.conflicts?.some((conflict) => conflict.node === node.id)) return [own];
+    // With a conflict, its own line may have come with another node's metadata.
+    const theirs = this.theirs(stage, node).map(({ line }) => line);
+    return theirs.length || !own ? theirs : [own];
   }
 
   /** Its own line, or else the one line that all its origins share. @param {Stage} stage @param {Node} node */

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from fromnode_graphs.errors import BadInputError
+from fromnode_graphs.handles import lost_its_handles
 from fromnode_graphs.read.cells import Cell, read_numbers, read_tables
 from fromnode_graphs.schema import Graph, Node, Numbers, Row
 from fromnode_graphs.targets import DELEGATE, GETITEM
@@ -64,16 +65,11 @@ def _bearers(home: Graph, lowered: Graph | None) -> dict[str, list[str]]:
     return {str(handle): list(nodes) for handle, nodes in {**carried, **linked}.items() if handle}
 
 
-def _lost_its_handles(graph: Graph) -> bool:
-    """Whether version 0.1.0 recorded it through to_executorch, which left instruction numbers in every stage."""
-    return graph.plan is None and any(node.target.startswith("executorch.exir.memory.") for node in graph.nodes)
-
-
 def _by_handle(graphs: list[Graph]) -> tuple[str, Lookup]:
     """Several edge ops share a handle, so handles are put on the graph that the first stage with any was made from."""
     lowered = next((graph for graph in graphs if any(graph.parent_handles.values())), None)
     home = next((graph for graph in graphs if lowered and graph.stage == lowered.parent), graphs[0])
-    bearers = {} if any(map(_lost_its_handles, graphs)) else _bearers(home, lowered)
+    bearers = {} if any(map(lost_its_handles, graphs)) else _bearers(home, lowered)
 
     def lookup(cell: Cell) -> list[str]:
         text = re.sub(r"\.0+\b", "", str(cell))
@@ -115,7 +111,7 @@ def _header(rows: list[list[Cell]], first: int, column: int) -> int | None:
 def read_table(content: bytes, title: str, graphs: list[Graph]) -> Numbers:
     best = max(_keyings(read_tables(content), graphs), key=lambda keying: keying.matched, default=None)
     if best is None or not best.matched:
-        if any(map(_lost_its_handles, graphs)):
+        if any(map(lost_its_handles, graphs)):
             raise BadInputError(
                 "No row names a node, and the older fromnode that made this recording lost its debug handles; "
                 "record it again, or give a table with a column of node names."

@@ -8,6 +8,7 @@ from fastapi.responses import HTMLResponse
 from fromnode.page.standalone import standalone_page, stored_documents
 from fromnode.web.routes import CurrentService, respond
 from fromnode_graphs.expand import Stage, expand
+from fromnode_graphs.handles import lost_its_handles
 from fromnode_graphs.schema import Graph, Lineage, Links
 
 router = APIRouter(prefix="/api/models/{id}")
@@ -22,7 +23,9 @@ def get_stage(service: CurrentService, id: str, stage: str) -> Response:
     earlier = [graph]
     while earlier[-1].parent:
         earlier.append(service.store.stages.graph(id, earlier[-1].parent))
-    return respond(expand(graph, service.store.stages.graph(id, child.id).parent_handles if child else {}, earlier[1:]))
+    later = service.store.stages.graph(id, child.id) if child else None
+    carried = later.parent_handles if later and not lost_its_handles(later) else {}
+    return respond(expand(graph, carried, earlier[1:]))
 
 
 @router.get("/stages/{stage}/graph", response_model=Graph)
