@@ -74,6 +74,9 @@ def check_stage(earlier: Graph, later: Graph, checked: Checked, *, strict: bool 
             (checked.by_torch if _is_torchs_doing(later, node, loss.pass_name) else checked).losses.append(loss)
     for conflict in later.conflicts or ():
         node, seen = nodes[conflict.node], origins.get(conflict.node, [])
+        # What stands for a partition only repeats the conflicts of the ops inside it.
+        if node.op != "call_function" or node.target in (GETITEM, DELEGATE):
+            continue
         found = Disagreement(stage=later.stage, target=node.target, origins=seen, **vars(conflict))
         by_torch = _is_torchs_doing(later, node, conflict.pass_name) and bool(conflict.pass_name or seen)
         (checked.by_torch if by_torch else checked).conflicts.append(found)

@@ -24,15 +24,17 @@ def _by_chain(earlier: Graph, later: Graph) -> dict[str, list[str]]:
     origins = chain_origins(later, earlier.stage)
     ops = {node.id for node in earlier.nodes if node.op != "output"}
     return {
-        node.id: [
-            origin for origin in dict.fromkeys(o for index in node.sources for o in origins[index]) if origin in ops
-        ]
+        node.id: [it for it in dict.fromkeys(o for index in node.sources for o in origins[index]) if it in ops]
+        if node.sources
+        else []
         for node in later.nodes
     }
 
 
 def _bodies_by_caller(graph: Graph) -> dict[str, list[str]]:
     prefixes = {node.id: f"{split_id(node.id)[0]}{node.target}/" for node in graph.nodes if node.role == "body"}
+    if not prefixes:
+        return {}
     called = {node.id: [prefixes[name] for name in node.inputs if name in prefixes] for node in graph.nodes}
     return {caller: bodies for caller, bodies in called.items() if bodies}
 
@@ -43,7 +45,7 @@ def _matching_bodies(earlier: Graph, later: Graph, origins: dict[str, list[str]]
     targets = {node.id: node.target for node in earlier.nodes if node.id in earlier_bodies}
     later_bodies = _bodies_by_caller(later)
     matches = {"": ""}
-    for node in later.nodes:
+    for node in later.nodes if later_bodies else ():
         callers = [origin for origin in origins[node.id] if targets.get(origin) == node.target]
         if len(callers) == 1 and len(later_bodies.get(node.id, ())) == len(earlier_bodies[callers[0]]):
             matches.update(zip(later_bodies[node.id], earlier_bodies[callers[0]], strict=True))
@@ -111,7 +113,10 @@ def find_links(earlier: Graph, later: Graph, observed: Mapping[str, list[str]] |
     """`observed` holds the origins that a watched pass showed, for the nodes that it showed any."""
     chained = _by_chain(earlier, later)
     observed = observed or {}
-    origins = {node_id: [*dict.fromkeys([*found, *observed.get(node_id, ())])] for node_id, found in chained.items()}
+    origins = {
+        node_id: [*dict.fromkeys([*found, *observed.get(node_id, ())])] if found else observed.get(node_id, [])
+        for node_id, found in chained.items()
+    }
     origins = _without_inlined_callers(earlier, origins)
     signed = _by_signature(earlier, later, _matching_bodies(earlier, later, origins))
     delegates = {node.id for node in later.nodes if node.target == DELEGATE}

@@ -78,7 +78,10 @@ def _faults(name, counts):
         if _has_share(name, 3):
             theirs = live.arenas()
             counts["arenas"] += 1
-            if (ours := opened(archive, "memory").graphs["memory"].plan.arenas) != theirs:
+            ours = opened(archive, "memory").graphs["memory"].plan.arenas
+            if ours != theirs and live.batch_was_limited():
+                counts["arenas that differ since the live batch was limited to 15"] += 1
+            elif ours != theirs:
                 yield f"arena: {ours}, not {theirs}"
     with contextlib.suppress(RefusedError):
         if _has_share(name, 8) and not re.fullmatch("transformers.*/dynamic", name):

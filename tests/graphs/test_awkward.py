@@ -59,6 +59,12 @@ def test_view_after_a_write_comes_from_its_slice_and_the_chain_is_named_as_wrong
     assert "slice_1" not in model.stage("edge")["removed_by"]
 
 
+def test_view_after_a_write_stays_out_of_the_module_that_uses_it():
+    model = lowered(file("view_before_a_layer"))
+    (conflict,) = model.stage("edge")["conflicts"]
+    assert (conflict["named"], model.nodes("edge")[conflict["node"]]["module"]) == ("linear", "")
+
+
 def test_view_after_a_write_is_mended_by_its_stack_trace_where_nobody_watched():
     program = AWKWARD["view_after_write"]()
     graph = fromnode.show(program, to_edge(program), browser=False).bundle().graphs[1]

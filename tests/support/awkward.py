@@ -51,6 +51,29 @@ class Remembering(nn.Module):
         return self.slot + 1
 
 
+class Counting(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("calls", torch.zeros(1))
+
+    def forward(self, x):
+        with torch.no_grad():
+            self.calls.add_(1)
+        return x.sin()
+
+
+class WriteThenLayer(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.out = nn.Linear(4, 4)
+
+    def forward(self, x):
+        table = x.sin()
+        rows = table.view(-1, 4)
+        table.add_(1)
+        return self.out(rows)
+
+
 class LlamaCache(nn.Module):
     def __init__(self):
         super().__init__()
@@ -92,6 +115,8 @@ ones = torch.ones
 AWKWARD = {
     "view_after_write": lambda: export(SliceOfAWrite(), (ones(4, 3), torch.arange(4))),
     "no_grad": lambda: export(WithoutGrad(), (ones(3, 4),)),
+    "region_without_result": lambda: export(Counting(), (ones(3),)),
+    "view_before_a_layer": lambda: export(WriteThenLayer(), (ones(8),)),
     "unique": lambda: applied(lambda x: torch.unique(x, return_inverse=True), torch.arange(6)),
     "scalar": lambda: applied(lambda x: x.cumsum(0) * 2, ones(3)),
     "mutating_custom_op": lambda: export(Remembering(), (ones(3),)),

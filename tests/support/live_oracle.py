@@ -186,6 +186,11 @@ class Live:
         except Exception as error:
             raise RefusedError(str(error)[:200]) from error
 
+    def batch_was_limited(self):
+        """Whether choosing a convolution's kernel left a guard on a dynamic batch, which depends on torch's caches."""
+        mode = torch._guards.detect_fake_mode([node.meta.get("val") for node in self.exported.values()])
+        return any(re.fullmatch(r"s\d+ < 16", str(guard.expr)) for guard in mode.shape_env.guards)
+
     def delegation(self):
         def lower(program, **options):
             return to_edge_transform_and_lower(program, partitioner=[XnnpackPartitioner()], **options)

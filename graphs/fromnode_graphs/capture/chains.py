@@ -1,6 +1,6 @@
 """Live `from_node` chains as rows of a graph's table, each entry resolved to the node that it names."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from typing import Any
 
 import torch
@@ -36,7 +36,9 @@ class Places:
 
 
 class Chains:
-    def __init__(self, tables: GraphBuilder, find: Find) -> None:
+    def __init__(self, tables: GraphBuilder, find: Find, left_out: Container[int] = ()) -> None:
+        """`left_out` holds the ids of chains that have nothing new to say."""
+        self._left_out = left_out
         self.tables = tables
         self._find = find
         # Each row holds its entry, so that no id is used twice.
@@ -44,6 +46,8 @@ class Chains:
 
     def rows(self, chain: list[Any]) -> list[int]:
         """Visits each entry once, parents first, however the branches are shared."""
+        if id(chain) in self._left_out:
+            return []
         rows = self._rows
         pending = [entry for entry in chain if id(entry) not in rows]
         while pending:

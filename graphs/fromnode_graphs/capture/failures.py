@@ -79,7 +79,7 @@ def explain(error: BaseException, graph: Graph, *, is_live: bool = False) -> Low
         advice = "ExecuTorch refuses this program, so change that part of the model and export it again"
     else:
         advice = (
-            "the model may be fine, since this is a copy rebuilt from the file without its weights: "
-            "try fromnode.show(program) where you exported it"
+            "this was a copy rebuilt from the file without its weights, so the model may be fine: "
+            "fromnode.show(program), where you exported it, tells whether ExecuTorch refuses the program itself"
         )
     return LoweringError(f"Lowering failed ({gist(error, graph)}); {advice}.")

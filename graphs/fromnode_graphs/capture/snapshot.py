@@ -102,7 +102,7 @@ class Outline:
             if not graph.signature and earlier and (was := earlier.get(live)):
                 node.role, node.signature, node.module = was.role, was.signature, was.module
             if node.signature and node.signature.startswith(f"constant:{LIFTED_SCALAR}"):
-                node.stack = self._builder.stack(live.meta.get("stack_trace"))
+                node.stack = self._stack(live.meta.get("stack_trace"))
         return nodes
 
     def _node(self, live: torch.fx.Node, prefix: str, caller_scope: int | None) -> Node:
@@ -115,7 +115,7 @@ class Outline:
             op=op,  # type: ignore[arg-type]
             target=name if op == "placeholder" else target_name(live.target),
             inputs=[prefix + used.name for used in live.all_input_nodes],
-            stack=self._builder.stack(own.get("stack_trace")),
+            stack=self._stack(own.get("stack_trace")),
             sources=self._chains.rows(live.meta.get("from_node") or []),
             signature="output" if op == "output" else None,
             item=index if live.target is operator.getitem and type(index := live.args[1]) is int else None,
@@ -126,6 +126,9 @@ class Outline:
         self, live: torch.fx.Node, own: Mapping[str, Any], caller_scope: int | None, *, nested: bool
     ) -> dict[str, Any]:
         return {"args": [], "module": "", "values": []}
+
+    def _stack(self, trace: str | None) -> int | None:
+        return 0 if trace else None
 
     def _values(self, value: Any) -> list[int]:
         return []
@@ -173,6 +176,9 @@ class Snapshot(Outline):
             # A delegate call is given a number that an op inside a partition may have too, and that no ETRecord holds.
             "debug_handle": handle_of(live) if own and target_name(live.target) != DELEGATE else None,
         }
+
+    def _stack(self, trace: str | None) -> int | None:
+        return self._builder.stack(trace)
 
     def _scope(self, stack: Mapping[str, tuple[str, Any]] | None) -> int | None:
         entries = (stack or {}).values()

@@ -7,7 +7,7 @@ from fromnode_graphs.kinds import EXPORTED
 from fromnode_graphs.links import find_links
 from fromnode_graphs.read import wire
 from fromnode_graphs.read.program import read_program
-from fromnode_graphs.replayed import mend_replayed_views
+from fromnode_graphs.replayed import mend_replayed_views, move_to_their_origins_modules
 from fromnode_graphs.schema import Bundle, Graph
 
 
@@ -31,6 +31,7 @@ def read_record(edge_text: bytes, exported_text: bytes | None, graph_id_text: by
     edge.links = find_links(exported, edge)
     edge.links += handles.find_handle_links(exported, edge, edge.links)
     mend_replayed_views(exported, edge)
+    move_to_their_origins_modules(exported, edge)
     edge.parent_handles = handles.carry_back(exported, edge)
     if any("/" in node.id for node in edge.nodes):
         edge.notices.append("A record does not hold the ids of subgraphs, so the ops inside them have no known origin.")

@@ -17,6 +17,9 @@ from fromnode_graphs.schema import Graph, NodeRef
 def _stage_of(graphs: dict[str, Graph], stage: str, node: str) -> str:
     holders = [name for name, graph in graphs.items() if stage in ("", name) and any(n.id == node for n in graph.nodes)]
     if not holders:
+        inside = [f"{name}:{n.id}" for name in graphs for n in graphs[name].nodes if n.id.endswith(f"/{node}")]
+        if inside:
+            raise NotFoundError(f"This node is inside a partition or a branch; write {' or '.join(inside[:5])}.")
         raise NotFoundError(f"No stage has a node {quoted(node)}; open the file in the viewer to search for it.")
     if len(holders) > 1:
         raise NotFoundError(
@@ -76,7 +79,8 @@ def run(file: Path, as_json: bool, label: str | None, stages: list[str], node: s
         )
         lines.append(f"             {it.line.code}")
     if (line := own_line(graph, found)) and all(it.line != line for it in theirs):
-        lines += [f"  source     {line.file}:{line.line} in {line.function}", f"             {line.code}"]
+        label = "borrowed" if theirs and line != best_line(graph, found, theirs) else "source"
+        lines += [f"  {label:<11}{line.file}:{line.line} in {line.function}", f"             {line.code}"]
     lines.append(f"  dataflow   {len(lineage.upstream)} nodes upstream, {len(lineage.downstream)} downstream")
     print("\n".join(map(printable, lines)))
     return 0

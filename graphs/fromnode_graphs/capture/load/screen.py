@@ -36,6 +36,11 @@ def _bound(value: float | None) -> int | None:
     return int(value) if value is not None and math.isfinite(value) else None
 
 
+def _no_result(target: str) -> list[dict[str, Any]]:
+    """A region that only writes to a buffer is saved with no outputs, and torch's loader then refuses its node."""
+    return [{"as_none": True}] if target.startswith("torch.ops.higher_order.") else []
+
+
 def _flat_treespec(leaf_count: int, *, call: bool) -> str:
     leaves = (0,) * leaf_count
     return pytree.treespec_dumps(pytree.tree_structure((leaves, {}) if call else leaves))
@@ -168,7 +173,7 @@ class Screen:
             return {
                 "target": target,
                 "inputs": inputs,
-                "outputs": [self._argument(output) for output in node["outputs"]],
+                "outputs": [self._argument(output) for output in node["outputs"]] or _no_result(target),
                 # The rest of the metadata is set on the loaded nodes, from what the reader made of it.
                 "metadata": {
                     key: node["metadata"][key] for key in ("stack_trace", "torch_fn") if key in node["metadata"]

@@ -9,6 +9,18 @@ from fromnode_graphs.capture.recipe import EdgeOptions, Lowered, Recipe, Report
 from fromnode_graphs.kinds import StageKind
 
 
+def _dynamic_size_notices(program: Any) -> list[str]:
+    if not any(str(symbol).startswith("s") for symbol in program.range_constraints):
+        return []
+    notice = "A dynamic size is planned at its upper bound, or at the example's size if it has none."
+    if any(str(node.target).startswith("aten.conv") for node in program.graph.nodes):
+        notice += (
+            " Tracing a convolution can also limit a dynamic batch to 15, which a file does not show; "
+            "record your own pipeline for the figure that ships."
+        )
+    return [notice]
+
+
 def _lower(program: Any, options: EdgeOptions, report: Report) -> Lowered:
     from executorch.exir import to_edge
 
@@ -21,7 +33,7 @@ def _lower(program: Any, options: EdgeOptions, report: Report) -> Lowered:
         # The second holds the out variants of these ops, and needs the first.
         for library in ("executorch.extension.pybindings.portable_lib", "executorch.kernels.quantized"):
             importlib.import_module(library)
-    return Lowered(Live.of(edge.to_executorch().exported_program()))
+    return Lowered(Live.of(edge.to_executorch().exported_program()), notices=_dynamic_size_notices(program))
 
 
 def _without_emitting() -> Patch:

@@ -12,6 +12,7 @@ from fromnode_graphs.capture.watch.memory_plan import memory_plan
 from fromnode_graphs.capture.watch.partitions import link_partitions
 from fromnode_graphs.capture.watch.refusals import explain_refusals
 from fromnode_graphs.delegation import count_delegation
+from fromnode_graphs.replayed import move_to_their_origins_modules
 from fromnode_graphs.schema import Graph
 
 
@@ -24,6 +25,8 @@ def finish(graph: Graph, live: Live, parent: Graph | None) -> Graph:
     nodes = nodes_by_id(live.module)
     link_partitions(graph, nodes)
     explain_refusals(graph, nodes)
+    if parent:
+        move_to_their_origins_modules(parent, graph)
     if "partitions" in graph.holds():
         graph.delegation = graph.delegation or count_delegation(graph)
     graph.plan = memory_plan(live.module)

@@ -22,6 +22,7 @@ class Seen(NamedTuple):
     args: Any
     kwargs: Any
     has_stack: bool
+    chain: Any
     constant: torch.Tensor | None
 
 

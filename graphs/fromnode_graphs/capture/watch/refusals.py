@@ -72,7 +72,8 @@ def explain_refusals(graph: Graph, live: Mapping[str, torch.fx.Node]) -> None:
     """Gives each op outside a partition its reason, if the graph has met a partitioner."""
     nodes = {node.id: node for node in graph.nodes}
     partitions = tuple(partition_prefixes(graph))
-    if not partitions and not any(_REFUSALS in node.meta for node in live.values()):
+    was_watched = any(_REFUSALS in node.meta for node in live.values())
+    if not partitions and not was_watched:
         return
     for node in graph.nodes:
         producer = nodes[node.inputs[0]] if node.target == GETITEM and node.inputs else node
@@ -84,5 +85,9 @@ def explain_refusals(graph: Graph, live: Mapping[str, torch.fx.Node]) -> None:
             node.not_delegated = f"It unpacks {producer.name}, which is not delegated."
         elif refusals := live[node.id].meta.get(_REFUSALS):
             node.not_delegated = " ".join(refusals.values())
+        elif was_watched or node.created_by:
+            node.not_delegated = (
+                f"It was made after partitioning{f', by {node.created_by}' if node.created_by else ''}."
+            )
         else:
             node.not_delegated = "No partitioner was seen to look at this op; lower it inside fromnode.record() to see."

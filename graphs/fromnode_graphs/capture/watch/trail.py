@@ -96,11 +96,25 @@ class Trail:
 
     def observe(self, live: Live, pass_name: str) -> None:
         nodes = nodes_by_id(live.module)
+        if self._is_untouched(nodes):
+            self._live = live
+            return
         if self._is_as_before(nodes):
             nodes = dict(zip(self._seen, nodes.values(), strict=True))
         else:
             self._add_step(live, nodes, pass_name)
         self._remember(live, nodes)
+
+    def _is_untouched(self, nodes: Nodes) -> bool:
+        stamp, head = self._ground.stamp, self.head
+        return len(nodes) == len(self._seen) and all(
+            node is seen.node
+            and (node.name, node.target, _has_stack(node)) == (seen.name, seen.target, seen.has_stack)
+            and node.args is seen.args
+            and node.kwargs is seen.kwargs
+            and node.meta.get(stamp) == (head, node_id)
+            for node, (node_id, seen) in zip(nodes.values(), self._seen.items(), strict=True)
+        )
 
     def _is_as_before(self, nodes: Nodes) -> bool:
         """Passes report `modified` whether they did anything or not, and many hand back a mere copy."""
@@ -120,10 +134,14 @@ class Trail:
 
     def _add_step(self, live: Live, nodes: Nodes, pass_name: str) -> None:
         ground, earlier = self._ground, self._history.head
-        taker = Snapshot if ground.keep_steps else Outline
-        later = taker(f"step-{next(ground.numbers)}", self._chains, ground.aliases).take(
-            live, self._earlier_inputs(live)
-        )
+        step = f"step-{next(ground.numbers)}"
+        if ground.keep_steps:
+            taker: Outline = Snapshot(step, self._chains, ground.aliases)
+        else:
+            # A chain that was there before the pass cannot name the graph that the pass was given.
+            unchanged = {id(seen.chain) for seen in self._seen.values()}
+            taker = Outline(step, Chains(GraphBuilder(step), self._find, unchanged), ground.aliases)
+        later = taker.take(live, self._earlier_inputs(live))
         stamps = {node_id: stamp for node_id, node in nodes.items() if (stamp := self._stamp_of(node))}
         later.parent = earlier.stage
         link_step(earlier, later, nodes, observe_origins(self._seen, nodes, stamps))
@@ -155,6 +173,7 @@ class Trail:
                 node.args,
                 node.kwargs,
                 _has_stack(node),
+                node.meta.get("from_node"),
                 constant_of(node),
             )
             for node_id, node in nodes.items()
