@@ -78,9 +78,10 @@ def _faults(name, counts):
         if _has_share(name, 3):
             theirs = live.arenas()
             counts["arenas"] += 1
-            ours = opened(archive, "memory").graphs["memory"].plan.arenas
-            if ours != theirs and live.batch_was_limited():
-                counts["arenas that differ since the live batch was limited to 15"] += 1
+            planned = opened(archive, "memory").graphs["memory"]
+            ours = planned.plan.arenas
+            if ours != theirs and " to 15," in "".join(planned.notices) and not live.batch_was_limited():
+                counts["arenas that differ, with a notice that the batch was limited"] += 1
             elif ours != theirs:
                 yield f"arena: {ours}, not {theirs}"
     with contextlib.suppress(RefusedError):

@@ -36,7 +36,6 @@ PRIVATE_NAMES = [
     "torch.utils._sympy.reference:PythonReferenceAnalysis",
     "torch.library:_scoped_library",
     "torch._ops:Callable",
-    "torch.export._trace:_ignore_backend_decomps",
     "torch.fx.proxy:_COPY_META_FIELDS",
     "torch._functorch.config:enable_autograd_cache",
     "torch._subclasses:FakeTensorMode",

@@ -16,10 +16,7 @@ from fromnode_graphs.schema import Graph
 def _attempt(recipe: Recipe[Any], options: Any, start: Start, report: Report, weightless: bool) -> Graph:
     watcher = Watcher(keep_steps="steps" in recipe.kind.holds, runs_user_code=False, aliases=start.aliases)
     trail = watcher.begin(start.graph, Live.of(start.program), start.nodes)
-    with watcher.watching(), contextlib.ExitStack() as patches:
-        if weightless:
-            patches.enter_context(recipe.weightless())
-            patches.enter_context(options.as_at_export())
+    with watcher.watching(), recipe.weightless() if weightless else contextlib.nullcontext():
         lowered = recipe.lower(start.program, options, report)
     report("Linking nodes")
     trail.observe(lowered.live, lowered.made_by or BETWEEN_PASSES)

@@ -26,10 +26,6 @@ class Options(BaseModel):
         """What to try, in order, if these options are refused: each with how a user would write it."""
         return []
 
-    def as_at_export(self) -> Patch:
-        """What makes a program that was rebuilt from a file lower as the live one does."""
-        return contextlib.nullcontext()
-
 
 class EdgeOptions(Options):
     check_ir_validity: bool = True
@@ -39,14 +35,6 @@ class EdgeOptions(Options):
         from executorch.exir import EdgeCompileConfig
 
         return EdgeCompileConfig(_check_ir_validity=self.check_ir_validity, _skip_dim_order=self.skip_dim_order)
-
-    def as_at_export(self) -> Patch:
-        from torch.export._trace import _ignore_backend_decomps
-
-        # A live program still has its convolutions' results from export, which turns oneDNN and NNPACK off.
-        # With them on, choosing a kernel would limit a dynamic batch to 15, and so change the memory plan.
-        patch: Patch = _ignore_backend_decomps()
-        return patch
 
     def looser(self) -> list[tuple[Self, str]]:
         unchecked, unordered = {"check_ir_validity": False}, {"skip_dim_order": True}

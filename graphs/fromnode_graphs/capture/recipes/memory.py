@@ -10,15 +10,18 @@ from fromnode_graphs.kinds import StageKind
 
 
 def _dynamic_size_notices(program: Any) -> list[str]:
-    if not any(str(symbol).startswith("s") for symbol in program.range_constraints):
+    values = [node.meta.get("val") for node in program.graph.find_nodes(op="placeholder")]
+    sizes = [size.node for value in values for size in getattr(value, "shape", ()) if not isinstance(size, int)]
+    if not sizes:
         return []
-    notice = "A dynamic size is planned at its upper bound, or at the example's size if it has none."
-    if any(str(node.target).startswith("aten.conv") for node in program.graph.nodes):
-        notice += (
-            " Tracing a convolution can also limit a dynamic batch to 15, which a file does not show; "
-            "record your own pipeline for the figure that ships."
-        )
-    return [notice]
+    notices = ["A dynamic size is planned at its upper bound, or at the example's size if it has none."]
+    for symbol, declared in program.range_constraints.items():
+        if (now := sizes[0].shape_env.var_to_range.get(symbol, declared)).upper < declared.upper:
+            notices.append(
+                f"Lowering limited the size {symbol} to {now.upper}, as torch can when it traces a convolution. "
+                "A live program sometimes escapes that; record your own pipeline for the figure that ships."
+            )
+    return notices
 
 
 def _lower(program: Any, options: EdgeOptions, report: Report) -> Lowered:
