@@ -144,6 +144,9 @@ class Live:
                 right = linked == {inputs[key]}
             elif node.op == "output" or (node.op == "placeholder" and "/" in name):
                 right = all(before[origin]["op"] == node.op for origin in linked)
+            elif tag is None and node.target is torch.ops.aten.sym_size.int:
+                # It has no tag, but is right if its origin reads the very same size.
+                right = all(before[origin]["outputs"] == shown["outputs"] for origin in linked)
             else:
                 right = linked <= {tag, *self._same_item(node, tag)}
             counts["links"] += len(linked)
