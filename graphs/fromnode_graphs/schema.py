@@ -232,6 +232,10 @@ class Numbers(Document):
     inputs: Fingerprinted | None = Field(default=None, description="Where the inputs came from, and their fingerprint.")
     measured: float | None = Field(default=None, description="Unix time at which the measurement ended.")
 
+    def __eq__(self, other: object) -> bool:
+        """Measuring the same files on the same inputs gives an equal report, whenever it is done."""
+        return isinstance(other, Numbers) and vars(self) | {"measured": other.measured} == vars(other)
+
 
 class JobState(Document):
     status: Status
