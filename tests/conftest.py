@@ -1,9 +1,13 @@
+import contextlib
+import os
+
 import pytest
 from playwright.sync_api import sync_playwright
 
 pytest.register_assert_rewrite("tests.support")
 
 from tests.support.browser import launch  # noqa: E402
+from tests.support.preloading import preloading  # noqa: E402
 from tests.support.server import Server  # noqa: E402
 
 # Each file goes whole to the next free process, so these start first and the short ones fill the end.
@@ -36,6 +40,13 @@ BACKGROUND = (
     "AimEnabled,DestroyProfileOnBrowserClose,HttpsUpgrades,LensOverlay,MediaRouter,NetworkTimeServiceQuerying,"
     "OptimizationHints,PaintHolding,Translate"
 )
+
+
+def pytest_configure(config):
+    if "PRELOADED_HOST" not in os.environ:
+        stack = contextlib.ExitStack()
+        stack.enter_context(preloading())
+        config.add_cleanup(stack.close)
 
 
 @pytest.hookimpl(trylast=True)

@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 from tests.support.archives import sample, variant_of
+from tests.support.preloading import OWN_IMPORT, workers_under
 from tests.support.server import Server, wait_for
 
 
@@ -23,7 +24,7 @@ def own(tmp_path_factory):
 
 
 def workers(server):
-    return psutil.Process(server.process.pid).children(recursive=True)
+    return workers_under(server.process)
 
 
 def is_gone(process):
@@ -46,14 +47,15 @@ def test_stored_stage_is_not_made_again_after_a_restart(server, tmp_path):
         assert restarted.get(model_id, "/stages/edge") == server.get(model_id, "/stages/edge")
 
 
-def test_killed_server_takes_its_workers_along_and_resumes(own):
-    model_id = lowering(own, "resumed")
-    orphans = workers(own)
-    own.stop(kill=True)
+def test_killed_server_takes_its_workers_along_and_resumes(tmp_path):
+    with Server(tmp_path, "--workers", 1, env=OWN_IMPORT) as server:
+        model_id = lowering(server, "resumed")
+        orphans = workers(server)
+        server.stop(kill=True)
     assert len(orphans) >= 2
     wait_for(lambda: all(map(is_gone, orphans)), 10)
-    own.start()
-    assert own.settled(model_id)["edge"]["status"] == "ready"
+    with Server(tmp_path) as restarted:
+        assert restarted.settled(model_id)["edge"]["status"] == "ready"
 
 
 def test_crashed_worker_fails_one_stage_which_can_be_retried(server):
@@ -127,7 +129,7 @@ def test_random_kills_lose_no_acknowledged_upload(own):
         with ThreadPoolExecutor(1) as pool, httpx.Client(base_url=own.url, timeout=60) as http:
             for number in range(3):
                 pool.submit(upload, f"{kill}.{number}", http)
-            time.sleep(rng.choice((0.05, 0.5, 8)) * rng.random())
+            time.sleep(rng.choice((0.05, 0.5, 2)) * rng.random())
             victims = workers(own)
             if kill % 2:
                 own.stop(kill=True)

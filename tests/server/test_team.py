@@ -12,6 +12,7 @@ from tests.support.archives import entries_of, sample, variant_of
 from tests.support.browser import assert_accessible, click, marked, ready, share
 from tests.support.commands import fromnode
 from tests.support.files import SAMPLES
+from tests.support.preloading import workers_under
 from tests.support.server import Server, frozen_worker, wait_for
 from tests.support.team import TOKEN, Team
 
@@ -98,7 +99,7 @@ def lowering(team, tag):
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM], ids=["killed", "stopped"])
 def test_worker_that_ends_mid_job_leaves_it_to_another(team, how):
     model_id = lowering(team, f"worker{how}")
-    busy = max(team.workers, key=lambda worker: len(psutil.Process(worker.pid).children(recursive=True)))
+    busy = max(team.workers, key=lambda worker: len(workers_under(worker)))
     busy.send_signal(how)
     assert busy.wait(30) == (0 if how == signal.SIGTERM else -how)
     team.workers[team.workers.index(busy)] = team.start_worker()
