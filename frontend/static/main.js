@@ -1,6 +1,7 @@
 // The entry of the served page: shows what the address names, and decides what a dropped file means.
 import { FEATURES } from "./features/all.js";
-import { needsToken, showDeadEnd, showSignIn, showStart } from "./shell/start.js";
+import { needsToken } from "./shell/session.js";
+import { showDeadEnd, showSignIn, showStart } from "./shell/start.js";
 import { explainOtherName, rememberDrop } from "./shell/upload/same-graph.js";
 import { acceptDrops, uploadOneOrTwo } from "./shell/upload/upload.js";
 import { warmUpZip } from "./shell/upload/zip.js";

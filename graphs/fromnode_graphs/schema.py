@@ -12,6 +12,7 @@ Op = Literal["placeholder", "call_function", "call_method", "call_module", "get_
 Role = Literal["input", "parameter", "buffer", "constant", "body"]
 Evidence = Literal["from_node", "signature", "observed", "handle", "root", "serves", "unpacks", "stack"]
 Status = Literal["pending", "running", "ready", "failed"]
+Access = Literal["open", "member", "reader"]
 Content = Literal["steps", "partitions", "plan", "code", "matches"]
 
 
@@ -287,9 +288,8 @@ class ModelRef(Document):
 class Model(ModelRef):
     format: int = FORMAT
     created: float
-    access: Literal["open", "member", "reader"] | None = Field(
-        default=None, description="What the caller is to this server."
-    )
+    access: Access | None = Field(default=None, description="What the caller is to this server.")
+    shared: bool | None = Field(default=None, description="Set if a link with a key reads it.")
     stages: list[StageState]
     available: list[Offer] = Field(default=[], description="The stages that can still be asked for.")
     numbers: list[str] = Field(default=[], description="The ids of its accuracy reports and tables.")
@@ -300,6 +300,7 @@ class Model(ModelRef):
 
 class Models(Document):
     models: list[Model]
+    access: Access | None = None
 
 
 class NodeRef(Document):

@@ -63,3 +63,13 @@ def test_unexpected_exception_in_a_worker_fails_the_stage(team):
     program.symlink_to(program)
     team.start_worker()
     assert "its log says why" in edge_becomes(web, model_id, "failed")["error"]
+
+
+def test_worker_on_another_store_takes_no_job_and_both_sides_say_so(team):
+    (web,) = team.webs
+    team.start_worker("--store", team.folder / "elsewhere")
+    model_id = web.upload(sample("conv"))
+    edge_becomes(web, model_id, "pending", "Every worker uses another store")
+    wait_for(lambda: f"not this worker's ({team.folder}/elsewhere)" in team.worker_log.read_text(), 30)
+    team.start_worker()
+    edge_becomes(web, model_id, "ready")

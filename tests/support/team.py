@@ -23,11 +23,8 @@ http {{
     access_log off;
     client_body_temp_path {folder}; proxy_temp_path {folder}; fastcgi_temp_path {folder};
     uwsgi_temp_path {folder}; scgi_temp_path {folder};
-    upstream webs {{ {servers} }}
-    server {{
-        listen 127.0.0.1:{port};
-        location /tools/fromnode/ {{ proxy_pass http://webs/; client_max_body_size 0; }}
-    }}
+    {upstreams}
+    server {{ listen 127.0.0.1:{port}; {block} }}
 }}
 """
 
@@ -51,10 +48,23 @@ def answers(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+@contextlib.contextmanager
+def nginx(folder, port, block, upstreams=""):
+    config = folder / f"nginx-{port}.conf"
+    config.write_text(NGINX.format(folder=folder, port=port, block=block, upstreams=upstreams))
+    with subprocess.Popen([program("nginx"), "-e", folder / "nginx.log", "-c", config]) as process:
+        try:
+            wait_for(lambda: answers(port), 30)
+            yield
+        finally:
+            process.kill()
+
+
 class Team:
     def __init__(self, folder, webs=2, workers=2, s3=True):
         self.folder = Path(folder)
         self._stack = contextlib.ExitStack()
+        self.worker_log = self.folder / f"{Path(sys.executable).name}.out"
         self.redis_port, proxy_port = free_ports(2)
         self.url = f"http://127.0.0.1:{proxy_port}/tools/fromnode"
         self.env = {"FROMNODE_QUEUE": f"redis://127.0.0.1:{self.redis_port}", "FROMNODE_PUBLIC_URL": self.url}
@@ -68,9 +78,9 @@ class Team:
                 for _ in range(webs)
             ]
             servers = "".join(f"server 127.0.0.1:{web.port};" for web in self.webs)
-            (self.folder / "nginx.conf").write_text(NGINX.format(folder=self.folder, servers=servers, port=proxy_port))
-            self._run(program("nginx"), "-e", self.folder / "nginx.log", "-c", self.folder / "nginx.conf")
-            wait_for(lambda: answers(proxy_port))
+            block = "location /tools/fromnode/ { proxy_pass http://webs/; client_max_body_size 0; }"
+            if webs:
+                self._stack.enter_context(nginx(self.folder, proxy_port, block, f"upstream webs {{ {servers} }}"))
             on_failure.pop_all()
 
     def _run(self, *command):
@@ -86,8 +96,8 @@ class Team:
         self.redis = self._run(program("redis-server"), "--bind", "127.0.0.1", "--port", self.redis_port, "--save", "")
         wait_for(lambda: answers(self.redis_port))
 
-    def start_worker(self):
-        return self._run(sys.executable, "-m", "fromnode", "worker")
+    def start_worker(self, *flags):
+        return self._run(sys.executable, "-m", "fromnode", "worker", *flags)
 
     def _start_s3(self):
         names = [f"-{part}.port{kind}" for part in ("s3", "master", "volume", "filer") for kind in ("", ".grpc")]

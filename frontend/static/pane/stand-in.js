@@ -34,7 +34,9 @@ export function createStandIn(jobs, documents) {
     }
     const refused = refusal && el("p", { class: "refusal" }, refusal);
     if (status === "failed") {
-      const retry = jobs.canChange && button("Retry", () => jobs.make(id));
+      const retry = jobs.canChange
+        ? button("Retry", () => jobs.make(id))
+        : el("p", { class: "muted" }, "This view is read-only, so only its sender can do that.");
       return failedCard(`The ${graph} could not be made`, error && el("p", {}, error), refused, retry);
     }
     const cancel = jobs.canChange && status !== "ready" && button("Cancel", () => jobs.cancel(id));

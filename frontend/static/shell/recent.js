@@ -1,16 +1,29 @@
 // The start page's list of stored models.
-import { call, modelPage, request } from "../state/server.js";
+import { call, modelPage, request, statusOf } from "../state/server.js";
 import { button, el, fill, showError } from "../ui/dom.js";
+import { signOutButton } from "./session.js";
 
-/** @import { Model } from "../../schema" */
+/** @import { Model, Models } from "../../schema" */
 
 const FIRST_SHOWN = 12;
 
 /** @param {Model} model @param {() => Promise<void>} refresh */
-function row({ id, name, created }, refresh) {
+function row({ id, name, created, shared }, refresh) {
   const item = el("li");
   /** @param {RequestInit} options */
-  const change = (options) => request(`api/models/${id}`, options).then(refresh).catch(showError);
+  async function change(options, route = "") {
+    item.inert = true;
+    try {
+      // A model that someone else has deleted only has to leave the list.
+      await request(`api/models/${id}${route}`, options).catch((error) => {
+        if (statusOf(error) !== 404 || options.method !== "DELETE") throw error;
+      });
+      await refresh();
+    } catch (error) {
+      showError(error);
+    }
+    item.inert = false;
+  }
   const cancel = () => button("Cancel", show, { class: "quiet" });
 
   function show() {
@@ -18,6 +31,8 @@ function row({ id, name, created }, refresh) {
     fill(
       item,
       el("a", { href: modelPage(id) }, name),
+      shared && el("span", { class: "tag" }, "shared"),
+      shared && button("Revoke", confirmRevoke, { class: "quiet", "aria-label": `Revoke the links to ${name}` }),
       el("span", { class: "muted" }, when),
       button("Rename", rename, { class: "quiet", "aria-label": `Rename ${name}` }),
       button("Delete", confirmDelete, { class: "quiet", "aria-label": `Delete ${name}` }),
@@ -34,19 +49,21 @@ function row({ id, name, created }, refresh) {
         body: JSON.stringify({ name: input.value }),
       });
     }
+    input.addEventListener("keydown", ({ key }) => key === "Escape" && show());
     fill(item, el("form", { onsubmit }, input, el("button", {}, "Save"), cancel()));
     input.select();
   }
-  function confirmDelete() {
-    const keep = cancel();
-    fill(
-      item,
-      el("p", {}, `Delete ${name}? Links to it will stop working.`),
-      button("Delete", () => change({ method: "DELETE" }), { class: "danger" }),
-      keep,
-    );
+  /** @param {string} question @param {string} action @param {string} route */
+  function confirm(question, action, route) {
+    // The second click of a double click lands on whatever has taken the first button's place.
+    const single = (/** @type {() => unknown} */ act) => (/** @type {MouseEvent} */ { detail }) => detail < 2 && act();
+    const keep = button("Cancel", single(show), { class: "quiet" });
+    const act = single(() => change({ method: "DELETE" }, route));
+    fill(item, el("p", {}, question), button(action, act, { class: "danger" }), keep);
     keep.focus();
   }
+  const confirmDelete = () => confirm(`Delete ${name}? Links to it will stop working.`, "Delete", "");
+  const confirmRevoke = () => confirm(`Revoke every link to ${name}?`, "Revoke", "/share");
   show();
   return item;
 }
@@ -56,15 +73,16 @@ export function createRecent(onFailure) {
   const section = el("section", { class: "recent" });
   let shown = FIRST_SHOWN;
   async function refresh() {
-    /** @type {{ models: Model[] }} */
-    const { models } = await call(`api/models?limit=${shown + 1}`);
+    /** @type {Models} */
+    const { models, access } = await call(`api/models?limit=${shown + 1}`);
     function more() {
       shown *= 4;
       refresh().catch(showError);
     }
     const rows = models.slice(0, shown).map((model) => row(model, refresh));
     const rest = models.length > shown && button("Show more", more);
-    fill(section, rows.length ? [el("h2", {}, "Recent models"), el("ul", {}, rows), rest] : []);
+    const recent = rows.length ? [el("h2", {}, "Recent models"), el("ul", {}, rows), rest] : [];
+    fill(section, recent, access === "member" && signOutButton());
   }
   refresh().catch(onFailure);
   return section;

@@ -19,6 +19,8 @@ function reach(link, saveStandalone) {
 export function shareButton(path, member, viewLink, saveStandalone) {
   async function share() {
     const here = new URL(viewLink());
+    // A link that has died while this page was open must not be handed on.
+    if (path && !member) await request(path);
     const link = member
       ? new URL((await call(`${path}/share`, { method: "POST" })).url + here.hash, ROOT ?? "").href
       : here.href;

@@ -1,7 +1,8 @@
 // The page before there is a model: a drop zone and the bundled examples.
-import { ROOT, request, statusOf } from "../state/server.js";
-import { button, el, fill, messageOf, showError } from "../ui/dom.js";
+import { ROOT, request } from "../state/server.js";
+import { button, el, fill, messageOf } from "../ui/dom.js";
 import { createRecent } from "./recent.js";
+import { needsToken, signInForm } from "./session.js";
 
 const EXAMPLES = [
   ["conv_net", "Conv net", "Convolutions, batch norm and a residual"],
@@ -21,6 +22,11 @@ export function showStart(open) {
     new File([await (await request(`static/examples/${name}.pt2`)).blob()], `${name}.pt2`),
   ];
   const message = el("p", { class: "message", role: "alert" });
+  /** @param {string} text @param {boolean} failed */
+  function say(text, failed) {
+    message.textContent = text;
+    message.classList.toggle("error", failed);
+  }
   const main = el(
     "main",
     { class: "start" },
@@ -44,51 +50,21 @@ export function showStart(open) {
         return button([el("strong", {}, title), el("span", { class: "muted" }, about)], () => open(example(name)));
       }),
     ),
-    createRecent((error) => (needsToken(error) ? showSignIn() : showError(error))),
+    createRecent((error) => (needsToken(error) ? showSignIn() : say(messageOf(error), true))),
   );
   document.body.className = "";
   fill(document.body, main);
-  return {
-    /** @param {string} text @param {boolean} failed */
-    say(text, failed) {
-      message.textContent = text;
-      message.classList.toggle("error", failed);
-    },
-  };
+  return { say };
 }
 
-/** @param {unknown} error */
-export const needsToken = (error) => statusOf(error) === 401;
-
 export function showSignIn() {
-  const input = el("input", {
-    type: "password",
-    required: true,
-    autocomplete: "current-password",
-    "aria-label": "Token",
-  });
-  const message = el("p", { class: "message error", role: "alert" });
-  /** @param {SubmitEvent} event */
-  function onsubmit(event) {
-    event.preventDefault();
-    const options = {
-      method: "POST",
-      headers: { "Content-Type": "application/json" },
-      body: JSON.stringify({ token: input.value }),
-    };
-    request("api/session", options).then(
-      () => location.reload(),
-      (error) => fill(message, messageOf(error)),
-    );
-  }
   const lead = el(
     "p",
     { class: "lead" },
     "Enter this server's token to open and upload models. A shared link needs none.",
   );
-  const form = el("form", { class: "sign-in", onsubmit }, input, el("button", { class: "primary" }, "Sign in"));
-  fill(document.body, el("main", { class: "start" }, el("h1", {}, "fromnode"), lead, form, message));
-  input.focus();
+  fill(document.body, el("main", { class: "start" }, el("h1", {}, "fromnode"), lead, signInForm()));
+  document.querySelector("input")?.focus();
 }
 
 /** @param {string} title @param {string} cause */

@@ -8,6 +8,7 @@ import { createControls } from "./controls.js";
 import { createExportMenu, saveStandalone } from "./export/menu.js";
 import { createKeyboard, viewKeys } from "./keyboard.js";
 import { checkLinks } from "./link-notice.js";
+import { readOnlyButton } from "./session.js";
 import { shareButton } from "./share.js";
 import { createSidebar } from "./sidebar.js";
 import { createStatus } from "./status.js";
@@ -56,6 +57,7 @@ export function showWorkspace({ supply, model, router, features, savedView = "" 
     modelName(model, router),
     added.map(({ inHeader }) => inHeader),
     el("span", { class: "spacer" }),
+    model.access === "reader" && readOnlyButton(),
     createControls(store, shown, overlays),
     createExportMenu(model.name, standalone, panes, owners),
     createKeyboard([...added.flatMap(({ keys }) => keys ?? []), ...viewKeys(store, shown, panes)]),

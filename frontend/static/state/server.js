@@ -11,7 +11,9 @@ export const statusOf = (error) => (error instanceof Error ? error.cause : undef
 
 /** @param {string} path @param {RequestInit} [options] */
 export async function request(path, options) {
-  const response = await fetch(new URL(path, ROOT ?? ""), options).catch(() => {
+  // Behind a proxy, only the page knows its own address.
+  const headers = { ...options?.headers, "Fromnode-Page": String(ROOT) };
+  const response = await fetch(new URL(path, ROOT ?? ""), { ...options, headers }).catch(() => {
     throw new Error("The server does not answer; check that fromnode is still running.");
   });
   if (response.ok) return response;

@@ -14,7 +14,7 @@ import click
 
 from fromnode.commands.flags import command, flag
 from fromnode.commands.setting_flags import setting_flags
-from fromnode.commands.terminal import stop_on_hangup
+from fromnode.commands.terminal import stop_on_hangup, tell_of_other_name
 from fromnode.settings import Settings
 from fromnode.storage.weightless import without_weights
 from fromnode.web.client import Client
@@ -66,7 +66,11 @@ def run(files: Sequence[Path], no_browser: bool, **fields: Any) -> int:
     if listener is None:
         url = local_url(settings.host, settings.port)
         print(f"fromnode is already running at {url}, with its own data directory.", flush=True)
-        pages = [f"{url}/m/{Client(url, settings.token).upload(name, archive)['id']}" for name, archive in archives]
+        pages = []
+        for name, archive in archives:
+            model = Client(url, settings.token).upload(name, archive)
+            tell_of_other_name(name, model["name"])
+            pages.append(f"{url}/m/{model['id']}")
         _announce(url, pages, not no_browser)
         return 0
 
@@ -86,7 +90,7 @@ def run(files: Sequence[Path], no_browser: bool, **fields: Any) -> int:
             print(f"Other machines can reach it, so it asks for this token: {service.token}", flush=True)
         while archives:
             name, archive = archives.pop(0)
-            service.models.upload(io.BytesIO(archive), name)
+            tell_of_other_name(name, service.models.upload(io.BytesIO(archive), name)[0].name)
         # What start-up made stays for good, and need not be searched for garbage again.
         gc.freeze()
         stop_on_hangup()

@@ -14,6 +14,12 @@ def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
+def tell_of_other_name(file_name: str, stored_name: str) -> None:
+    """A model is known by its graph, and keeps the name that it has."""
+    if not f"{stored_name}: ".startswith(f"{file_name}: "):
+        print(printable(f"The graph of {file_name} was already there, as {stored_name}."), file=sys.stderr)
+
+
 @contextlib.contextmanager
 def progress_line() -> Iterator[Callable[[str], None]]:
     """Shows the present step on one line of standard error, if that is a terminal."""

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable
 
+from fromnode.errors import StorageError
 from fromnode.jobs.runner import KilledError, Runner, StoppedError
 from fromnode.storage.packing import unpack
 from fromnode.storage.store import Store
@@ -40,7 +41,11 @@ def run_job(
         if time.monotonic() - asked < _ASK_SECONDS:
             return False
         asked = time.monotonic()
-        return closing() or store.jobs.is_cancelled(model_id, job) or not store.records.has(model_id)
+        try:
+            return closing() or store.jobs.is_cancelled(model_id, job) or not store.records.has(model_id)
+        except (StorageError, OSError) as error:
+            _log.warning("The store could not say whether the job %s of %s is cancelled: %s", job, model_id, error)
+            return False
 
     def ask(order: dict[str, str], program: bytes) -> bytes:
         try:

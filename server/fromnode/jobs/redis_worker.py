@@ -11,7 +11,7 @@ from rq import SimpleWorker
 from rq.serializers import JSONSerializer
 
 from fromnode.jobs.job import make_stage
-from fromnode.jobs.redis_queue import QUEUE, WORKERS, connect
+from fromnode.jobs.redis_queue import WAITING, WORKERS, connect, present, queue_name, store_identity
 from fromnode.jobs.runner import Runner
 from fromnode.jobs.scratch import remove_left_behind
 from fromnode.settings import Settings
@@ -29,16 +29,25 @@ class _Host:
 
     def __init__(self, store: Store, settings: Settings) -> None:
         self.store = store
+        self.identity = store_identity(store)
+        self._place = settings.store or settings.data_dir
         self.runner = Runner(settings)
         self.redis = connect(settings.queue, 2)
         self.closing = threading.Event()
 
     def announce_until_closing(self) -> None:
-        name = uuid.uuid4().hex
+        name, has_warned = f"{self.identity}:{uuid.uuid4().hex}", False
         while not self.closing.is_set():
             with contextlib.suppress(RedisError):
                 self.redis.zadd(WORKERS, {name: time.time() + _PRESENT_SECONDS})
-                self.redis.zremrangebyscore(WORKERS, 0, time.time())
+                served = {worker.partition(":")[0] for worker in present(self.redis, WORKERS)}
+                is_stranded = not served.issuperset(present(self.redis, WAITING))
+                if is_stranded and not has_warned:
+                    _log.warning(
+                        "Jobs wait on a server whose store is not this worker's (%s); pass both the same --store.",
+                        self._place,
+                    )
+                has_warned = is_stranded
             self.closing.wait(1)
         with contextlib.suppress(RedisError):
             self.redis.zrem(WORKERS, name)
@@ -51,7 +60,7 @@ def perform(model_id: str, stage: str) -> None:
     """RQ calls this by name."""
     (host,) = _hosts
     # Two servers can submit one job at once. This keeps a second worker off it until the store shows the first's hold.
-    claim = f"{QUEUE}:claim:{model_id}:{stage}"
+    claim = f"{queue_name(host.identity)}:claim:{model_id}:{stage}"
     if host.redis.set(claim, 1, nx=True, ex=HOLD_SECONDS):
         try:
             make_stage(host.store, host.runner, model_id, stage, host.closing.is_set)
@@ -80,7 +89,8 @@ def work(store: Store, settings: Settings) -> None:
     try:
         while not host.closing.is_set():
             try:
-                worker = _Worker([QUEUE], connection=connect(settings.queue, None), serializer=JSONSerializer)
+                redis = connect(settings.queue, None)
+                worker = _Worker([queue_name(host.identity)], connection=redis, serializer=JSONSerializer)
                 worker.max_connection_wait_time = 3
                 worker.work(logging_level="WARNING")
             except RedisError as error:

@@ -35,7 +35,7 @@ def _head() -> str:
 def stored_documents(store: Store, model_id: str) -> tuple[Model, dict[str, bytes]]:
     """A model as it can be saved, and the documents that its page reads, by route."""
     model = store.model(model_id)
-    model.available, model.siblings, model.files, model.measurement = [], [], None, None
+    model.available, model.siblings, model.files, model.measurement, model.shared = [], [], None, None, None
     documents = {f"numbers/{name}": store.reports.content(model_id, name) for name in model.numbers}
     for stage in model.stages:
         if stage.status == "ready":

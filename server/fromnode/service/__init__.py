@@ -31,7 +31,7 @@ class Service(OldServiceMethods):
         self.settings = settings
         self.store = store = Store(open_blobs(settings), settings.quota_gib * GIB)
         self.shares = Shares(store)
-        self.token = settings.token or (stored_token(store.blobs) if settings.is_shared else "")
+        self.token = settings.token.strip() or (stored_token(store.blobs) if settings.is_shared else "")
         # Beside a team's queue these workers only measure, which is too rare to keep torch in memory for.
         self._pool = WorkerPool(settings, stay_warm=not settings.queue)
         self.queue = _open_queue(store, self._pool, settings)

@@ -4,7 +4,7 @@ from fromnode.jobs.pool import WorkerPool
 from fromnode.jobs.queue import StageQueue
 from fromnode.jobs.waiting import explain_waits
 from fromnode.storage.store import Store
-from fromnode_graphs.schema import Model
+from fromnode_graphs.schema import Access, Model, Models
 
 
 class Answers:
@@ -12,11 +12,14 @@ class Answers:
         self._store = store
         self._queue = queue
         self._pool = pool
-        self._guarded = guarded
+        self._access: Access = "member" if guarded else "open"
 
     def explain(self, models: list[Model]) -> list[Model]:
         explain_waits(models, self._store, self._queue, self._pool)
         return models
+
+    def listing(self, models: list[Model]) -> Models:
+        return Models(models=self.explain(models), access=self._access)
 
     def describe(self, model: Model, share_key: str | None = None) -> Model:
         """A model as one caller may see it. A link's holder learns of no other model."""
@@ -25,4 +28,4 @@ class Answers:
             return model.model_copy(
                 update={"id": share_key, "access": "reader", "siblings": [], "available": [], "files": None}
             )
-        return model.model_copy(update={"access": "member" if self._guarded else "open"})
+        return model.model_copy(update={"access": self._access})

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
+from typing import Any
 from urllib.parse import urlsplit
 
 import boto3
@@ -23,6 +24,15 @@ def _translated(*harmless: str) -> Iterator[None]:
             ) from None
 
 
+_MOST_CONFLICTS = 5
+
+
+def _pause_after_conflict(response: tuple[object, dict[str, Any]] | None, attempts: int, **_: object) -> float | None:
+    """AWS answers so to a conditional write that races with another, and asks for it to be tried again."""
+    is_conflict = response and response[1].get("Error", {}).get("Code") == "ConditionalRequestConflict"
+    return 0.05 * 2**attempts if is_conflict and attempts <= _MOST_CONFLICTS else None
+
+
 class S3Blobs:
     def __init__(self, url: str) -> None:
         parts = urlsplit(url)
@@ -30,6 +40,7 @@ class S3Blobs:
         self._prefix = f"{parts.path.strip('/')}/".lstrip("/")
         config = Config(max_pool_connections=64, connect_timeout=5, retries={"mode": "standard"})
         self._client = boto3.session.Session().client("s3", config=config)
+        self._client.meta.events.register("needs-retry.s3.PutObject", _pause_after_conflict)  # type: ignore[arg-type]
 
     def get(self, key: str) -> bytes | None:
         with _translated("NoSuchKey"):

@@ -10,11 +10,16 @@ from fromnode.storage.store import Store
 KEY = re.compile(r"[0-9a-f]{40}")
 
 
+def made_up_once(blobs: Blobs, key: str) -> str:
+    """A random text that every process on this store gets alike."""
+    if not blobs.exists(key):
+        blobs.put(key, secrets.token_urlsafe(24).encode(), replace=False)
+    return (blobs.get(key) or b"").decode().strip() or secrets.token_urlsafe(24)
+
+
 def stored_token(blobs: Blobs) -> str:
-    """A token for a server that was given none. Every process on this store gets the same one."""
-    if not blobs.exists("token"):
-        blobs.put("token", secrets.token_urlsafe(24).encode(), replace=False)
-    return (blobs.get("token") or b"").decode().strip() or secrets.token_urlsafe(24)
+    """A token for a server that was given none."""
+    return made_up_once(blobs, "token")
 
 
 class Shares:

@@ -52,6 +52,7 @@ class Store(OldStoreMethods):
         if model.measurement and model.measurement.numbers:
             # It may have ended since the listing.
             names.add(layout.report(model.measurement.numbers))
+        model.shared = layout.SHARE in names or None
         model.numbers = layout.found(names, layout.report("*"))
         return model
 

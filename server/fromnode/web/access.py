@@ -9,11 +9,13 @@ from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from fromnode.storage.shares import KEY, Shares
+from fromnode.web.guard import PAGE_HEADER
 from fromnode.web.readers import HidingHomes
 from fromnode.web.statuses import problem, refusal
 from fromnode_graphs.errors import FromnodeError
 
 COOKIE = "fromnode"
+WRONG_TOKEN = "That is not this server's token; ask whoever runs it."
 
 _PUBLIC = re.compile(r"/|/m/[^/]+|/static/.*|/api/(health|ready)|/openapi\.json")
 _SHARED = re.compile(rf"/api/models/({KEY.pattern})(/.*)?")
@@ -28,6 +30,16 @@ def same_secret(given: str, wanted: str) -> bool:
     return hmac.compare_digest(given.encode(errors="replace"), wanted.encode())
 
 
+def _why_refused(connection: HTTPConnection) -> str:
+    if "authorization" in connection.headers:
+        return WRONG_TOKEN
+    if _SHARED.fullmatch(connection.scope["path"]):
+        return "A shared link can only read its model; sign in to change it, or ask the link's sender."
+    if PAGE_HEADER in connection.headers:
+        return "This needs the server's token; sign in first."
+    return "This needs the server's token; sign in, or send it as 'Authorization: Bearer TOKEN'."
+
+
 class Access:
     def __init__(self, app: ASGIApp, token: str, shares: Shares) -> None:
         self._app = app
@@ -39,19 +51,19 @@ class Access:
         return bearer or same_secret(connection.cookies.get(COOKIE, ""), session_value(self._token))
 
     async def _decide(self, scope: Scope) -> ASGIApp:
-        path, reading = scope["path"], scope["method"] in ("GET", "HEAD")
-        if reading and (shared := _SHARED.fullmatch(path)):
+        path, reading, connection = scope["path"], scope["method"] in ("GET", "HEAD"), HTTPConnection(scope)
+        is_member = self._is_member(connection)
+        if (reading or is_member) and (shared := _SHARED.fullmatch(path)):
             model_id = await run_in_threadpool(self._shares.model_of, shared[1])
             if model_id is None:
                 return problem(404, "This link was revoked, or its model was deleted; ask its sender for a new one.")
             scope["path"] = f"/api/models/{model_id}{shared[2] or ''}"
-            scope.setdefault("state", {})["share_key"] = shared[1]
-            return HidingHomes(self._app)
-        if not (
-            (reading and _PUBLIC.fullmatch(path)) or path == "/api/session" or self._is_member(HTTPConnection(scope))
-        ):
-            return problem(401, "This needs the server's token; sign in, or send it as 'Authorization: Bearer TOKEN'.")
-        return self._app
+            if not is_member:
+                scope.setdefault("state", {})["share_key"] = shared[1]
+                return HidingHomes(self._app)
+        if is_member or (reading and _PUBLIC.fullmatch(path)) or path == "/api/session":
+            return self._app
+        return problem(401, _why_refused(connection))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:

@@ -11,7 +11,10 @@ _PATIENCE_SECONDS = 300
 
 class Client:
     def __init__(self, url: str, token: str = "") -> None:
-        self._token = token
+        # A token that is read from a file or a secret store often ends in a line break.
+        self._token = token.strip()
+        if not (self._token.isascii() and self._token.isprintable()):
+            raise FromnodeError("The token holds a line break or a letter that no token has; copy it again.")
         self.url = url.rstrip("/")
 
     def is_fromnode(self) -> bool:
@@ -59,11 +62,13 @@ class Client:
             )
             if response.is_success:
                 return dict(response.json())
-        except httpx.LocalProtocolError:
-            # Its own message would show the header.
-            raise FromnodeError("The token holds a space or a line break at its end; pass it without.") from None
         except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError, TypeError) as error:
             raise FromnodeError(f"No fromnode server answers at {self.url} ({error}); check the address.") from None
+        if response.next_request:
+            there = str(response.next_request.url).removesuffix(path)
+            raise FromnodeError(f"{self.url} redirects to {there}; if that is the server, pass that address.")
+        if response.status_code == 401 and not self._token:
+            raise FromnodeError("This server needs its token; pass --token, or set FROMNODE_TOKEN.")
         try:
             detail = str(response.json()["detail"])
         except (ValueError, KeyError, TypeError):

@@ -10,6 +10,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from fromnode.settings import GIB, Settings, is_loopback
 from fromnode.web.statuses import problem
 
+PAGE_HEADER = "Fromnode-Page"
+"""The address of the page's root, which a proxy hides from the server. A browser lets no other site's page send it."""
+
 _LARGEST_JSON_BODY = 2**20
 _TAKES_FILES = re.compile(r"/api/models(/[^/]+/(numbers|accuracy))?")
 _HEADERS = {
@@ -40,13 +43,23 @@ class Guard:
         self._public = _parts(settings.public_url)[0]
         self._prefix = urlsplit(settings.public_url).path.rstrip("/")
 
-    def _refusal(self, headers: Headers) -> str | None:
+    def _refusal(self, path: str, headers: Headers) -> str | None:
         host, name = _parts("//" + headers.get("host", ""))
+        has_token = self._settings.is_shared or bool(self._settings.token.strip())
         # A page can point its own domain at 127.0.0.1, but the Host header then still names that domain.
         # A shared server has many names, and its token to guard it.
-        if not self._settings.is_shared and not is_loopback(name):
+        if not has_token and not is_loopback(name):
             return "This server answers only to localhost; open it by that name, or start it with --public-url."
-        if "origin" in headers and _parts(headers["origin"])[0] not in {host, self._public} - {""}:
+        if PAGE_HEADER in headers:
+            if has_token or is_loopback(_parts(headers[PAGE_HEADER])[1]):
+                return None
+            return (
+                "This server has no token, so it answers only to localhost; "
+                "to reach it through this proxy, start it with --public-url or --token."
+            )
+        # The page's own script is fetched with an Origin too, and holds no data.
+        is_foreign = "origin" in headers and _parts(headers["origin"])[0] not in {host, self._public} - {""}
+        if is_foreign and not path.startswith("/static/"):
             return "A page from another site may not use this server; open fromnode's own page."
         return None
 
@@ -80,7 +93,7 @@ class Guard:
             await send(message)
 
         app = self._app
-        if refusal := self._refusal(headers):
+        if refusal := self._refusal(scope["path"], headers):
             app = problem(403, refusal)
         elif float(headers.get("content-length", 0)) > room:
             app = problem(413, too_large)

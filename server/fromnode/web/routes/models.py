@@ -21,7 +21,7 @@ def upload(service: CurrentService, file: UploadFile) -> Response:
 @router.get("", response_model=Models)
 def list_models(service: CurrentService, limit: Annotated[int, Query(ge=1, le=100_000)] = 100) -> Response:
     """The stored models, newest first."""
-    return respond(Models(models=service.answers.explain(service.models.recent(limit))))
+    return respond(service.answers.listing(service.models.recent(limit)))
 
 
 class Rename(BaseModel):

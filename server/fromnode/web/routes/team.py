@@ -7,7 +7,8 @@ from pydantic import BaseModel
 
 from fromnode import __version__
 from fromnode.storage import layout
-from fromnode.web.access import COOKIE, same_secret, session_value
+from fromnode.web.access import COOKIE, WRONG_TOKEN, same_secret, session_value
+from fromnode.web.guard import PAGE_HEADER
 from fromnode.web.routes import CurrentService
 from fromnode.web.statuses import problem
 from fromnode_graphs.errors import FromnodeError
@@ -55,23 +56,34 @@ def metrics(request: Request) -> Response:
     return Response(request.app.state.metrics.text(), media_type="text/plain; version=0.0.4")
 
 
-@router.post("/api/session", status_code=204)
-def sign_in(service: CurrentService, body: SignIn) -> Response:
-    """Trades the token for a cookie."""
-    if not service.token or not same_secret(body.token.strip(), service.token):
-        return problem(401, "That is not this server's token; ask whoever runs it.")
-    public = urlsplit(service.settings.public_url)
+def _set_session(request: Request, public_url: str, value: str, seconds: int) -> Response:
+    # One server has several addresses, and a browser sends a cookie back only to the one that it was set for.
+    address = urlsplit(request.headers.get(PAGE_HEADER, public_url))
     response = Response(status_code=204)
     response.set_cookie(
         COOKIE,
-        session_value(service.token),
-        _SESSION_SECONDS,
-        path=public.path.rstrip("/") or "/",
-        secure=public.scheme == "https",
+        value,
+        seconds,
+        path=address.path.rstrip("/") or "/",
+        secure=address.scheme == "https",
         httponly=True,
         samesite="strict",
     )
     return response
+
+
+@router.post("/api/session", status_code=204)
+def sign_in(service: CurrentService, request: Request, body: SignIn) -> Response:
+    """Trades the token for a cookie."""
+    if not service.token or not same_secret(body.token.strip(), service.token):
+        return problem(401, WRONG_TOKEN)
+    return _set_session(request, service.settings.public_url, session_value(service.token), _SESSION_SECONDS)
+
+
+@router.delete("/api/session", status_code=204)
+def sign_out(service: CurrentService, request: Request) -> Response:
+    """Takes the cookie from this browser."""
+    return _set_session(request, service.settings.public_url, "", 0)
 
 
 @router.post("/api/models/{id}/share")
