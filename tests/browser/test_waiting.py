@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from fromnode.page.assets import STATIC
 from tests.support.browser import FROZEN_MODEL, pane, ready, right_pane, share, stalled_server, visit
+from tests.support.preloading import OWN_IMPORT
 from tests.support.server import wait_for
 
 pytestmark = pytest.mark.usefixtures("server_may_go_away")
@@ -97,7 +98,8 @@ def test_pending_job_shows_what_the_server_says_it_waits_for(page, stalled):
 
 @pytest.mark.parametrize("cancelled_before", [False, True])
 def test_refused_retry_says_so_and_can_be_tried_again(page, tmp_path, cancelled_before):
-    with stalled_server(tmp_path, "--max-queue", 1) as server:
+    # Cancelling ends the frozen worker, and the next one has to stay busy.
+    with stalled_server(tmp_path, "--max-queue", 1, env=OWN_IMPORT) as server:
         stages = f"/api/models/{FROZEN_MODEL}/stages"
         for route in ["passes", "passes/cancel"] * cancelled_before:
             server.http.post(f"{stages}/{route}").raise_for_status()

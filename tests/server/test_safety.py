@@ -13,7 +13,7 @@ import torch
 
 from fromnode_graphs import limits
 from tests.support.archives import edited, entries_of, graph_json, nodes_of, sample, variant_of, zipped
-from tests.support.server import Server
+from tests.support.server import Server, frozen_worker
 
 
 class Touch:
@@ -185,7 +185,7 @@ def test_upload_size_queue_length_and_worker_time_are_limited(tmp_path):
         }
         assert "upload is over" in server.http.post("/api/models", **chunked).json()["detail"]
     archives = sample("llama"), sample("conv")
-    with Server(tmp_path, *flags) as server:
+    with Server(tmp_path, *flags) as server, frozen_worker(server.process):
         model_id, refused = server.upload(archives[0]), server.post(archives[1])
         assert (refused.status_code, refused.headers["Retry-After"]) == (429, "30")
         assert "--worker-seconds" in server.settled(model_id)["edge"]["error"]
