@@ -56,7 +56,7 @@ def run(order):
     os.environ.update(order["env"])
     os.chdir(order["cwd"])
     sys.modules["tempfile"].tempdir = None
-    sys.path[:] = order["path"]
+    sys.executable, sys.path[:] = order["python"], order["path"]
     words = [word for word in order["argv"][1:] if word != "-P"]
     sys.argv = words[1:] if words[0] == "-m" else words
     if "-P" not in order["argv"]:

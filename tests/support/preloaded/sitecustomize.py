@@ -19,7 +19,7 @@ def hand_over(address):
         socket.send_fds(host, [b"."], [0, written, 2])
         os.close(written)
         order = {"argv": sys.orig_argv, "path": sys.path, "env": dict(os.environ), "cwd": str(Path.cwd())}
-        host.sendall(json.dumps(order | {"front": os.getpid()}).encode() + b"\n")
+        host.sendall(json.dumps(order | {"front": os.getpid(), "python": sys.executable}).encode() + b"\n")
         while chunk := os.read(output, 65536):
             os.write(1, chunk)
         os._exit(int(talk.readline() or 1))
