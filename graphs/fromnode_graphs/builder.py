@@ -35,7 +35,7 @@ class _Table(Generic[Row]):
         return found
 
 
-def _is_internal(file: str) -> bool:
+def is_internal(file: str) -> bool:
     # A user's own folder may be called "torch": only what lies in an installed package is the library's.
     installed = re.split(r"(?:site|dist)-packages[/\\]", file)
     return bool(_INTERNAL_FILE.match(installed[-1]))
@@ -76,8 +76,19 @@ class GraphBuilder:
         if sentence not in self.notices and len(self.notices) < 20:
             self.notices.append(sentence)
 
-    def tensor(self, dtype: str, shape: tuple[str, ...], device: str) -> int:
-        return self._values.index((dtype, shape, device), lambda: Value(dtype=dtype, shape=list(shape), device=device))
+    def tensor(
+        self,
+        dtype: str,
+        shape: tuple[str, ...],
+        device: str,
+        dim_order: tuple[int, ...] | None = None,
+        bounded: bool = False,
+    ) -> int:
+        def make() -> Value:
+            order = list(dim_order) if dim_order else None
+            return Value(dtype=dtype, shape=list(shape), device=device, dim_order=order, bounded=bounded or None)
+
+        return self._values.index((dtype, shape, device, dim_order, bounded), make)
 
     def scalar(self, dtype: str, expression: str) -> int:
         return self._values.index((dtype, expression), lambda: Value(dtype=dtype, expression=expression))
@@ -114,7 +125,7 @@ class GraphBuilder:
             assert match
             file, line, function = match.groups()
             return Frame(
-                file=file, line=int(line), function=function.strip(), code=code.strip(), internal=_is_internal(file)
+                file=file, line=int(line), function=function.strip(), code=code.strip(), internal=is_internal(file)
             )
 
         return self._frames.index((heading.strip(), code), parse)

@@ -53,6 +53,9 @@ def _is_torchs_doing(graph: Graph, node: Node, pass_name: str | None) -> bool:
 
 def check_stage(earlier: Graph, later: Graph, checked: Checked, *, strict: bool = False) -> None:
     """Adds to `checked`. `strict` also counts size arithmetic and asserts, which torch always writes afresh."""
+    if later.program:
+        # A .pte holds no metadata that it could lose.
+        return
     had_stack = {node.id for node in earlier.nodes if node.stack is not None}
     origins: dict[str, list[str]] = {}
     for link in later.links:

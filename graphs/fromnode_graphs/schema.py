@@ -10,10 +10,10 @@ FORMAT = 1
 
 Op = Literal["placeholder", "call_function", "call_method", "call_module", "get_attr", "output"]
 Role = Literal["input", "parameter", "buffer", "constant", "body"]
-Evidence = Literal["from_node", "signature", "observed", "handle", "root", "serves", "unpacks", "stack"]
+Evidence = Literal["from_node", "signature", "observed", "handle", "root", "serves", "unpacks", "stack", "emitted"]
 Status = Literal["pending", "running", "ready", "failed"]
 Access = Literal["open", "member", "reader"]
-Content = Literal["steps", "partitions", "plan", "code", "matches"]
+Content = Literal["steps", "partitions", "plan", "code", "matches", "instructions", "failure"]
 
 
 def _require_all_but_optional(schema: dict[str, Any], model: type[BaseModel]) -> None:
@@ -35,6 +35,8 @@ class Value(Document):
     shape: list[str] | None = Field(default=None, description="Absent for a scalar that is not a tensor.")
     device: str | None = None
     expression: str | None = Field(default=None, description="What a symbolic scalar equals.")
+    dim_order: list[int] | None = Field(default=None, description="Set in a .pte, unless it is the plain order.")
+    bounded: bool | None = Field(default=None, description="Set in a .pte where `shape` is only an upper bound.")
 
 
 class Frame(Document):
@@ -86,6 +88,7 @@ class NodeFacts(Document):
     rewritten_by: list[str] | None = None
     stack_lost_by: str | None = None
     not_delegated: str | None = Field(default=None, description="Why the op was left outside every partition.")
+    instruction: int | None = Field(default=None, description="Its number in its method of the .pte.")
 
 
 class Node(NodeFacts):
@@ -162,6 +165,51 @@ class MemoryPlan(Document):
     tensors: list[PlannedTensor]
 
 
+class Stored(Document):
+    """Bytes of a .pte that one node stands for."""
+
+    key: str = Field(
+        description="Nodes with one key, in any method, share their bytes. `external:` ones are in a .ptd."
+    )
+    kind: Literal["weight", "blob"]
+    size: int
+    node: str
+    backend: str | None = None
+
+
+class Program(Document):
+    """What a stage of instructions knows of its method, and of its file if one was written."""
+
+    instructions: int
+    kernels: list[str]
+    operators: list[str] = Field(description="The kernels in the order in which the runtime counts them.")
+    backends: list[str]
+    stored: list[Stored]
+    file: str | None = Field(default=None, description="The same for all methods of one .pte.")
+    file_bytes: int | None = None
+    description_bytes: int | None = Field(default=None, description="What its instructions and values take.")
+    named: dict[str, int] | None = Field(default=None, description="The size of each piece of its named data, by key.")
+    external_bytes: int | None = Field(default=None, description="The size of its .ptd files, if they were seen.")
+
+
+class Failure(Document):
+    """The exception that ended a recorded run. Its stage is the last good graph."""
+
+    text: str = Field(description="The exception and its causes, without their tracebacks.")
+    during: str | None = Field(default=None, description="The pass that was running.")
+    nodes: list[str] = Field(description="The nodes that it is about, where those are known.")
+    frames: list[Frame] = Field(description="The user's own frames at the fault, outermost first.")
+
+
+class FixedSize(Document):
+    """A dynamic size that tracing found can have only one value."""
+
+    name: str
+    value: int
+    origins: list[str] = Field(description="The nodes of the parent stage that were being lowered.")
+    frames: list[Frame] = Field(description="The user's stack, if it was fixed during export.")
+
+
 class Graph(Document):
     """A stage as stored. Nodes are in program order, with each subgraph just before its `get_attr` node."""
 
@@ -190,6 +238,10 @@ class Graph(Document):
     user_passes: list[str] | None = Field(
         default=None, description="If the passes were watched: those that are not torch's or ExecuTorch's own."
     )
+    method: str | None = None
+    program: Program | None = None
+    failure: Failure | None = None
+    fixed_sizes: list[FixedSize] | None = None
 
     def holds(self) -> list[Content]:
         """What it has beside its nodes and links."""
@@ -199,6 +251,8 @@ class Graph(Document):
             "plan": self.plan is not None,
             "code": self.code is not None,
             "matches": self.matches is not None,
+            "instructions": self.program is not None,
+            "failure": self.failure is not None,
         }
         return [content for content, held in found.items() if held]
 
@@ -251,12 +305,20 @@ class StageState(JobState):
     title: str
     parent: str | None = None
     holds: list[Content] | None = Field(default=None, description="What the stage has, or will have once it is made.")
+    method: str | None = Field(default=None, description="Absent where it is not known, or several methods share it.")
 
 
 class Measurement(JobState):
     """The latest job that measures a model's accuracy."""
 
     numbers: str | None = Field(default=None, description="The id of its report, once it is ready.")
+
+
+class Sources(Document):
+    """The text of the files that a recording's stack traces name."""
+
+    format: int = FORMAT
+    files: dict[str, str]
 
 
 class Bundle(Document):
@@ -266,10 +328,18 @@ class Bundle(Document):
     titles: dict[str, str]
     graphs: list[Graph]
     numbers: list[Numbers] = []
+    sources: Sources | None = None
 
     def states(self) -> list[StageState]:
         return [
-            StageState(id=it.stage, title=self.titles[it.stage], status="ready", parent=it.parent, holds=it.holds())
+            StageState(
+                id=it.stage,
+                title=self.titles[it.stage],
+                status="ready",
+                parent=it.parent,
+                holds=it.holds(),
+                method=it.method,
+            )
             for it in self.graphs
         ]
 
@@ -306,6 +376,23 @@ class Models(Document):
 class NodeRef(Document):
     stage: str
     node: str
+
+
+class SourceLine(Document):
+    file: str
+    line: int
+    code: str
+
+
+class Finding(Document):
+    """One thing that a user would act on."""
+
+    kind: str
+    text: str
+    advice: str | None = Field(default=None, description="What to try.")
+    lines: list[SourceLine] = Field(description="One where the answer is certain, and else every candidate.")
+    nodes: list[NodeRef]
+    method: str | None = None
 
 
 class Lineage(Document):

@@ -6,6 +6,8 @@ import re
 DELEGATE = "higher_order.executorch_call_delegate"
 GETITEM = "operator.getitem"
 MEMORY_VIEW = "memory.view"
+# The instructions of a .pte that call nothing.
+MOVE, JUMP, FREE = "runtime.move", "runtime.jump_if_false", "runtime.free"
 
 _PREFIXES = (
     "executorch.exir.dialects.edge.ops.",
@@ -25,6 +27,11 @@ _REPRS = (
 def is_bookkeeping(target: str) -> bool:
     """Whether the node only allocates, views or frees memory. Older stages spell these with their package."""
     return target.removeprefix("executorch.exir.") in ("memory.alloc", MEMORY_VIEW, "memory.free")
+
+
+def op_stem(target: str) -> str:
+    """`view` for `aten.view_copy.default` and `aten::view_copy.out` alike."""
+    return "".join(target.replace("::", ".").split(".")[1:2]).strip("_").removesuffix("_copy")
 
 
 @functools.lru_cache(maxsize=4096)

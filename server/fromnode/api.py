@@ -15,11 +15,14 @@ from fromnode.page.standalone import standalone_page
 from fromnode.service import Service
 from fromnode.settings import Settings
 from fromnode_graphs.errors import BadInputError
+from fromnode_graphs.findings.export_errors import failure_findings
+from fromnode_graphs.findings.stages import Stages
+from fromnode_graphs.findings.text import finding_lines
 from fromnode_graphs.read.bundle import write_bundle
 from fromnode_graphs.schema import Bundle, Model
 
 if TYPE_CHECKING:
-    from fromnode_graphs.capture.objects import Recording
+    from fromnode_graphs.capture.recording import Recording
 
 
 class Trace:
@@ -48,9 +51,9 @@ class Trace:
         path.write_bytes(self.html(path.stem).encode() if path.suffix == ".html" else write_bundle(self.bundle()))
         return path
 
-    def open(self) -> Path:
+    def open(self, name: str = "trace") -> Path:
         """Opens the browser on a temporary page, and returns its path."""
-        path = self.save(Path(tempfile.mkdtemp(prefix="fromnode-")) / "trace.html")
+        path = self.save(Path(tempfile.mkdtemp(prefix="fromnode-")) / f"{name}.html")
         if not webbrowser.open(path.as_uri()):
             print(f"fromnode found no browser; open {path} in one.", file=sys.stderr)
         return path
@@ -129,10 +132,19 @@ def compare(first: Any, second: Any = None, *, inputs: str | os.PathLike[str] = 
 
 
 @contextlib.contextmanager
-def record() -> Iterator[Run]:
-    """Watches every export, quantization, pass and partitioner that this thread runs inside the block."""
-    from fromnode_graphs.capture.objects import Recording
+def record(*, sources: bool = False) -> Iterator[Run]:
+    """Watches every export, quantization, pass, partitioner and emission that this thread runs inside the block.
 
-    recording = Recording()
-    with recording.watching():
-        yield Run(recording)
+    An exception that leaves the block is kept too. `sources` adds the text of the files that the stack traces name.
+    """
+    from fromnode_graphs.capture.recording import Recording
+
+    recording = Recording(with_sources=sources)
+    try:
+        with recording.recording():
+            yield Run(recording)
+    except Exception as error:
+        # A note is printed after the traceback.
+        for finding in failure_findings(Stages(recording.bundle().graphs)) if recording.failed else ():
+            error.add_note("\n".join(finding_lines(finding, "fromnode: ")))
+        raise

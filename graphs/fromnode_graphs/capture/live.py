@@ -8,6 +8,7 @@ import torch
 from torch.export import ExportedProgram
 from torch.export.graph_signature import ExportGraphSignature
 
+from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.schema import Graph
 
 
@@ -18,6 +19,9 @@ class Live(NamedTuple):
     signature: ExportGraphSignature | None = None
     handle_map: Mapping[int, Any] | None = None
     """Of a program that was emitted: ExecuTorch's debug handles by instruction."""
+    method: str | None = None
+    shipped: Any = None
+    """Of a program that was emitted: the manager that holds its .pte."""
 
     @classmethod
     def of(cls, program: ExportedProgram) -> "Live":
@@ -45,13 +49,27 @@ def graphs_in(value: Any) -> list[Live]:
     if hasattr(value, "methods") and callable(getattr(value, "exported_program", None)):
         methods = sorted(value.methods, key=lambda name: (name != "forward", name))
         maps = getattr(value, "debug_handle_map", {})
-        return [Live.of(value.exported_program(name))._replace(handle_map=maps.get(name)) for name in methods]
+        shipped = value if maps else None
+        return [
+            Live.of(value.exported_program(name))._replace(handle_map=maps.get(name), method=name, shipped=shipped)
+            for name in methods
+        ]
     if isinstance(value, dict):
-        return [live for item in value.values() for live in graphs_in(item)]
+        return [live._replace(method=str(name)) for name, item in value.items() for live in graphs_in(item)]
     for wrapper in ("exported_program", "graph_module", "method_to_edge_program"):
         if hasattr(value, wrapper):
             return graphs_in(getattr(value, wrapper))
     return []
+
+
+def graphs_of(title: str, value: Any) -> list[Live]:
+    """For a value that the user has named as a stage."""
+    if found := graphs_in(value):
+        return found
+    raise BadInputError(
+        f"The stage {title!r} is a {type(value).__name__}, which holds no graph; "
+        "pass an ExportedProgram, an EdgeProgramManager or an fx GraphModule."
+    )
 
 
 def attribute(module: torch.nn.Module | None, path: str) -> Any:

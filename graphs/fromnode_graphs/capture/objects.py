@@ -1,8 +1,5 @@
-"""Stages from the user's own objects: what `fromnode.show` and `fromnode.record` are made of."""
+"""Stages from the user's own objects: what `fromnode.show` is made of."""
 
-import contextlib
-import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,38 +8,23 @@ from torch._guards import detect_fake_mode
 from torch.export import ExportedProgram
 
 from fromnode_graphs.capture.failures import explain
-from fromnode_graphs.capture.live import Live, Start, graphs_in, nodes_by_id
+from fromnode_graphs.capture.live import Start, graphs_of, nodes_by_id
 from fromnode_graphs.capture.lowering import follow_recipe
 from fromnode_graphs.capture.recipe import recipes
 from fromnode_graphs.capture.watch.afterwards import link_afterwards
-from fromnode_graphs.capture.watch.watcher import Watcher
 from fromnode_graphs.errors import BadInputError, quoted
-from fromnode_graphs.schema import Bundle, Graph
-
-
-def _graphs_of(title: str, value: Any) -> list[Live]:
-    if found := graphs_in(value):
-        return found
-    raise BadInputError(
-        f"The stage {title!r} is a {type(value).__name__}, which holds no graph; "
-        "pass an ExportedProgram, an EdgeProgramManager or an fx GraphModule."
-    )
-
-
-def _new_stage(titles: dict[str, str], title: str) -> str:
-    wish = re.sub(r"[^a-z0-9_]+", "-", title.lower()).strip("-")[:40].removeprefix("step-") or "stage"
-    number = 1
-    while (stage := wish if number == 1 else f"{wish}-{number}") in titles:
-        number += 1
-    titles[stage] = title if number == 1 else f"{title} {number}"
-    return stage
+from fromnode_graphs.naming import StageNames
+from fromnode_graphs.schema import Bundle
 
 
 def bundle_of(stages: list[tuple[str, Any]]) -> Bundle:
     """The given objects as stages, each linked to the earlier one that it was made from."""
-    titles: dict[str, str] = {}
-    lives = {_new_stage(titles, title): live for title, value in stages for live in _graphs_of(title, value)}
-    return Bundle(graphs=link_afterwards(lives), titles=titles)
+    names = StageNames()
+    lives = {names.add(title, live.method): live for title, value in stages for live in graphs_of(title, value)}
+    graphs = link_afterwards(lives)
+    for graph in graphs:
+        graph.method = lives[graph.stage].method
+    return Bundle(graphs=graphs, titles=names.titles)
 
 
 def save_program(program: Any, path: Path) -> None:
@@ -90,45 +72,3 @@ def lowered_bundle(value: Any, recipe_id: str | None = None) -> Bundle:
             exported.notices.append(f"There is no stage {recipe.kind.title}. {explain(error, exported, is_live=True)}")
     _forget_pending_sizes(value)
     return bundle
-
-
-class Recording:
-    def __init__(self) -> None:
-        self._watcher = Watcher(keep_steps=True)
-        self._titles: dict[str, str] = {}
-
-    @contextlib.contextmanager
-    def watching(self) -> Iterator[None]:
-        with self._watcher.watching():
-            yield
-        # Later code, such as to_executorch, can change these very graphs.
-        for trail in self._watcher.trails:
-            if trail.has_moved:
-                trail.add_stage(self._watcher.new_stage_id())
-
-    def name(self, title: str, value: Any) -> None:
-        for live in _graphs_of(title, value):
-            trail = self._watcher.observe(live)
-            if trail.has_moved:
-                trail.add_stage(self._watcher.new_stage_id())
-            self._titles[trail.stages[-1].stage] = title
-
-    def bundle(self) -> Bundle:
-        if not self._watcher.trails:
-            raise BadInputError("Nothing was recorded; export, transform or lower a program inside the with block.")
-        graphs: list[Graph] = []
-        for trail in self._watcher.trails:
-            graphs += [*trail.stages, *([trail.as_stage(self._watcher.new_stage_id())] if trail.has_moved else [])]
-        titles: dict[str, str] = {}
-        ids = {
-            graph.stage: _new_stage(titles, self._titles.get(graph.stage, "Final" if graph.parent else "Exported"))
-            for graph in graphs
-        }
-        return Bundle(titles=titles, graphs=[_renamed(graph, ids) for graph in graphs])
-
-
-def _renamed(graph: Graph, ids: dict[str, str]) -> Graph:
-    sources = [it.model_copy(update={"stage": ids.get(it.stage or "", it.stage)}) for it in graph.sources]
-    return graph.model_copy(
-        update={"stage": ids[graph.stage], "parent": ids.get(graph.parent or ""), "sources": sources}
-    )

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from fromnode_graphs import limits
 from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.schema import FORMAT, Bundle, Graph, Link, Node
+from fromnode_graphs.targets import DELEGATE
 
 ENTRY = "fromnode/stages.json"
 
@@ -48,6 +49,12 @@ def _check_nodes(graph: Graph, nodes: list[Node], links: list[Link], earlier: li
 def _check_contents(graph: Graph) -> None:
     ids = {node.id for node in graph.nodes}
     _require(all(conflict.node in ids for conflict in graph.conflicts or ()), "a conflict")
+    _require(ids.issuperset(graph.failure.nodes if graph.failure else ()), "its failure")
+    _require(
+        all(it.node in ids and it.size >= 0 for it in graph.program.stored) if graph.program else True, "its weights"
+    )
+    holders = {node.id for node in graph.nodes if node.role == "body"}
+    _require(all(holders.intersection(it.inputs[:1]) for it in graph.nodes if it.target == DELEGATE), "a partition")
     for kernel in graph.kernels or ():
         _require(ids.issuperset(kernel.nodes) and all(len(span) == 2 for span in kernel.lines), "a kernel")
     for tensor in graph.plan.tensors if graph.plan else ():
@@ -64,6 +71,7 @@ def _check(graph: Graph, parent_nodes: list[Node]) -> None:
     _require(not graph.matches, "parts that only a server makes")
     _check_contents(graph)
     origins = {node.id for node in parent_nodes}
+    _require(all(origins.issuperset(size.origins) for size in graph.fixed_sizes or ()), "a fixed size")
     _require(all(conflict.named in origins for conflict in graph.conflicts or ()), "a conflict")
     _require({*(graph.folded or {}).values()} <= {node.id for node in parent_nodes}, "a folded node")
     _check_nodes(graph, graph.nodes, graph.links, parent_nodes)

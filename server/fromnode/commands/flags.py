@@ -33,13 +33,22 @@ class _Command(click.Command):
         return super().parse_args(ctx, args)
 
 
-def command(run: Callable[..., int]) -> click.Command:
+def _command(run: Callable[..., int], kind: type[click.Command], **settings: Any) -> click.Command:
     run = click.version_option(__version__, message="fromnode %(version)s")(run)
     return click.command(
-        cls=_Command,
+        cls=kind,
         epilog=f"Commands: {', '.join(COMMANDS)}. Each takes --help. --some-flag can be set as FROMNODE_SOME_FLAG.",
-        context_settings={"help_option_names": ["-h", "--help"]},
+        context_settings={"help_option_names": ["-h", "--help"], **settings},
     )(run)
+
+
+def command(run: Callable[..., int]) -> click.Command:
+    return _command(run, _Command)
+
+
+def passing_command(run: Callable[..., int]) -> click.Command:
+    """From its first argument on, every word is left as it is, for another program."""
+    return _command(run, click.Command, allow_interspersed_args=False)
 
 
 def _after_those_of_its_variable(context: click.Context, param: click.Parameter, values: tuple[str, ...]) -> Any:

@@ -14,7 +14,7 @@ from executorch.exir.backend import backend_api
 from executorch.exir.backend.partitioner import Partitioner
 from executorch.exir.pass_base import ExportedProgramPassBase
 from executorch.exir.program import _program
-from torch.export import ExportedProgram
+from torch.export import ExportedProgram, _trace
 from torch.fx.passes.infra import pass_manager as fx_pass_manager
 from torch.fx.passes.infra.pass_base import PassBase
 from torchao.quantization.pt2e import quantize_pt2e as pt2e
@@ -22,7 +22,7 @@ from torchao.quantization.pt2e import quantize_pt2e as pt2e
 from fromnode_graphs.capture.emitted import keep_handles
 from fromnode_graphs.capture.live import Live, graphs_in
 from fromnode_graphs.capture.patches import Patch, rebound, replaced, shared
-from fromnode_graphs.capture.watch import tracing
+from fromnode_graphs.capture.watch import emitter, tracing
 from fromnode_graphs.capture.watch.refusals import partition_with_reasons
 
 _LIBRARY = re.compile(r"(torch|torchao|executorch)\.")
@@ -32,11 +32,17 @@ class Listener(Protocol):
     @property
     def stamp(self) -> str: ...
 
+    def sparing_the_user(self) -> contextlib.AbstractContextManager[None]: ...
+
     def before(self, live: Live) -> None: ...
 
     def after(self, live: Live, pass_name: str, *, by_user: bool) -> None: ...
 
-    def size_fixed(self, symbol: str, value: int, node: torch.fx.Node | None) -> None: ...
+    def failed(self, error: Exception, pass_name: str, *, took_a_graph: bool) -> None: ...
+
+    def met_edge(self, live: Live) -> None: ...
+
+    def size_fixed(self, size: tracing.Fixing) -> None: ...
 
 
 class _ThisThread(threading.local):
@@ -58,6 +64,12 @@ def unwatched() -> Iterator[None]:
         _thread.inside_a_pass = outer
 
 
+def _tell(tell: Callable[[Listener], object]) -> None:
+    for listener in _thread.listeners:
+        with listener.sparing_the_user():
+            tell(listener)
+
+
 def _as_pass(function: Callable[..., Any], name: str | None) -> Callable[..., Any]:
     """Without a name, it is the method of a pass object, which takes the graph after `self`."""
     subject = 0 if name else 1
@@ -68,15 +80,17 @@ def _as_pass(function: Callable[..., Any], name: str | None) -> Callable[..., An
             return function(*args, **kwargs)
         with unwatched():
             taken = [live for value in [*args, *kwargs.values()][subject : subject + 1] for live in graphs_in(value)]
-            for listener in _thread.listeners:
-                for live in taken:
-                    listener.before(live)
-            result = function(*args, **kwargs)
-            package = getattr(function if name else type(args[0]), "__module__", None) or ""
-            for listener in _thread.listeners:
-                # A pass that returns nothing has worked in place.
-                for live in graphs_in(result) or taken:
-                    listener.after(live, name or type(args[0]).__name__, by_user=not _LIBRARY.match(package))
+            pass_name = name or type(args[0]).__name__
+            _tell(lambda listener: [listener.before(live) for live in taken])
+            try:
+                result = function(*args, **kwargs)
+            except Exception as error:
+                for listener in _thread.listeners:
+                    listener.failed(error, pass_name, took_a_graph=bool(taken))
+                raise
+            by_user = not _LIBRARY.match(getattr(function if name else type(args[0]), "__module__", None) or "")
+            # A pass that returns nothing has worked in place.
+            _tell(lambda it: [it.after(live, pass_name, by_user=by_user) for live in graphs_in(result) or taken])
             return result
 
     return watched
@@ -109,6 +123,20 @@ def _partitioners() -> Patch:
     return replaced(Partitioner, "__call__", call)
 
 
+def _edge_managers() -> Patch:
+    """A manager is what gives a program the name of its method."""
+    original = EdgeProgramManager.__init__
+
+    @functools.wraps(original)
+    def init(manager: Any, *args: Any, **kwargs: Any) -> None:
+        original(manager, *args, **kwargs)
+        if not _thread.inside_a_pass:
+            with unwatched():
+                _tell(lambda listener: [listener.met_edge(live) for live in graphs_in(manager)])
+
+    return replaced(EdgeProgramManager, "__init__", init)
+
+
 def _emission() -> Patch:
     original = _program.emit_program
 
@@ -124,16 +152,11 @@ def _stamps() -> list[str]:
     return [listener.stamp for listener in _thread.listeners]
 
 
-def _tell_of_size(symbol: str, value: int, node: torch.fx.Node | None) -> None:
-    for listener in _thread.listeners:
-        listener.size_fixed(symbol, value, node)
-
-
 @contextlib.contextmanager
 def _all_hooks() -> Iterator[None]:
     # These change the graph without being passes.
     functions: list[Any] = [
-        *(torch.export.export, torch.export.unflatten),
+        *(torch.export.export, _trace._export, torch.export.unflatten),
         *(pt2e.prepare_pt2e, pt2e.prepare_qat_pt2e, pt2e.convert_pt2e),
         *(_program.remove_unused_parameters_pass, _program.lift_constant_tensor_pass, backend_api.to_backend),
     ]
@@ -146,11 +169,13 @@ def _all_hooks() -> Iterator[None]:
         _plain_passes(edge_pass_manager),
         _plain_passes(fx_pass_manager),
         _partitioners(),
+        _edge_managers(),
         _emission(),
+        emitter.noting_instructions(lambda: bool(_thread.listeners)),
         tracing.replayed_views(_stamps),
         tracing.inlined_regions(_stamps),
-        tracing.fixed_sizes(_tell_of_size),
-        rebound({function: _as_pass(function, function.__name__) for function in functions}),
+        tracing.fixed_sizes(lambda size: _tell(lambda listener: listener.size_fixed(size))),
+        rebound({function: _as_pass(function, function.__name__.lstrip("_")) for function in functions}),
     ):
         yield
 

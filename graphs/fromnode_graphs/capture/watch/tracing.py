@@ -7,7 +7,7 @@ import contextlib
 import functools
 import inspect
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch._higher_order_ops import hints_wrap, wrap
@@ -74,8 +74,17 @@ def _running_node() -> torch.fx.Node | None:
     return frame.f_locals["n"] if frame else None
 
 
-def fixed_sizes(tell: Callable[[str, int, torch.fx.Node | None], None]) -> Patch:
-    """Tells of each symbolic size that tracing finds can have only one value, and of the node that it was running."""
+class Fixing(NamedTuple):
+    symbol: str
+    value: int
+    node: torch.fx.Node | None
+    """The node that was being run."""
+    sources: list[str]
+    """Where in the inputs the size stands, as torch's errors write it."""
+
+
+def fixed_sizes(tell: Callable[[Fixing], None]) -> Patch:
+    """Tells of each symbolic size that tracing finds can have only one value."""
     shapes = torch.fx.experimental.symbolic_shapes.ShapeEnv
     original = shapes._set_replacement
 
@@ -83,6 +92,7 @@ def fixed_sizes(tell: Callable[[str, int, torch.fx.Node | None], None]) -> Patch
         was_free = symbol not in env.replacements
         original(env, symbol, value, *args, **kwargs)
         if was_free and getattr(env.replacements.get(symbol), "is_Integer", False):
-            tell(str(symbol), int(env.replacements[symbol]), _running_node())
+            sources = [source.name for source in env.var_to_sources.get(symbol, ())]
+            tell(Fixing(str(symbol), int(env.replacements[symbol]), _running_node(), sources))
 
     return replaced(shapes, "_set_replacement", set_replacement)

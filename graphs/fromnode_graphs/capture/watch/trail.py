@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,7 +18,7 @@ from fromnode_graphs.capture.watch.partitions import link_partitions
 from fromnode_graphs.delegation import count_delegation
 from fromnode_graphs.history import History, follow
 from fromnode_graphs.lines import describe
-from fromnode_graphs.schema import Delegation, Graph, Node
+from fromnode_graphs.schema import Delegation, FixedSize, Graph, Node
 
 Nodes = Mapping[str, torch.fx.Node]
 
@@ -47,9 +47,11 @@ class Ground:
 
 
 class Trail:
-    def __init__(self, ground: Ground, first: Graph, live: Live, nodes: Nodes) -> None:
+    def __init__(self, ground: Ground, first: Graph, live: Live, nodes: Nodes, earlier: Sequence[Graph] = ()) -> None:
+        """`earlier` holds the stages before `first`, if it parts from another trail there."""
         self._ground = ground
-        self.stages: list[Graph] = []
+        self.stages = list(earlier)
+        self.method: str | None = None
         self._begin_stage(first, live, nodes)
 
     @property
@@ -63,6 +65,7 @@ class Trail:
         self._steps = Places()
         self._chains = Chains(GraphBuilder(""), self._find)
         self._notices: list[str] = []
+        self._fixed: list[FixedSize] = []
         self._delegation: Delegation | None = stage.delegation
         self.has_moved = False
         """Whether a pass has run since the last stage."""
@@ -72,12 +75,21 @@ class Trail:
         # A graph that a pass changed in place is both a stage and a step.
         return self._ground.stages.find(graph_id, name) or self._steps.find(graph_id, name)
 
-    def _stamp_of(self, node: torch.fx.Node) -> str | None:
+    def stamp_of(self, node: torch.fx.Node) -> str | None:
         stage, node_id = node.meta.get(self._ground.stamp, (None, None))
         return node_id if stage == self.head else None
 
     def leads_to(self, live: Live) -> bool:
-        return any(self._stamp_of(node) for node in live.module.graph.nodes if node.op != "output")
+        return any(self.stamp_of(node) for node in live.module.graph.nodes if node.op != "output")
+
+    def fork(self, live: Live) -> "Trail | None":
+        """A new trail, if the graph is still one of the stages that this one has left behind."""
+        nodes = nodes_by_id(live.module)
+        for at, stage in enumerate(self.stages):
+            stamps = (node.meta.get(self._ground.stamp) == (stage.stage, node_id) for node_id, node in nodes.items())
+            if len(nodes) == len(stage.nodes) and all(stamps):
+                return Trail(self._ground, stage, live, nodes, self.stages[:at])
+        return None
 
     def is_named_by(self, live: Live) -> bool:
         """Whether a chain of the graph reaches the head."""
@@ -86,13 +98,14 @@ class Trail:
 
     def size_fixed(self, symbol: str, value: int, running: torch.fx.Node | None) -> None:
         parent = self._history.parent
-        origins = self._history.origins_of((running and self._stamp_of(running)) or "")
+        origins = self._history.origins_of((running and self.stamp_of(running)) or "")
         if any(re.search(rf"\b{symbol}\b", size) for it in parent.values for size in it.shape or ()):
             culprits = " and ".join(describe(parent, node) for node in parent.nodes if node.id in origins)
             self._notices.append(
                 f"The dynamic size {symbol} was fixed at {value} while lowering {culprits or 'this program'}, "
                 "so the lowered program takes no other size."
             )
+            self._fixed.append(FixedSize(name=symbol, value=value, origins=list(origins), frames=[]))
 
     def observe(self, live: Live, pass_name: str) -> None:
         nodes = nodes_by_id(live.module)
@@ -142,7 +155,7 @@ class Trail:
             unchanged = {id(seen.chain) for seen in self._seen.values()}
             taker = Outline(step, Chains(GraphBuilder(step), self._find, unchanged), ground.aliases)
         later = taker.take(live, self._earlier_inputs(live))
-        stamps = {node_id: stamp for node_id, node in nodes.items() if (stamp := self._stamp_of(node))}
+        stamps = {node_id: stamp for node_id, node in nodes.items() if (stamp := self.stamp_of(node))}
         later.parent = earlier.stage
         link_step(earlier, later, nodes, observe_origins(self._seen, nodes, stamps))
         link_partitions(later, nodes)
@@ -159,7 +172,7 @@ class Trail:
     def _earlier_inputs(self, live: Live) -> dict[torch.fx.Node, Node]:
         known = {node.id: node for node in self._history.head.nodes if node.op == "placeholder" and "/" not in node.id}
         placeholders = live.module.graph.find_nodes(op="placeholder")
-        return {node: known[stamp] for node in placeholders if (stamp := self._stamp_of(node)) and stamp in known}
+        return {node: known[stamp] for node in placeholders if (stamp := self.stamp_of(node)) and stamp in known}
 
     def _remember(self, live: Live, nodes: Nodes) -> None:
         head, stamp = self.head, self._ground.stamp
@@ -202,6 +215,7 @@ class Trail:
         graph = Snapshot(stage, chains, ground.aliases).take(live, self._earlier_inputs(live))
         history.link(graph)
         graph.notices += self._notices
+        graph.fixed_sizes = list(self._fixed) or None
         graph.delegation, graph.user_passes = self._delegation, sorted(ground.user_passes)
         return finish(graph, live, history.parent)
 

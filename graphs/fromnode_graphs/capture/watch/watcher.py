@@ -1,15 +1,19 @@
 """Follows every program that a block of code exports, transforms or lowers."""
 
 import contextlib
-from collections.abc import Iterator, Mapping
+import os
+from collections.abc import Callable, Iterator, Mapping
 
 import torch
 
 from fromnode_graphs.capture.live import Live, nodes_by_id
+from fromnode_graphs.capture.watch.crash import causes
 from fromnode_graphs.capture.watch.finish import finish
 from fromnode_graphs.capture.watch.hooks import listening
+from fromnode_graphs.capture.watch.stacks import present_frames
+from fromnode_graphs.capture.watch.tracing import Fixing
 from fromnode_graphs.capture.watch.trail import BETWEEN_PASSES, Ground, Nodes, Trail
-from fromnode_graphs.schema import Graph
+from fromnode_graphs.schema import FixedSize, Graph
 
 
 class Watcher:
@@ -21,7 +25,13 @@ class Watcher:
         self._ground = Ground(keep_steps, aliases or {})
         if runs_user_code:
             self._ground.user_passes.add(BETWEEN_PASSES)
+        self._runs_user_code = runs_user_code
         self._current: Trail | None = None
+        self._failing: tuple[Exception, str, Trail | None] | None = None
+        self.fault: str | None = None
+        """Why watching stopped, if it has."""
+        self.fixed_in_export: list[tuple[list[str], FixedSize]] = []
+        """The sizes that the present export has fixed, each with the ways in which torch's errors name it."""
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
@@ -38,9 +48,34 @@ class Watcher:
     def stamp(self) -> str:
         return self._ground.stamp
 
-    def size_fixed(self, symbol: str, value: int, node: torch.fx.Node | None) -> None:
-        if self._current:
-            self._current.size_fixed(symbol, value, node)
+    @contextlib.contextmanager
+    def sparing_the_user(self) -> Iterator[None]:
+        """A fault of the watcher's ends the watching, never the user's code."""
+        try:
+            yield
+        except Exception as error:
+            if not self._runs_user_code or os.environ.get("FROMNODE_RAISE"):
+                raise
+            self.fault = self.fault or (
+                f"The recording stops early, since fromnode failed ({type(error).__name__}: {str(error)[:200]}); "
+                "set FROMNODE_RAISE=1 to see where."
+            )
+
+    def size_fixed(self, size: Fixing) -> None:
+        if size.node is None and size.sources and self._runs_user_code:
+            fixed = FixedSize(name=size.sources[0], value=size.value, origins=[], frames=present_frames())
+            self.fixed_in_export.append((size.sources, fixed))
+        elif self._current:
+            self._current.size_fixed(size.symbol, size.value, size.node)
+
+    def failed(self, error: Exception, pass_name: str, *, took_a_graph: bool) -> None:
+        self._failing = error, pass_name, self._current if took_a_graph else None
+
+    def interrupted(self, error: BaseException) -> tuple[str | None, Trail | None]:
+        """The pass that an exception came out of, if any, and the program that was being worked on."""
+        if self._failing and any(cause is self._failing[0] for cause in causes(error)):
+            return self._failing[1:]
+        return None, self._current
 
     def new_stage_id(self) -> str:
         return f"stage-{next(self._ground.numbers)}"
@@ -55,32 +90,48 @@ class Watcher:
         return self.begin(first, live, nodes_by_id(live.module))
 
     def before(self, live: Live) -> None:
-        self.observe(live)
+        if not self.fault:
+            self.observe(live)
 
     def after(self, live: Live, pass_name: str, *, by_user: bool) -> None:
+        if self.fault:
+            return
         if by_user:
             self._ground.user_passes.add(pass_name)
         # What export gives need not come from any graph seen before.
         likely = self._current if pass_name != "export" else None
-        if trail := self._trail_of(live) or likely:
+        if trail := self._first(Trail.leads_to, live) or self._first(Trail.is_named_by, live) or likely:
             self._advance(trail, live, pass_name).has_moved = True
         else:
-            self._begin_with(live)
+            trail = self._begin_with(live)
+            trail.stages[0].fixed_sizes = [size for _, size in self.fixed_in_export] or None
+        self.fixed_in_export, self._failing = [], None
+        self.passed(trail, live, pass_name)
+
+    def met_edge(self, live: Live) -> None:
+        if not self.fault:
+            self.reached_edge(self.observe(live))
+
+    def passed(self, trail: Trail, live: Live, pass_name: str) -> None:
+        """For a subclass: a program has come out of a pass."""
+
+    def reached_edge(self, trail: Trail) -> None:
+        """For a subclass: a program has been put into an EdgeProgramManager."""
 
     def observe(self, live: Live) -> Trail:
         """Adds a graph that was met outside any pass to the trail that it continues, or begins a new one."""
-        if trail := self._trail_of(live):
-            return self._advance(trail, live, BETWEEN_PASSES)
-        return self._begin_with(live)
+        trail = self._first(Trail.leads_to, live) or self._fork(live) or self._first(Trail.is_named_by, live)
+        return self._advance(trail or self._begin_with(live), live, BETWEEN_PASSES)
 
     def _advance(self, trail: Trail, live: Live, pass_name: str) -> Trail:
-        self._current = trail
+        self._current, trail.method = trail, live.method or trail.method
         trail.observe(live, pass_name)
         return trail
 
-    def _trail_of(self, live: Live) -> Trail | None:
-        for continues in (Trail.leads_to, Trail.is_named_by):
-            for trail in reversed(self.trails):
-                if continues(trail, live):
-                    return trail
-        return None
+    def _first(self, continues: Callable[[Trail, Live], bool], live: Live) -> Trail | None:
+        return next((trail for trail in reversed(self.trails) if continues(trail, live)), None)
+
+    def _fork(self, live: Live) -> Trail | None:
+        if fork := next(filter(None, (trail.fork(live) for trail in reversed(self.trails))), None):
+            self.trails.append(fork)
+        return fork

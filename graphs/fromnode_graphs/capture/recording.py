@@ -1,0 +1,154 @@
+"""What `fromnode.record` and `fromnode run` keep: the stages of each program that was watched."""
+
+import contextlib
+import linecache
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from fromnode_graphs import limits
+from fromnode_graphs.capture.live import Live, graphs_in, graphs_of
+from fromnode_graphs.capture.watch import crash
+from fromnode_graphs.capture.watch.emitter import program_stage, pte_of
+from fromnode_graphs.capture.watch.trail import Trail
+from fromnode_graphs.capture.watch.watcher import Watcher
+from fromnode_graphs.errors import BadInputError
+from fromnode_graphs.findings.export_errors import locate
+from fromnode_graphs.naming import PROGRAM_TITLE, named_bundle
+from fromnode_graphs.read.shipped.pte import Pte
+from fromnode_graphs.schema import Bundle, Graph, Sources
+
+_NOTHING = "Nothing was recorded; export, transform or lower a program inside the with block."
+
+
+class Recording(Watcher):
+    """Its stages are the first and last graph of each program, those that are named, and the instructions."""
+
+    def __init__(self, *, with_sources: bool = False) -> None:
+        super().__init__(keep_steps=True)
+        self._with_sources = with_sources
+        self._titles: dict[str, str] = {}
+        self._programs: dict[str, Graph] = {}
+        """By the stage that each was emitted from."""
+        self._last_pte: Pte | None = None
+        self._unfinished: list[Graph] = []
+        self.failed: Graph | None = None
+
+    @contextlib.contextmanager
+    def recording(self) -> Iterator[None]:
+        try:
+            with self.watching():
+                yield
+        except Exception as error:
+            self.keep_failure(error)
+            raise
+        finally:
+            # Later code, such as to_executorch, can change these very graphs.
+            with self.sparing_the_user():
+                for trail in self.kept_trails():
+                    self.cut(trail)
+
+    def cut(self, trail: Trail, title: str | None = None) -> Graph:
+        """Makes the program's present state a stage, unless it is one."""
+        if trail.has_moved:
+            trail.add_stage(self.new_stage_id())
+            if title:
+                self._titles[trail.stages[-1].stage] = title
+        return trail.stages[-1]
+
+    def name(self, title: str, value: Any) -> None:
+        for live in graphs_of(title, value):
+            self._titles[self.cut(self.observe(live)).stage] = title
+
+    def passed(self, trail: Trail, live: Live, pass_name: str) -> None:
+        if live.shipped is None:
+            return
+        if self._last_pte is None or live.method == graphs_in(live.shipped)[0].method:
+            self._last_pte = pte_of(live.shipped)
+        final = self.cut(trail)
+        if program := program_stage(self.new_stage_id(), self._last_pte, final, live):
+            self._programs[final.stage], self._titles[program.stage] = program, PROGRAM_TITLE
+
+    def keep_failure(self, error: BaseException) -> None:
+        with self.sparing_the_user():
+            during, trail = self.interrupted(error)
+            failure = crash.describe_failure(error, during, self.fixed_in_export)
+            if trail:
+                at_hand = crash.node_at_hand(error, trail)
+                graph = self.cut(trail, "Last good graph")
+                failure.nodes = locate(failure.text, graph).nodes or [it.id for it in graph.nodes if it.id in at_hand]
+            else:
+                graph = crash.unfinished_export(self.new_stage_id(), self._ground, error, failure.frames)
+                self._titles[graph.stage] = "Exported, until it failed" if during else "Failure"
+                self._unfinished.append(graph)
+                failure.nodes = [crash.FAILURE_NODE]
+            graph.failure, self.failed = failure, graph
+
+    def kept_trails(self) -> list[Trail]:
+        return self.trails
+
+    def _line_of(self, trail: Trail) -> list[Graph]:
+        stages = [*trail.stages, *([trail.as_stage(self.new_stage_id())] if trail.has_moved and not self.fault else [])]
+        return [it for stage in stages for it in (stage, self._programs.get(stage.stage)) if it]
+
+    def bundle(self) -> Bundle:
+        lines = [(trail.method, self._line_of(trail)) for trail in self.kept_trails()]
+        lines += [(None, [graph]) for graph in self._unfinished]
+        if not lines:
+            raise BadInputError(self.fault or _NOTHING)
+        bundle = named_bundle(lines, self._titles)
+        if self.fault:
+            bundle.graphs[0].notices = [self.fault, *bundle.graphs[0].notices]
+        bundle.sources = _sources(bundle.graphs) if self._with_sources else None
+        return bundle
+
+
+def _sources(graphs: list[Graph]) -> Sources:
+    """A file that has changed since its lines were recorded is left out."""
+    failures = [graph.failure.frames for graph in graphs if graph.failure]
+    frames = [
+        frame for listed in [*(graph.frames for graph in graphs), *failures] for frame in listed if not frame.internal
+    ]
+    changed = {it.file for it in frames if it.code and it.code not in linecache.getline(it.file, it.line)}
+    texts = {file: "".join(linecache.getlines(file)) for file in sorted({it.file for it in frames} - changed)}
+    return Sources(
+        files={
+            file: re.sub("[\ud800-\udfff]", "\ufffd", text)
+            for file, text in texts.items()
+            if 0 < len(text) <= limits.SOURCE_FILE_BYTES
+        }
+    )
+
+
+class ScriptRecording(Recording):
+    """Nobody names a script's stages, so each milestone of the pipeline becomes one."""
+
+    def __init__(self, *, with_sources: bool) -> None:
+        super().__init__(with_sources=with_sources)
+        self._converted: set[Trail] = set()
+
+    def passed(self, trail: Trail, live: Live, pass_name: str) -> None:
+        if pass_name == "convert_pt2e":
+            self._converted.add(trail)
+        elif pass_name == "export":
+            self.cut(trail, "Quantized" if trail in self._converted else "Exported again")
+            self._converted.discard(trail)
+        elif pass_name == "to_backend" and live.method:
+            self.cut(trail, "Delegated")
+        super().passed(trail, live, pass_name)
+
+    def reached_edge(self, trail: Trail) -> None:
+        if not any(self._titles.get(stage.stage) == "Edge" for stage in trail.stages):
+            self.cut(trail, "Edge")
+
+    def kept_trails(self) -> list[Trail]:
+        """Scripts and libraries also export what they never lower. The program that was written last comes first."""
+        failing = [trail for trail in self.trails if trail.stages[-1] is self.failed]
+        lowered = [trail for trail in self.trails if trail.method or trail in failing]
+        last = self._last_pte and self._last_pte.fingerprint
+
+        def place(trail: Trail) -> tuple[bool, bool]:
+            program = self._programs.get(trail.stages[-1].stage)
+            return not (program and program.program and program.program.file == last), trail.method != "forward"
+
+        return sorted(lowered or self.trails, key=place)

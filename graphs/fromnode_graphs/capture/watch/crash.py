@@ -1,0 +1,92 @@
+"""What an exception says of the graph that it interrupted."""
+
+import traceback
+from collections.abc import Iterator
+from types import FrameType, SimpleNamespace
+
+import torch
+
+from fromnode_graphs.builder import GraphBuilder
+from fromnode_graphs.capture.live import Live
+from fromnode_graphs.capture.watch.stacks import users_frames
+from fromnode_graphs.capture.watch.trail import Ground, Trail
+from fromnode_graphs.lines import own_line
+from fromnode_graphs.schema import Failure, FixedSize, Frame, Graph, Node
+
+FAILURE_NODE = "failure"
+_LONGEST_TEXT = 20_000
+
+
+def causes(error: BaseException | None) -> list[BaseException]:
+    """The exception first, and the one that began it all last."""
+    found: list[BaseException] = []
+    while error is not None and not any(error is it for it in found):
+        found.append(error)
+        error = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
+    return found
+
+
+def _frames(error: BaseException) -> Iterator[FrameType]:
+    """Innermost first."""
+    for cause in reversed(causes(error)):
+        yield from reversed([frame for frame, _ in traceback.walk_tb(cause.__traceback__)])
+
+
+def node_at_hand(error: BaseException, trail: Trail) -> list[str]:
+    """The op that the failing code was working on, which passes and interpreters alike call `node` or `n`."""
+    for frame in _frames(error):
+        for held in map(frame.f_locals.get, ("node", "n")):
+            # After a loop over the graph, the variable is left with the output.
+            if isinstance(held, torch.fx.Node) and held.op == "call_function" and (found := trail.stamp_of(held)):
+                return [found]
+    return []
+
+
+def describe_failure(error: BaseException, during: str | None, fixed: list[tuple[list[str], FixedSize]]) -> Failure:
+    """`fixed` holds the sizes that the last export fixed, each with the ways in which torch names it."""
+    text = "".join(line for cause in causes(error) for line in traceback.format_exception_only(cause))
+    stacks = (
+        users_frames([*traceback.extract_tb(it.__traceback__), *(getattr(it, "real_stack", None) or ())])
+        for it in reversed(causes(error))
+    )
+    frames = next(filter(None, stacks), [])
+    # This error is raised only after the whole model has run, far from the line that is to blame.
+    if "Constraints violated" in text:
+        frames = next((size.frames for names, size in fixed if size.frames and any(it in text for it in names)), frames)
+    return Failure(text=text[:_LONGEST_TEXT].rstrip(), during=during, nodes=[], frames=frames)
+
+
+def _unfinished(error: BaseException) -> Live | None:
+    for frame in _frames(error):
+        if frame.f_globals.get("__name__", "").startswith("torch."):
+            if isinstance(tracer := frame.f_locals.get("self"), torch.fx.Tracer) and hasattr(tracer, "graph"):
+                return Live(SimpleNamespace(graph=tracer.graph))
+            if isinstance(module := frame.f_locals.get("gm"), torch.fx.GraphModule):
+                return Live(module)
+    return None
+
+
+def unfinished_export(stage: str, ground: Ground, error: BaseException, frames: list[Frame]) -> Graph:
+    """As much as export had traced, and one node more, for the line at which it failed."""
+    live = _unfinished(error)
+    graph = ground.snapshot(stage, live) if live else GraphBuilder(stage).build()
+    at = frames[-1:] and (frames[-1].file, frames[-1].line)
+    on_line = [node for node in graph.nodes if (line := own_line(graph, node)) and (line.file, line.line) == at]
+    graph.stacks.append([*range(len(graph.frames), len(graph.frames) + len(frames))])
+    graph.frames += frames
+    place = {"scope": on_line[-1].scope, "module": on_line[-1].module} if on_line else {"module": ""}
+    failure = Node(
+        id=FAILURE_NODE,
+        name=FAILURE_NODE,
+        op="call_function",
+        target=type(error).__name__,
+        inputs=[node.id for node in on_line[-1:] if "/" not in node.id],
+        args=[],
+        values=[],
+        sources=[],
+        stack=len(graph.stacks) - 1,
+        **place,  # type: ignore[arg-type]
+    )
+    graph.nodes = [node for node in graph.nodes if node.id != FAILURE_NODE]
+    graph.nodes.insert(graph.nodes.index(on_line[-1]) + 1 if failure.inputs else len(graph.nodes), failure)
+    return graph

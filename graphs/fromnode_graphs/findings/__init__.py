@@ -1,0 +1,1 @@
+"""From documents to findings: one module for each kind. None needs torch."""

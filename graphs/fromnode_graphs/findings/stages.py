@@ -1,0 +1,47 @@
+"""A model's stages, as every kind of finding asks about them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from fromnode_graphs.builder import split_id
+from fromnode_graphs.delegation import partition_prefixes
+from fromnode_graphs.lines import OriginLine, origin_lines, own_line
+from fromnode_graphs.schema import Finding, Frame, Graph, Node, NodeRef, SourceLine
+
+
+def undelegated_ops(graph: Graph) -> Iterator[Node]:
+    inside = set(partition_prefixes(graph))
+    return (node for node in graph.nodes if node.op == "call_function" and split_id(node.id)[0] not in inside)
+
+
+def as_lines(frames: Iterable[Frame]) -> list[SourceLine]:
+    return list({(it.file, it.line): SourceLine(file=it.file, line=it.line, code=it.code) for it in frames}.values())
+
+
+class Stages:
+    def __init__(self, graphs: Iterable[Graph]) -> None:
+        self.graphs = {graph.stage: graph for graph in graphs}
+        self._nodes: dict[str, dict[str, Node]] = {}
+        self._theirs: dict[str, dict[str, list[OriginLine]]] = {}
+
+    def node(self, graph: Graph, node_id: str) -> Node:
+        if graph.stage not in self._nodes:
+            self._nodes[graph.stage] = {node.id: node for node in graph.nodes}
+        return self._nodes[graph.stage][node_id]
+
+    def frames(self, graph: Graph, node_id: str) -> list[Frame]:
+        """The lines of its origins, or else its own."""
+        if graph.stage not in self._theirs:
+            self._theirs[graph.stage] = origin_lines(graph, self.graphs.values())
+        if theirs := self._theirs[graph.stage].get(node_id):
+            return [it.line for it in theirs]
+        return list(filter(None, [own_line(graph, self.node(graph, node_id))]))
+
+    def finding(self, kind: str, text: str, advice: str | None, graph: Graph, node_ids: Sequence[str]) -> Finding:
+        return Finding(
+            kind=kind,
+            text=text,
+            advice=advice,
+            lines=as_lines(frame for node_id in node_ids for frame in self.frames(graph, node_id)),
+            nodes=[NodeRef(stage=graph.stage, node=node_id) for node_id in node_ids],
+            method=graph.method,
+        )

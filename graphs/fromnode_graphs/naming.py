@@ -1,0 +1,48 @@
+"""Gives stages their ids, titles and methods."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from fromnode_graphs.schema import Bundle, Graph
+
+PROGRAM_TITLE = "Program"
+
+
+class StageNames:
+    def __init__(self) -> None:
+        self.titles: dict[str, str] = {}
+        self._methods: defaultdict[str, list[str | None]] = defaultdict(list)
+
+    def add(self, title: str, method: str | None = None) -> str:
+        """A new id. A title gets a number only where its method has that title already."""
+        wish = re.sub(r"[^a-z0-9_]+", "-", title.lower()).strip("-")[:40].removeprefix("step-") or "stage"
+        number = 1
+        while (stage := wish if number == 1 else f"{wish}-{number}") in self.titles:
+            number += 1
+        earlier = self._methods[wish].count(method)
+        self._methods[wish].append(method)
+        self.titles[stage] = f"{title} {earlier + 1}" if earlier else title
+        return stage
+
+
+def named_bundle(lines: Sequence[tuple[str | None, Sequence[Graph]]], titles: Mapping[str, str]) -> Bundle:
+    """`lines` holds each method with its stages, under ids that are unique but mean nothing. Two can share a stage."""
+    graphs = {graph.stage: graph for _, stages in lines for graph in stages}
+    owners = defaultdict(set)
+    for method, stages in lines:
+        for graph in stages:
+            owners[graph.stage].add(method)
+    methods = {stage: found.pop() if len(found) == 1 else None for stage, found in owners.items()}
+    names = StageNames()
+    ids = {
+        stage: names.add(titles.get(stage, "Final" if graph.parent else "Exported"), methods[stage])
+        for stage, graph in graphs.items()
+    }
+
+    def renamed(graph: Graph) -> Graph:
+        sources = [it.model_copy(update={"stage": ids[it.stage]}) if it.stage in ids else it for it in graph.sources]
+        place = {"stage": ids[graph.stage], "parent": ids.get(graph.parent or ""), "method": methods[graph.stage]}
+        return graph.model_copy(update=place | {"sources": sources})
+
+    return Bundle(titles=names.titles, graphs=[*map(renamed, graphs.values())])

@@ -1,0 +1,74 @@
+"""`fromnode run`"""
+
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from fromnode.commands.flags import flag, passing_command
+from fromnode.commands.terminal import printable
+from fromnode_graphs.capture.script import ScriptRun
+from fromnode_graphs.errors import BadInputError, FromnodeError
+
+
+def _say(*lines: str) -> None:
+    sys.stdout.flush()
+    print("\n".join(map(printable, lines)), file=sys.__stderr__, flush=True)
+
+
+def _check_writable(output: Path, script: Path) -> None:
+    if output.resolve() == script.resolve():
+        raise BadInputError("The recording would overwrite the script; pass another path with -o.")
+    if output.is_dir() or not os.access(output.parent, os.W_OK):
+        raise BadInputError(f"Cannot write {str(output)!r}; pass the path of a file in an existing folder with -o.")
+
+
+def _deliver(script: ScriptRun, output: Path, browse: bool) -> None:
+    if not script.recording:
+        raise FromnodeError(script.fault or "The script never exported or loaded a program, so nothing was recorded.")
+    from fromnode.api import Trace
+    from fromnode_graphs.findings.export_errors import failure_findings
+    from fromnode_graphs.findings.stages import Stages
+    from fromnode_graphs.findings.text import finding_lines
+
+    trace = Trace(script.recording.bundle())
+    for finding in failure_findings(Stages(trace.bundle().graphs)):
+        _say("", *finding_lines(finding, "fromnode: "))
+    if script.recording.fault:
+        _say(f"fromnode: {script.recording.fault}")
+    trace.save(output)
+    _say(f"fromnode: The recording is {output}.")
+    if browse:
+        trace.open(output.stem)
+
+
+@passing_command
+@flag("--output", "-o", type=Path, help="the recording to write (the script's name with the ending .fromnode)")
+@flag("--no-browser", is_flag=True, help="do not open the result")
+@flag("--no-source", is_flag=True, help="leave the text of the source files out of the recording")
+@click.option("-m", "as_module", is_flag=True, help="SCRIPT is a module, as with python -m")
+@click.argument("words", nargs=-1, required=True, type=click.UNPROCESSED, metavar="SCRIPT [ARG]...")
+def run(words: Sequence[str], as_module: bool, output: Path | None, no_browser: bool, no_source: bool) -> Any:
+    """Run an export script as python would, and record it from export to the .pte, also if it fails.
+
+    Exits with the script's own code.
+    """
+    if not as_module and not Path(words[0]).exists():
+        raise BadInputError(f"There is no file {words[0]!r}; check the path, or pass -m for a module.")
+    # The script may change the directory.
+    output = (
+        output or Path(f"{words[0].rpartition('.')[2] if as_module else Path(words[0]).stem}.fromnode")
+    ).absolute()
+    _check_writable(output, Path(words[0]))
+    script, own_process = ScriptRun(with_sources=not no_source), os.getpid()
+    code = script.run(words, as_module=as_module)
+    try:
+        # A child that the script forked ends here too.
+        if os.getpid() == own_process:
+            _deliver(script, output, not no_browser)
+    except (FromnodeError, OSError) as error:
+        _say(f"fromnode: {error}")
+    return code
