@@ -10,6 +10,7 @@ from fromnode_graphs.schema import Evidence, Graph, Link, Node
 from fromnode_graphs.targets import DELEGATE, GETITEM, op_stem
 
 _COMPILER = "the backend's compiler"
+_WRITE_BACK = "aten.copy_.default"
 
 
 class Emission(NamedTuple):
@@ -88,7 +89,7 @@ def place_as_origins(program: Graph, parent: Graph) -> None:
         node.module = "" if node.scope is None else parent.modules[node.scope].path
         if len(found) == 1 and node.op == found[0].op == "placeholder" and found[0].role != "input":
             node.role, node.signature, node.module = found[0].role, found[0].signature, found[0].module
-        elif len(found) == 1 and node.instruction is not None and "::" in node.target:
+        elif found and node.instruction is not None and "::" in node.target:
             node.not_delegated, node.debug_handle = found[0].not_delegated, found[0].debug_handle
 
 
@@ -103,6 +104,9 @@ def link_program(program: Graph, final: Graph, emission: Emission) -> None:
             program.links.append(Link(node=node.id, origin=seen[node.id], evidence="emitted"))
         elif node.signature in inputs and node.role in ("input", None):
             program.links.append(Link(node=node.id, origin=inputs[node.signature], evidence="signature"))
+        # to_executorch writes each changed buffer back with an op of its own, which has no origin.
+        if (origin := before.get(seen.get(node.id, ""))) and origin.target == _WRITE_BACK and origin.stack is None:
+            program.links += [Link(node=node.id, origin=written, evidence="serves") for written in origin.inputs[1:]]
         if node.target == DELEGATE and (call := before.get(seen.get(node.id, ""))):
             inside = partitions[body_prefix(call, before)]
             ops = [op for op in inside if op.op == "call_function" and op.target != GETITEM]
@@ -119,3 +123,25 @@ def link_program(program: Graph, final: Graph, emission: Emission) -> None:
         if node.id not in emitted
     }
     program.delegation, program.versions = final.delegation, final.versions
+
+
+def link_through(program: Graph, final: Graph) -> None:
+    """Links a program to the parent of the graph that it was emitted from, where that graph is not kept as a stage."""
+    origins = defaultdict(list)
+    for link in final.links:
+        origins[link.node].append(link.origin)
+    created = {node.id: node.created_by for node in final.nodes}
+    made_by = {link.node: created[link.origin] for link in program.links}
+    found = {(link.node, origin): link.evidence for link in program.links for origin in origins[link.origin]}
+    program.links = [Link(node=node, origin=origin, evidence=evidence) for (node, origin), evidence in found.items()]
+    linked, surviving = ({pair[side] for pair in found} for side in (0, 1))
+    for node in program.nodes:
+        node.created_by = node.created_by or (None if node.id in linked else made_by.get(node.id))
+    program.removed_by = final.removed_by | {
+        origin: remover
+        for node, remover in program.removed_by.items()
+        for origin in origins[node]
+        if origin not in surviving
+    }
+    program.parent, program.parent_handles = final.parent, final.parent_handles
+    program.notices, program.fixed_sizes = [*final.notices, *program.notices], final.fixed_sizes

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from fromnode_graphs.schema import Content, StageState, Status
 
 EXPORTED = "exported"
+PROGRAM = "program"
 
 
 class StageKind(BaseModel):

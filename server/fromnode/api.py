@@ -145,6 +145,6 @@ def record(*, sources: bool = False) -> Iterator[Run]:
             yield Run(recording)
     except Exception as error:
         # A note is printed after the traceback.
-        for finding in failure_findings(Stages(recording.bundle().graphs)) if recording.failed else ():
+        for finding in failure_findings(Stages(recording.bundle().graphs)) if recording.failed_stage else ():
             error.add_note("\n".join(finding_lines(finding, "fromnode: ")))
         raise

@@ -26,20 +26,28 @@ class Backend:
 
     def recipe(self, stage: str, order: int) -> Recipe[EdgeOptions]:
         kind = StageKind(id=stage, title=f"Delegated ({self.name})", order=order, holds=["partitions"])
-        return Recipe(kind, EdgeOptions(), self._lower, self._without_compiling)
+        return Recipe(kind, EdgeOptions(), self._lower, self.without_compiling)
 
-    def _lower(self, program: Any, options: EdgeOptions, report: Report) -> Lowered:
+    def partition(self, program: Any, options: EdgeOptions, report: Report) -> Any:
+        """Gives the EdgeProgramManager."""
         from executorch.exir import to_edge_transform_and_lower
-
-        from fromnode_graphs.capture.live import Live
 
         report(f"Partitioning for {self.name}")
         partitioner = pkgutil.resolve_name(self.partitioner)()
-        lowered = to_edge_transform_and_lower(program, partitioner=[partitioner], compile_config=options.config())
-        return Lowered(Live.of(lowered.exported_program()))
+        return to_edge_transform_and_lower(program, partitioner=[partitioner], compile_config=options.config())
+
+    def _lower(self, program: Any, options: EdgeOptions, report: Report) -> Lowered:
+        from fromnode_graphs.capture.live import Live
+
+        return Lowered(Live.of(self.partition(program, options, report).exported_program()))
+
+    @property
+    def runtime_id(self) -> str:
+        """The name by which a .pte calls it."""
+        return self.compiler.rpartition(":")[2]
 
     @contextlib.contextmanager
-    def _without_compiling(self) -> Iterator[None]:
+    def without_compiling(self) -> Iterator[None]:
         """The partitions are decided before the backend packs any weights."""
         import torch
         from executorch.exir.backend.backend_details import PreprocessResult
@@ -53,9 +61,12 @@ class Backend:
             yield
 
 
+def backends() -> list[Backend]:
+    return [module.BACKEND for module in recipe_modules() if hasattr(module, "BACKEND")]
+
+
 def backend_of(partitioner: object) -> Backend:
     """Told by class names, since importing a backend only to compare with it can be slow, or download an SDK."""
     kinds = [f"{kind.__module__}:{kind.__name__}" for kind in type(partitioner).__mro__]
-    backends: list[Backend] = [module.BACKEND for module in recipe_modules() if hasattr(module, "BACKEND")]
     unknown = Backend(type(partitioner).__name__, partitioner=kinds[0], compiler="")
-    return next((backend for backend in backends if backend.partitioner in kinds), unknown)
+    return next((backend for backend in backends() if backend.partitioner in kinds), unknown)

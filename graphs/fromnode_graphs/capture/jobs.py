@@ -11,8 +11,11 @@ from fromnode_graphs.capture.load.operators import silenced
 from fromnode_graphs.capture.load.rebuild import SavedProgram
 from fromnode_graphs.capture.lowering import follow_recipe
 from fromnode_graphs.capture.recipe import Report, recipes
+from fromnode_graphs.capture.recipes.program import proving
 from fromnode_graphs.capture.shortcuts import quick_setup
 from fromnode_graphs.errors import FromnodeError
+from fromnode_graphs.kinds import PROGRAM
+from fromnode_graphs.read.shipped.files import unpacked
 from fromnode_graphs.schema import Document, Graph
 
 Result = TypeVar("Result")
@@ -47,5 +50,7 @@ def make_stage(program: bytes, stage: str, report: Report) -> Graph:
     # torch copies chains recursively, and its default limit ends at about 150 entries.
     sys.setrecursionlimit(max(sys.getrecursionlimit(), 10_000))
     report("Checking the program")
-    saved = SavedProgram(program)
-    return _explained(lambda: follow_recipe(recipes()[stage], saved.rebuild, report, weightless=True), saved.graph)
+    text, shipped = unpacked(program)
+    saved = SavedProgram(text)
+    recipe = proving(shipped) if shipped and stage == PROGRAM else recipes()[stage]
+    return _explained(lambda: follow_recipe(recipe, saved.rebuild, report, weightless=True), saved.graph)

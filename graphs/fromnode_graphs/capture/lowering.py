@@ -23,7 +23,7 @@ def _attempt(recipe: Recipe[Any], options: Any, start: Start, report: Report, we
     graph = trail.as_stage(recipe.kind.id)
     graph.code, graph.kernels = lowered.code, lowered.kernels
     graph.notices[:0] = [*start.notices, *lowered.notices]
-    return graph
+    return lowered.then(graph)
 
 
 def follow_recipe(

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict
 
 from fromnode_graphs.capture.patches import Patch
 from fromnode_graphs.kinds import StageKind, recipe_modules
-from fromnode_graphs.schema import Kernel
+from fromnode_graphs.schema import Graph, Kernel
 
 if TYPE_CHECKING:
     from torch.export import ExportedProgram
@@ -55,6 +55,8 @@ class Lowered:
     notices: list[str] = field(default_factory=list)
     code: str | None = None
     kernels: list[Kernel] | None = None
+    then: Callable[[Graph], Graph] = lambda graph: graph
+    """Makes the stage out of the linked graph."""
 
 
 Chosen = TypeVar("Chosen", bound=Options)

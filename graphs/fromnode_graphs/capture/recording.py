@@ -32,7 +32,7 @@ class Recording(Watcher):
         """By the stage that each was emitted from."""
         self._last_pte: Pte | None = None
         self._unfinished: list[Graph] = []
-        self.failed: Graph | None = None
+        self.failed_stage: Graph | None = None
 
     @contextlib.contextmanager
     def recording(self) -> Iterator[None]:
@@ -82,7 +82,7 @@ class Recording(Watcher):
                 self._titles[graph.stage] = "Exported, until it failed" if during else "Failure"
                 self._unfinished.append(graph)
                 failure.nodes = [crash.FAILURE_NODE]
-            graph.failure, self.failed = failure, graph
+            graph.failure, self.failed_stage = failure, graph
 
     def kept_trails(self) -> list[Trail]:
         return self.trails
@@ -143,7 +143,7 @@ class ScriptRecording(Recording):
 
     def kept_trails(self) -> list[Trail]:
         """Scripts and libraries also export what they never lower. The program that was written last comes first."""
-        failing = [trail for trail in self.trails if trail.stages[-1] is self.failed]
+        failing = [trail for trail in self.trails if trail.stages[-1] is self.failed_stage]
         lowered = [trail for trail in self.trails if trail.method or trail in failing]
         last = self._last_pte and self._last_pte.fingerprint
 

@@ -1,5 +1,6 @@
 """What an exception says of the graph that it interrupted."""
 
+import itertools
 import traceback
 from collections.abc import Iterator
 from types import FrameType, SimpleNamespace
@@ -44,7 +45,9 @@ def node_at_hand(error: BaseException, trail: Trail) -> list[str]:
 
 def describe_failure(error: BaseException, during: str | None, fixed: list[tuple[list[str], FixedSize]]) -> Failure:
     """`fixed` holds the sizes that the last export fixed, each with the ways in which torch names it."""
-    text = "".join(line for cause in causes(error) for line in traceback.format_exception_only(cause))
+    # A pass manager wraps the error that matters in one of its own, so that comes first.
+    told = [error, *itertools.takewhile(lambda it: any(it is outer.__cause__ for outer in causes(error)), causes(error)[1:])]
+    text = "".join(line for cause in reversed(told) for line in traceback.format_exception_only(cause))
     stacks = (
         users_frames([*traceback.extract_tb(it.__traceback__), *(getattr(it, "real_stack", None) or ())])
         for it in reversed(causes(error))

@@ -151,9 +151,9 @@ class _MethodReader:
             raise MalformedError
         if kind == "kernel":
             target = self._method.operators[subject]
-            results = tuple(self._members(args[0 if target.startswith("executorch_prim::et_copy_index") else -1]))
-            # The last argument is what the kernel returns, and repeats its `out` arguments.
-            taken = args if target.startswith("executorch_prim::et_copy_index") else args[:-1]
+            # The last argument is what the kernel returns, and repeats its `out` arguments. A loop collects in the first.
+            collects = target.startswith("executorch_prim::et_copy_index")
+            results, taken = tuple(self._members(args[0 if collects else -1])), args[1:] if collects else args[:-1]
             while taken and (members := self._members(taken[-1])) and {*members} <= {*results} and self._is_out(target):
                 taken = taken[:-1]
             self._add(name, "call_function", target, taken, results, instruction=number)
@@ -197,6 +197,7 @@ class _MethodReader:
         delegate, args = self._method.delegates[instruction.subject], instruction.args
         blob = read_blob(delegate.description) if delegate.description else None
         count = len(blob.outputs) if blob else self._result_counts.get(number) or self._count_results(args)
+        count = min(count, len(args))
         taken, results = args[: len(args) - count], args[len(args) - count :]
         operands = [self._read(index) for index in taken]
         body = Body(self._builder, self._pte, delegate, number)

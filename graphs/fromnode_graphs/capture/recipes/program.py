@@ -1,0 +1,99 @@
+"""The instructions that a bare .pt2 would ship as, or those of the .pte that came with it."""
+
+import contextlib
+import dataclasses
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+from fromnode_graphs.capture.backend import Backend, backends
+from fromnode_graphs.capture.backends.xnnpack import BACKEND as XNNPACK
+from fromnode_graphs.capture.patches import replaced
+from fromnode_graphs.capture.recipe import EdgeOptions, Lowered, Recipe, Report
+from fromnode_graphs.emission import link_program, link_through
+from fromnode_graphs.errors import LoweringError, quoted
+from fromnode_graphs.kinds import PROGRAM, StageKind
+from fromnode_graphs.pairs.programs import first_difference, not_a_pair
+from fromnode_graphs.read.shipped.files import Shipped
+from fromnode_graphs.read.shipped.instructions import read_method
+from fromnode_graphs.schema import Graph
+
+
+@dataclasses.dataclass(frozen=True)
+class _Shipping:
+    backend: Backend | None
+    shipped: Shipped | None = None
+
+    def recipe(self) -> Recipe[EdgeOptions]:
+        kind = StageKind(id=PROGRAM, title="Program", order=60, holds=["partitions", "plan", "instructions"])
+        return Recipe(kind, EdgeOptions(), self._lower, self._without_weights)
+
+    def _lower(self, program: Any, options: EdgeOptions, report: Report) -> Lowered:
+        from executorch.exir import to_edge_transform_and_lower
+
+        from fromnode_graphs.capture.emitting import dynamic_size_notices, load_out_variants
+        from fromnode_graphs.capture.live import graphs_in
+
+        if self.backend:
+            edge = self.backend.partition(program, options, report)
+        else:
+            report("Running to_edge")
+            edge = to_edge_transform_and_lower(program, compile_config=options.config())
+        report("Planning memory and emitting")
+        load_out_variants(program)
+        (live,) = graphs_in(edge.to_executorch())
+        return Lowered(live, notices=dynamic_size_notices(program), then=lambda final: self._stage(final, live))
+
+    def _stage(self, final: Graph, live: Any) -> Graph:
+        from fromnode_graphs.capture.watch.emitter import emission_of, pte_of, result_counts
+
+        emission, own = emission_of(live), pte_of(live.shipped)
+        counts = result_counts(final, emission)
+        program = read_method(own, own.methods[0], PROGRAM, counts)
+        how = f"lowered for {self.backend.name} with its default options" if self.backend else "lowered with no backend"
+        if self.shipped:
+            foreseen, program = program, self.shipped.stage(self.shipped.pte.methods[0], PROGRAM, counts)
+            if where := first_difference(program, foreseen, "the .pt2", with_blobs=False):
+                advice = "if a script used other options or passes, record that with `fromnode run`"
+                raise LoweringError(str(not_a_pair(f"this .pt2, {how}", where, advice)))
+        else:
+            assert program.program
+            unwritten = dict.fromkeys(("file", "file_bytes", "description_bytes", "named"))
+            program.program = program.program.model_copy(update=unwritten)
+            program.notices.append(f"This is the .pt2 {how}. To see what you ship, use `fromnode run` on your script.")
+        link_program(program, final, emission)
+        link_through(program, final)
+        return program
+
+    @contextlib.contextmanager
+    def _without_weights(self) -> Iterator[None]:
+        """The emitter would copy and hash every stand-in weight."""
+        from executorch.exir.emit import _emitter
+
+        original, numbers = _emitter._Emitter._tensor_spec_to_evalue, itertools.count(1)
+
+        def to_value(emitter: Any, spec: Any, *args: Any, **kwargs: Any) -> Any:
+            if not spec.const or spec.mem_offset is not None:
+                return original(emitter, spec, *args, **kwargs)
+            return _emitter.EValue(_emitter.make_tensor_value(next(numbers), None, spec))
+
+        with (
+            self.backend.without_compiling() if self.backend else contextlib.nullcontext(),
+            replaced(_emitter._Emitter, "_tensor_spec_to_evalue", to_value),
+        ):
+            yield
+
+
+def proving(shipped: Shipped) -> Recipe[EdgeOptions]:
+    """Lowers for the backend that the .pte calls, and links its first method only if every instruction agrees."""
+    wanted = sorted({delegate.backend for delegate in shipped.pte.methods[0].delegates})
+    known = [backend for backend in backends() if [backend.runtime_id] == wanted]
+    if wanted and not known:
+        raise LoweringError(
+            f"This .pte calls {' and '.join(map(quoted, wanted))}, for which fromnode cannot lower a .pt2 again; "
+            "record its script with `fromnode run`, or open the .pte on its own."
+        )
+    return _Shipping(known[0] if known else None, shipped).recipe()
+
+
+RECIPE = _Shipping(XNNPACK).recipe()
