@@ -24,6 +24,8 @@ _NOTHING = "Nothing was recorded; export, transform or lower a program inside th
 class Recording(Watcher):
     """Its stages are the first and last graph of each program, those that are named, and the instructions."""
 
+    _BEFORE_A_FAILURE: str | None = None
+
     def __init__(self, *, with_sources: bool = False) -> None:
         super().__init__(keep_steps=True)
         self._with_sources = with_sources
@@ -75,11 +77,11 @@ class Recording(Watcher):
             failure = crash.describe_failure(error, during, self.fixed_in_export)
             if trail:
                 at_hand = crash.node_at_hand(error, trail)
-                graph = self.cut(trail, "Last good graph")
+                graph = self.cut(trail, self._BEFORE_A_FAILURE)
                 failure.nodes = locate(failure.text, graph).nodes or [it.id for it in graph.nodes if it.id in at_hand]
             else:
                 graph = crash.unfinished_export(self.new_stage_id(), self._ground, error, failure.frames)
-                self._titles[graph.stage] = "Exported, until it failed" if during else "Failure"
+                graph.notices.append("The run failed before export was done, so this is only what had been traced.")
                 self._unfinished.append(graph)
                 failure.nodes = [crash.FAILURE_NODE]
             graph.failure, self.failed_stage = failure, graph
@@ -122,6 +124,8 @@ def _sources(graphs: list[Graph]) -> Sources:
 
 class ScriptRecording(Recording):
     """Nobody names a script's stages, so each milestone of the pipeline becomes one."""
+
+    _BEFORE_A_FAILURE = "Last good graph"
 
     def __init__(self, *, with_sources: bool) -> None:
         super().__init__(with_sources=with_sources)

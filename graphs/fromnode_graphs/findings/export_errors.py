@@ -107,7 +107,7 @@ def _data_dependent(text: str, _graph: Graph) -> Diagnosis | None:
 def _size_fixed(text: str, _graph: Graph) -> Diagnosis | None:
     if "Constraints violated" not in text:
         return None
-    name = re.search(r"Constraints violated \(([^)]*)\)", text)
+    name = re.search(r"Constraints violated \((.{0,200}?)\)!", text)
     constant = re.search(r"to be a constant \((\d+)\)", text)
     what = f"fixes it at {constant[1]}" if constant else "allows fewer values than it declares"
     return Diagnosis(

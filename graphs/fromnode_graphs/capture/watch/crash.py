@@ -1,6 +1,7 @@
 """What an exception says of the graph that it interrupted."""
 
 import itertools
+import re
 import traceback
 from collections.abc import Iterator
 from types import FrameType, SimpleNamespace
@@ -54,8 +55,9 @@ def describe_failure(error: BaseException, during: str | None, fixed: list[tuple
     )
     frames = next(filter(None, stacks), [])
     # This error is raised only after the whole model has run, far from the line that is to blame.
-    if "Constraints violated" in text:
-        frames = next((size.frames for names, size in fixed if size.frames and any(it in text for it in names)), frames)
+    if violated := re.search(r"Constraints violated \((.*)\)!", text):
+        named = violated[1].split(", ")
+        frames = next((size.frames for names, size in fixed if size.frames and {*names} & {*named}), frames)
     return Failure(text=text[:_LONGEST_TEXT].rstrip(), during=during, nodes=[], frames=frames)
 
 

@@ -19,7 +19,7 @@ OWN_FOLDERS = tuple(str(Path(__file__).parents[2]) + end for end in "/\\")
 def _is_users(file: str) -> bool:
     if installed := _INSTALLED.search(file):
         return not installed[1] and not is_internal(file) and not file.startswith(OWN_FOLDERS)
-    return not file.startswith(("<frozen", _STANDARD_LIBRARY, *OWN_FOLDERS)) and not is_internal(file)
+    return not file.startswith(("<frozen", "<string>", _STANDARD_LIBRARY, *OWN_FOLDERS)) and not is_internal(file)
 
 
 def users_frames(stack: Iterable[traceback.FrameSummary]) -> list[Frame]:

@@ -80,7 +80,7 @@ class Fixing(NamedTuple):
     node: torch.fx.Node | None
     """The node that was being run."""
     sources: list[str]
-    """Where in the inputs the size stands, as torch's errors write it."""
+    """The user's name for the size, if it has one, and where in the inputs it stands."""
 
 
 def fixed_sizes(tell: Callable[[Fixing], None]) -> Patch:
@@ -93,6 +93,7 @@ def fixed_sizes(tell: Callable[[Fixing], None]) -> Patch:
         original(env, symbol, value, *args, **kwargs)
         if was_free and getattr(env.replacements.get(symbol), "is_Integer", False):
             sources = [source.name for source in env.var_to_sources.get(symbol, ())]
+            sources[:0] = filter(None, map(env.source_name_to_debug_name.get, sources.copy()))
             tell(Fixing(str(symbol), int(env.replacements[symbol]), _running_node(), sources))
 
     return replaced(shapes, "_set_replacement", set_replacement)
