@@ -72,7 +72,7 @@ def test_no_route_gives_or_changes_data_without_the_token_or_link(team):
                 ).status_code
 
             if status(model_id) < 400:
-                open_routes.add(path)
+                open_routes.add((method, path))
                 continue
             for headers in (
                 {},
@@ -86,7 +86,7 @@ def test_no_route_gives_or_changes_data_without_the_token_or_link(team):
             assert status(revoked) == status("0" * 40) == (404 if reads_a_model else 401), path
         assert stranger.get(f"/api/models/{key}/%2e%2e/{other_id}").status_code == 404
         assert model_id not in stranger.get(f"/api/models/{key}").text
-    assert open_routes == {"/api/health", "/api/ready"}
+    assert open_routes == {("get", "/api/health"), ("get", "/api/ready"), ("delete", "/api/session")}
     assert web.http.get("/api/models").json() == before
 
 
