@@ -1,76 +1,112 @@
-"""Ancestry of a model's nodes: provenance across stages, and dataflow inside one."""
+"""Ancestry of a model's nodes: provenance across stages, and dataflow inside one.
 
-from collections.abc import Iterable
-from itertools import pairwise
+A server keeps this index between requests, so it holds positions in arrays and nothing else of the graphs.
+"""
 
-import networkx as nx
+from array import array
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, pairwise
 
+from fromnode_graphs.allowance import spend
 from fromnode_graphs.errors import NotFoundError, quoted
-from fromnode_graphs.schema import Graph, Lineage, NodeRef, TracedLink
+from fromnode_graphs.schema import Evidence, Graph, Lineage, NodeRef, TracedLink
 
 Key = tuple[str, str]
+
+_DOCUMENT_BYTES = 800
+
+
+class _Edges:
+    """For each node, by its position in the program, a list of numbers."""
+
+    def __init__(self, count: int, pairs: Iterable[tuple[int, int]]) -> None:
+        rows: list[list[int]] = [[] for _ in range(count)]
+        for start, end in pairs:
+            rows[start].append(end)
+        self._starts = array("i", accumulate(map(len, rows), initial=0))
+        self._ends = array("i", (end for row in rows for end in row))
+
+    def __getitem__(self, at: int) -> Sequence[int]:
+        return self._ends[self._starts[at] : self._starts[at + 1]]
+
+    def reached_from(self, start: int) -> list[int]:
+        starts, ends = self._starts, self._ends
+        seen, found = {start}, [start]
+        for at in found:
+            for end in ends[starts[at] : starts[at + 1]]:
+                if end not in seen:
+                    seen.add(end)
+                    found.append(end)
+        return sorted(found[1:])
+
+
+class _Stage:
+    def __init__(self, graph: Graph, parent: "_Stage | None") -> None:
+        self.parent = graph.parent
+        self.ids = [node.id for node in graph.nodes]
+        self.order = order = {name: at for at, name in enumerate(self.ids)}
+        flow = [(order[name], at) for at, it in enumerate(graph.nodes) for name in (*it.inputs, *(it.bound or ()))]
+        self.users = _Edges(len(self.ids), flow)
+        self.inputs = _Edges(len(self.ids), ((user, used) for used, user in flow))
+        links = {(order[it.node], parent.order[it.origin]): it.evidence for it in graph.links} if parent else {}
+        self.evidence = list(links.values())
+        self._link_nodes = array("i", (node for node, _ in links))
+        self._link_origins = array("i", (origin for _, origin in links))
+        self._by_node = _Edges(len(self.ids), ((node, link) for link, node in enumerate(self._link_nodes)))
+        self._by_origin = _Edges(
+            len(parent.ids) if parent else 0, ((origin, link) for link, origin in enumerate(self._link_origins))
+        )
+        self.memory = 2000 + sum(map(len, self.ids)) + 160 * len(self.ids) + 8 * len(flow) + 24 * len(links)
+
+    def origins(self, node: int) -> list[tuple[int, Evidence]]:
+        return [(self._link_origins[link], self.evidence[link]) for link in self._by_node[node]]
+
+    def made_from(self, origin: int) -> list[tuple[int, Evidence]]:
+        return [(self._link_nodes[link], self.evidence[link]) for link in self._by_origin[origin]]
 
 
 class Ancestry:
     def __init__(self, graphs: Iterable[Graph]) -> None:
-        self._parents: dict[str, str | None] = {}
-        self._order: dict[str, dict[str, int]] = {}
-        self._graphs: dict[str, Graph] = {}
-        self._dataflows: dict[str, tuple[nx.DiGraph[int], nx.DiGraph[int]]] = {}
-        self._provenance: nx.DiGraph[Key] = nx.DiGraph()
+        """Each graph comes after its parent."""
+        self._stages: dict[str, _Stage] = {}
         for graph in graphs:
-            self._add(graph)
-
-    def _add(self, graph: Graph) -> None:
-        self._parents[graph.stage] = graph.parent
-        self._order[graph.stage] = {node.id: index for index, node in enumerate(graph.nodes)}
-        self._graphs[graph.stage] = graph
-        self._provenance.add_nodes_from((graph.stage, node.id) for node in graph.nodes)
-        if graph.parent in self._order:
-            for link in graph.links:
-                self._provenance.add_edge((graph.parent, link.origin), (graph.stage, link.node), evidence=link.evidence)
-
-    def _dataflow(self, stage: str) -> tuple["nx.DiGraph[int]", "nx.DiGraph[int]"]:
-        """Forward and backward, by position in the program. Built on first use, since links do not need it."""
-        if stage not in self._dataflows:
-            order = self._order[stage]
-            forward: nx.DiGraph[int] = nx.empty_graph(len(order), nx.DiGraph)
-            for at, node in enumerate(self._graphs[stage].nodes):
-                forward.add_edges_from((order[name], at) for name in (*node.inputs, *(node.bound or ())))
-            self._dataflows[stage] = forward, forward.reverse()
-        return self._dataflows[stage]
+            self._stages[graph.stage] = _Stage(graph, self._stages.get(graph.parent or ""))
+        self.memory = sum(stage.memory for stage in self._stages.values())
+        """About how many bytes it takes."""
 
     def lineage(self, stage: str, node: str) -> Lineage:
-        order = self._order[stage]
-        if node not in order:
+        own = self._stages[stage]
+        if node not in own.order:
             raise NotFoundError(f"The {stage} stage has no node {quoted(node)}; list the stage to see its node ids.")
-        nodes = self._graphs[stage].nodes
-        # This search goes level by level, which is faster than nx.descendants.
-        downstream, upstream = (
-            [
-                nodes[at].id
-                for at in sorted(nx.single_source_shortest_path_length(flow, order[node]))
-                if at != order[node]
-            ]
-            for flow in self._dataflow(stage)
-        )
+        at = own.order[node]
+        above, below = {stage: {at}}, {stage: {at}}
+        line = self._line(stage)
+        for later, earlier in pairwise(line):
+            above[earlier] = {origin for it in above[later] for origin, _ in self._stages[later].origins(it)}
+        for name, other in self._stages.items():
+            if other.parent in below:
+                below[name] = {made for it in below[other.parent] for made, _ in other.made_from(it)}
+        del above[stage], below[stage]
         return Lineage(
-            ancestors=self._refs(nx.ancestors(self._provenance, (stage, node))),
-            descendants=self._refs(nx.descendants(self._provenance, (stage, node))),
-            upstream=upstream,
-            downstream=downstream,
+            ancestors=self._refs(above),
+            descendants=self._refs(below),
+            upstream=[own.ids[it] for it in own.inputs.reached_from(at)],
+            downstream=[own.ids[it] for it in own.users.reached_from(at)],
         )
 
-    def _refs(self, keys: Iterable[Key]) -> list[NodeRef]:
-        stages = list(self._order)
-        ordered = sorted(keys, key=lambda key: (stages.index(key[0]), self._order[key[0]][key[1]]))
-        return [NodeRef(stage=stage, node=node) for stage, node in ordered]
+    def _refs(self, found: dict[str, set[int]]) -> list[NodeRef]:
+        spend(_DOCUMENT_BYTES * sum(map(len, found.values())))
+        return [
+            NodeRef(stage=name, node=stage.ids[at])
+            for name, stage in self._stages.items()
+            for at in sorted(found.get(name, ()))
+        ]
 
     def _line(self, stage: str | None) -> list[str]:
         line = []
-        while stage in self._parents:
+        while stage in self._stages:
             line.append(stage)
-            stage = self._parents[stage]
+            stage = self._stages[stage].parent
         return line
 
     def _route(self, start: str, end: str) -> list[str]:
@@ -84,24 +120,22 @@ class Ancestry:
         route = self._route(node_stage, origin_stage)
         if len(route) < 2:
             return []
-        forward, backward = self._provenance.succ, self._provenance.pred
+        stages = self._stages
+        hops = [
+            stages[start].origins if stages[start].parent == end else stages[end].made_from
+            for start, end in pairwise(route)
+        ]
         links = []
-        for node in self._order[node_stage]:
-            paths = {(node_stage, node): [(node_stage, node)]}
-            for stage in route[1:]:
-                paths = {
-                    key: [*path, key]
-                    for end, path in paths.items()
-                    for key in (*backward[end], *forward[end])
-                    if key[0] == stage
-                }
-            for (_, origin), path in paths.items():
-                evidence = [
-                    (backward[a][b] if b in backward[a] else forward[a][b])["evidence"] for a, b in pairwise(path)
-                ]
-                link = TracedLink(node=node, origin=origin, evidence=evidence[0])
-                if len(path) > 2:
-                    link.via = [NodeRef(stage=stage, node=between) for stage, between in path[1:-1]]
-                    link.path_evidence = evidence
+        for at, node in enumerate(stages[node_stage].ids):
+            paths: dict[int, list[tuple[int, Evidence]]] = {at: []}
+            for hop in hops:
+                paths = {step[0]: [*path, step] for end, path in paths.items() for step in hop(end)}
+            for path in paths.values():
+                names = [stages[stage].ids[step] for stage, (step, _) in zip(route[1:], path, strict=True)]
+                spend(_DOCUMENT_BYTES * len(path) + 2 * sum(map(len, (node, *names))))
+                link = TracedLink(node=node, origin=names[-1], evidence=path[0][1])
+                if len(path) > 1:
+                    link.via = [NodeRef(stage=it, node=name) for it, name in zip(route[1:-1], names[:-1], strict=True)]
+                    link.path_evidence = [evidence for _, evidence in path]
                 links.append(link)
         return links

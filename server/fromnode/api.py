@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fromnode.comparing import compare_paths
+from fromnode.jobs.scratch import ScratchFolder, remove_left_behind
 from fromnode.page.standalone import standalone_page
 from fromnode.service import Service
 from fromnode.settings import Settings
@@ -113,7 +114,8 @@ def compare(first: Any, second: Any = None, *, inputs: str | os.PathLike[str] = 
     Each is an ExportedProgram or the path of a .pt2. `inputs` is "example", "random", or an .npz or .safetensors
     file. The figures are in `bundle().numbers[0]`.
     """
-    with tempfile.TemporaryDirectory(prefix="fromnode-") as folder:
+    remove_left_behind()
+    with ScratchFolder() as folder:
         paths = []
         for index, program in enumerate([first] if second is None else [first, second]):
             paths.append(Path(program if isinstance(program, str | os.PathLike) else f"{folder}/program {index + 1}"))
@@ -121,7 +123,7 @@ def compare(first: Any, second: Any = None, *, inputs: str | os.PathLike[str] = 
                 from fromnode_graphs.capture.objects import save_program
 
                 save_program(program, paths[-1])
-        with Service(Settings(data_dir=Path(folder) / "data", workers=1)) as service:
+        with Service(Settings(data_dir=folder / "data", workers=1)) as service:
             model_id, numbers = compare_paths(service, paths, os.fspath(inputs))
             stages = service.store.model(model_id).stages
             graphs = [service.store.stages.graph(model_id, stage.id) for stage in stages]

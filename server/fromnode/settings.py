@@ -32,6 +32,7 @@ class Settings:
     public_url: str = ""
     quota_gib: float = 0
     expire_days: float = 0
+    reader_gib: float = 2
 
     @property
     def is_shared(self) -> bool:

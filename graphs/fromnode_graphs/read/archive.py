@@ -1,6 +1,7 @@
 """Finds the graph entries of an archive, and reads nothing else."""
 
 import hashlib
+import os
 import re
 import struct
 import tempfile
@@ -11,6 +12,7 @@ from dataclasses import dataclass
 from typing import IO
 
 from fromnode_graphs import limits
+from fromnode_graphs.allowance import spend
 from fromnode_graphs.errors import BadInputError, TooLargeError, quoted
 from fromnode_graphs.read import lookalikes
 
@@ -42,7 +44,7 @@ class Entry:
 
 def read_entries(file: IO[bytes]) -> list[Entry]:
     """The graph entries of a seekable file, in an order that does not depend on how it was zipped."""
-    search = _Search()
+    search = _Search(file.seek(0, os.SEEK_END))
     entries = sorted(search.entries(file, "", 0), key=lambda entry: (entry.role, entry.content))
     if not entries:
         raise BadInputError(lookalikes.describe_entries(search.names))
@@ -76,6 +78,7 @@ def _check_directory_size(file: IO[bytes]) -> None:
     end = zipfile._EndRecData(file)  # type: ignore[attr-defined]
     if end and end[5] > limits.ARCHIVE_ENTRIES * 256:
         raise _too_many_entries()
+    spend(16 * end[5] if end else 0)
 
 
 def _extra_recorded(names: Iterable[str], graphs: dict[str, str]) -> dict[str, str]:
@@ -86,12 +89,15 @@ def _extra_recorded(names: Iterable[str], graphs: dict[str, str]) -> dict[str, s
 
 
 class _Search:
-    """One walk through an upload and the archives inside it, which share one allowance."""
+    """One walk through an upload and the archives inside it, which share the limits."""
 
-    def __init__(self) -> None:
+    def __init__(self, upload_bytes: int) -> None:
         self.names: list[str] = []
         self._graph_bytes = 0
         self._nested_bytes = 0
+        # Weights hardly compress, so a zip that grows this much holds something else.
+        plausible = max(limits.NESTED_BYTES_AT_ANY_GROWTH, limits.NESTED_GROWTH * upload_bytes)
+        self._most_nested_bytes = min(plausible, limits.NESTED_ARCHIVE_BYTES)
 
     def entries(self, file: IO[bytes], folder: str, depth: int) -> Iterator[Entry]:
         with _open(file) as archive:
@@ -106,9 +112,13 @@ class _Search:
                 self._count_graph(members[name].file_size)
                 yield Entry(folder + name, role, b"".join(_chunks(archive, members[name])))
             for name in () if graphs else filter(NESTED_ARCHIVE.search, members):
+                chunks = _chunks(archive, members[name])
+                if not (first := next(chunks, b"")).startswith(b"PK"):
+                    raise BadInputError(lookalikes.describe_bytes(first[: lookalikes.HEAD_BYTES]))
                 self._count_nested(members[name].file_size, depth)
                 with tempfile.TemporaryFile() as inner:
-                    inner.writelines(_chunks(archive, members[name]))
+                    inner.write(first)
+                    inner.writelines(chunks)
                     yield from self.entries(inner, f"{folder}{name}/", depth + 1)
 
     def _count_graph(self, size: int) -> None:
@@ -118,11 +128,14 @@ class _Search:
                 f"The graphs in this archive inflate to more than {limits.INFLATED_GRAPH_BYTES // limits.MIB} MiB; "
                 "export a part of the model instead."
             )
+        # More than inflating takes: what is too large to parse here need not be inflated here first.
+        spend(6 * size)
 
     def _count_nested(self, size: int, depth: int) -> None:
         self._nested_bytes += size
-        if depth >= limits.ARCHIVE_NESTING or self._nested_bytes > limits.NESTED_ARCHIVE_BYTES:
+        if depth >= limits.ARCHIVE_NESTING or self._nested_bytes > self._most_nested_bytes:
             raise TooLargeError("The archives inside this zip are too large or too deeply nested; unzip it first.")
+        spend(size)
 
 
 def _chunks(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> Iterator[bytes]:

@@ -8,7 +8,10 @@ from collections.abc import Iterable
 from pydantic import ValidationError
 
 from fromnode_graphs import limits
-from fromnode_graphs.errors import BadInputError
+from fromnode_graphs.allowance import spend
+from fromnode_graphs.builder import too_many_nodes
+from fromnode_graphs.errors import BadInputError, TooLargeError
+from fromnode_graphs.read.validation import validate
 from fromnode_graphs.schema import FORMAT, Bundle, Graph, Link, Node
 
 ENTRY = "fromnode/stages.json"
@@ -34,8 +37,12 @@ def _within(indexes: Iterable[int | None], count: int) -> bool:
 
 
 def _check_nodes(graph: Graph, nodes: list[Node], links: list[Link], earlier: list[Node]) -> None:
+    if len(nodes) > limits.NODES:
+        raise too_many_nodes()
+    # A step of a few bytes can stand for all the nodes of the one before.
+    spend(100 * (len(nodes) + len(earlier)))
     ids = {node.id for node in nodes}
-    _require(0 < len(ids) == len(nodes) <= limits.NODES, "its node ids")
+    _require(0 < len(ids) == len(nodes), "its node ids")
     for node in nodes:
         _require(ids.issuperset([*node.inputs, *(node.bound or ())]), "a node's inputs")
         _require(node.id.count("/") <= limits.SUBGRAPH_NESTING, "its nesting")
@@ -81,8 +88,13 @@ def _check(graph: Graph, parent_nodes: list[Node]) -> None:
 
 
 def read_bundle(text: bytes) -> Bundle:
+    if len(text) > limits.RECORDING_BYTES:
+        raise TooLargeError(
+            f"This recording inflates to more than {limits.RECORDING_BYTES // limits.MIB} MiB; "
+            "record fewer steps, or a part of the model."
+        )
     try:
-        bundle = Bundle.model_validate_json(text)
+        bundle = validate(Bundle, text)
     except ValidationError:
         raise BadInputError("This saved recording is damaged, or from a newer fromnode; save it again.") from None
     if max([bundle.format, *(graph.format for graph in bundle.graphs)]) > FORMAT:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from fromnode_graphs import limits
+from fromnode_graphs.allowance import spend
 from fromnode_graphs.builder import GraphBuilder, bind_operands, state_placement, too_many_nodes
 from fromnode_graphs.errors import BadInputError, quoted
 from fromnode_graphs.read import arguments, expressions, metadata, wire
@@ -10,6 +11,8 @@ from fromnode_graphs.read.arguments import Ref, UnknownKind
 from fromnode_graphs.read.names import Namespace, name_for_target
 from fromnode_graphs.schema import Graph, Node, Role
 from fromnode_graphs.targets import GETITEM, short_target
+
+_NODE_BYTES = 2500
 
 STATE_SPECS: dict[str, tuple[Role, str]] = {
     "parameter": ("parameter", "parameter_name"),
@@ -246,5 +249,8 @@ class _GraphReader:
             **place,
             **fields,
         )
+        # One number in a file can become a node, which repeats the names of its subgraph, module and inputs.
+        texts = (node.id, node.module, *node.inputs, *(text for _, text in node.args))
+        spend(_NODE_BYTES + 4 * sum(map(len, texts)) + 16 * len(node.sources))
         self._builder.add(node)
         return node

@@ -1,14 +1,15 @@
 """The shape of a serialized ExportedProgram, wide enough for every writer from torch 2.4 on."""
 
-import functools
 import re
 from typing import Any, NotRequired
 
-from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
+from pydantic import ConfigDict, ValidationError, with_config
 from typing_extensions import TypedDict
 
 from fromnode_graphs import limits
+from fromnode_graphs.builder import too_many_nodes
 from fromnode_graphs.errors import BadInputError, TooLargeError, quoted
+from fromnode_graphs.read.validation import validate
 
 NEWEST_SCHEMA = 8
 # The earliest versions are bare numbers. torch 2.4 writes 5.3.
@@ -188,11 +189,6 @@ class Program(TypedDict):
     verifiers: NotRequired[list[str]]
 
 
-@functools.cache
-def _adapter() -> TypeAdapter[Program]:
-    return TypeAdapter(Program)
-
-
 def too_deep() -> TooLargeError:
     return TooLargeError(
         f"The graph is nested more than {limits.SUBGRAPH_NESTING} levels deep; export its inner part on its own."
@@ -204,8 +200,11 @@ def damaged(cause: str) -> BadInputError:
 
 
 def parse_program(text: bytes) -> Program:
+    # Counted before the parser builds them. Each node has this key, and each graph, which makes an output node.
+    if text.count(b'"outputs":') > limits.NODES:
+        raise too_many_nodes()
     try:
-        return _adapter().validate_json(text)
+        return validate(Program, text)
     except ValidationError as error:
         first = error.errors(include_input=False, include_url=False)[0]
         if "recursion" in first["msg"].lower():

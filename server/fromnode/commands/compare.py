@@ -50,7 +50,7 @@ def _report(numbers: Numbers, earlier: Graph) -> list[str]:
 @flag("--inputs", default="example", help="example (the default), random, or an .npz or .safetensors file")
 @flag("--output", "-o", type=Path, help="also write a standalone page")
 @json_flag
-@setting_flags("worker_seconds", "worker_gib")
+@setting_flags("worker_seconds", "worker_gib", "reader_gib")
 def run(first: Path, second: Path | None, inputs: str, output: Path | None, as_json: bool, **limits: Any) -> int:
     """Measure a float .pt2 against its quantized one, or one .pt2 against its edge graph.
 

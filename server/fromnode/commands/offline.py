@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ import click
 from fromnode.commands.flags import flag, json_flag, together
 from fromnode.commands.setting_flags import setting_flags
 from fromnode.commands.terminal import progress_line
+from fromnode.jobs.scratch import ScratchFolder, remove_left_behind
 from fromnode.service import Service
 from fromnode.settings import Settings
 from fromnode.storage.weightless import without_weights
@@ -30,7 +30,7 @@ file_flags = together(
         type=click.Choice(list(stage_kinds())),
         help="also make this stage; may repeat",
     ),
-    setting_flags("worker_seconds", "worker_gib"),
+    setting_flags("worker_seconds", "worker_gib", "reader_gib"),
 )
 
 
@@ -47,10 +47,8 @@ def _choose(model: Model, wanted: str | None) -> str:
 
 @contextlib.contextmanager
 def scratch_service(limits: Mapping[str, Any]) -> Iterator[Service]:
-    with (
-        tempfile.TemporaryDirectory(prefix="fromnode-") as folder,
-        Service(Settings(data_dir=Path(folder), workers=1, **limits)) as service,
-    ):
+    remove_left_behind()
+    with ScratchFolder() as folder, Service(Settings(data_dir=folder, workers=1, **limits)) as service:
         yield service
 
 

@@ -36,6 +36,7 @@ _FLAGS: dict[str, tuple[Any, str]] = {
     "max_queue": (click.IntRange(1, 10**6), "how many jobs may wait or run"),
     "worker_seconds": (_Amount(0, 10**7), "how long one job may take"),
     "worker_gib": (_Amount(0, 2**20), "how much memory one job may take"),
+    "reader_gib": (_Amount(0, 2**20), "how much memory reading one large file or graph may take"),
     "store": (str, "a shared directory or s3://BUCKET/PREFIX, in place of --data-dir"),
     "queue": (str, "redis://HOST:PORT, to hand stages to `fromnode worker` processes"),
     "token": (
@@ -44,7 +45,7 @@ _FLAGS: dict[str, tuple[Any, str]] = {
     ),
     "public_url": (_web_address, "the address at which people reach the server, with any path prefix"),
     "quota_gib": (_Amount(0, 2**30), "refuse new models once the store is this large; 0 for no quota"),
-    "expire_days": (_Amount(0, 10**6), "delete models this long after their upload; 0 for never"),
+    "expire_days": (_Amount(0, 10**6), "delete models this long after their last upload; 0 for never"),
 }
 
 

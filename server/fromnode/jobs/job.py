@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from fromnode.errors import StorageError
 from fromnode.jobs.runner import KilledError, Runner, StoppedError
-from fromnode.storage.packing import unpack
+from fromnode.storage.packing import verify
 from fromnode.storage.store import Store
 from fromnode_graphs.errors import FromnodeError
 
@@ -76,7 +76,7 @@ def make_stage(store: Store, runner: Runner, model_id: str, stage: str, closing:
     """Does nothing if the stage was cancelled, made or taken by another worker while it waited."""
 
     def work(ask: Ask) -> None:
-        program = unpack(store.records.packed_program(model_id), "program")
+        program = verify(store.records.packed_program(model_id), "program")
         store.stages.keep(model_id, stage, ask({"stage": stage}, program))
 
     if is_pending(store, model_id, stage):

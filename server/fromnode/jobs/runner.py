@@ -1,15 +1,19 @@
 """Runs jobs in a warm worker, and holds each to its limits."""
 
 import contextlib
+import gzip
+import io
 import json
 import os
 import select
+import shutil
 import signal
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 import psutil
@@ -31,6 +35,13 @@ class KilledError(LoweringError):
 
 class StoppedError(Exception):
     """The caller asked for the job to stop."""
+
+
+def _write_program(path: Path, program: bytes) -> None:
+    """A gzipped one is inflated piece by piece, so that the server never holds it whole."""
+    source = io.BytesIO(program)
+    with path.open("wb") as file:
+        shutil.copyfileobj(gzip.GzipFile(fileobj=source) if program.startswith(b"\x1f\x8b") else source, file)
 
 
 class Runner:
@@ -71,7 +82,7 @@ class Runner:
         """The job's document, gzipped. Raises LoweringError, StorageError or StoppedError."""
         try:
             with ScratchFolder() as folder:
-                (folder / "input").write_bytes(program)
+                _write_program(folder / "input", program)
                 self._follow(job | {"folder": str(folder)}, on_step, should_stop)
                 return (folder / "output").read_bytes()
         except StorageError:

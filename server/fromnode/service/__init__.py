@@ -1,5 +1,6 @@
 """What the routes, the commands and the Python API can do, without HTTP. `Service` puts the parts together."""
 
+from fromnode.capped import Capped
 from fromnode.errors import needs_extra
 from fromnode.jobs.local_queue import LocalQueue
 from fromnode.jobs.pool import WorkerPool
@@ -29,7 +30,8 @@ def _open_queue(store: Store, pool: WorkerPool, settings: Settings) -> StageQueu
 class Service(OldServiceMethods):
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.store = store = Store(open_blobs(settings), settings.quota_gib * GIB)
+        self.capped = Capped(settings.reader_gib)
+        self.store = store = Store(open_blobs(settings), settings.quota_gib * GIB, self.capped)
         self.shares = Shares(store)
         self.token = settings.token.strip() or (stored_token(store.blobs) if settings.is_shared else "")
         # Beside a team's queue these workers only measure, which is too rare to keep torch in memory for.
@@ -38,10 +40,10 @@ class Service(OldServiceMethods):
         room = Room(store.jobs, settings.max_queue)
         self.stages = StageJobs(store, self.queue, room)
         self.measurements = Measurements(store, self._pool, room)
-        self.models = Models(store, self.shares, self.stages, self.measurements)
+        self.models = Models(store, self.shares, self.stages, self.measurements, settings.expire_days)
         self.ancestries = Ancestries(store)
         self.answers = Answers(store, self.queue, self._pool, guarded=bool(self.token))
-        self._upkeep = Upkeep(self.models, self.stages, self.measurements, settings.expire_days)
+        self._upkeep = Upkeep(self.models, self.stages, self.measurements)
 
     def start(self) -> None:
         """Warms a worker, and from now on looks after whatever is unfinished or too old."""

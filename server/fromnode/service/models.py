@@ -7,17 +7,20 @@ from typing import IO
 
 from fromnode.service.measurements import Measurements
 from fromnode.service.stage_jobs import StageJobs
-from fromnode.storage.ingest import clean_name, ingest, is_whole
+from fromnode.storage.derived import paired
+from fromnode.storage.ingest import clean_name, ingest, is_whole, printable_name
+from fromnode.storage.packed import Uploaded
 from fromnode.storage.shares import Shares
 from fromnode.storage.store import Store
-from fromnode_graphs.errors import FromnodeError
-from fromnode_graphs.pairs.pair import pair_graphs
-from fromnode_graphs.read.upload import Member
+from fromnode_graphs.errors import BadInputError, FromnodeError
 from fromnode_graphs.schema import Model
 
 
 class Models:
-    def __init__(self, store: Store, shares: Shares, stages: StageJobs, measurements: Measurements) -> None:
+    def __init__(
+        self, store: Store, shares: Shares, stages: StageJobs, measurements: Measurements, expire_days: float
+    ) -> None:
+        self._expire_days = expire_days
         self._store = store
         self._shares = shares
         self._stages = stages
@@ -26,10 +29,12 @@ class Models:
     def upload(self, file: IO[bytes], file_name: str, *, lower: bool = True) -> tuple[Model, bool]:
         """The file's first model, and whether it is new."""
 
-        def admit(members: list[Member]) -> None:
-            self._stages.check_room_to_lower(member.id for member in members if lower and member.program)
+        def admit(members: list[Uploaded]) -> None:
+            self._stages.check_room_to_lower(member.id for member in members if lower and member.has_program)
 
         model_ids, created = ingest(self._store, file, file_name, admit)
+        for model_id in model_ids:
+            self._renew(model_id)
         for model_id in filter(self._store.records.has_program, model_ids if lower else ()):
             self._stages.lower(model_id)
         return self._store.model(model_ids[0]), created
@@ -38,16 +43,23 @@ class Models:
         """Two uploads as one model: a float program beside its quantized one, or two exports side by side."""
         store = self._store
         models = [store.records.get(model_id) for model_id in (first_id, second_id)]
-        bundle, swapped = pair_graphs(*(store.stages.graph(model.id, model.stages[0].id) for model in models))
+        graphs = [store.stages.packed(model.id, model.stages[0].id) for model in models]
+        content, swapped = store.capped.run(paired, graphs[0], graphs[1])
         first, second = reversed(models) if swapped else models
         pair_id = hashlib.sha256(f"pair {first.id} {second.id}".encode()).hexdigest()[:24]
         if not is_whole(store, pair_id):
             name = clean_name(f"{first.name} and {second.name}")
-            model = Model(
-                id=pair_id, name=name, created=time.time(), stages=bundle.states(), files=[first.id, second.id]
-            )
-            store.add(model, bundle, None)
+            store.add_packed([(content.record(pair_id, name, files=[first.id, second.id]), content)])
+        self._renew(pair_id)
         return store.model(pair_id)
+
+    def _renew(self, model_id: str) -> None:
+        if self._expire_days:
+            self._store.records.renew(model_id)
+
+    def has_expired(self, record: Model) -> bool:
+        days = self._expire_days
+        return bool(days) and self._store.records.is_older(record, time.time() - days * 86_400)
 
     def records(self) -> list[Model]:
         """Every model as it was uploaded, newest first."""
@@ -62,6 +74,8 @@ class Models:
         return [self._store.with_states(record) for record in self.records()[:limit]]
 
     def rename(self, model_id: str, name: str) -> Model:
+        if not printable_name(name):
+            raise BadInputError("A model's name cannot be blank; type at least one visible character.")
         self._store.records.put(self._store.records.get(model_id).model_copy(update={"name": clean_name(name)}))
         return self._store.model(model_id)
 

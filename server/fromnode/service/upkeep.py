@@ -3,7 +3,6 @@
 import itertools
 import logging
 import threading
-import time
 
 from fromnode.jobs.scratch import remove_left_behind
 from fromnode.service.measurements import Measurements
@@ -18,11 +17,10 @@ _SWEEPS_PER_HOUR = 3600 // _SWEEP_SECONDS
 
 
 class Upkeep:
-    def __init__(self, models: Models, stages: StageJobs, measurements: Measurements, expire_days: float) -> None:
+    def __init__(self, models: Models, stages: StageJobs, measurements: Measurements) -> None:
         self._models = models
         self._stages = stages
         self._measurements = measurements
-        self._expire_days = expire_days
         self._stopping = threading.Event()
 
     def start(self) -> None:
@@ -45,9 +43,8 @@ class Upkeep:
                 return
 
     def _expire_or_resume_each_model(self) -> None:
-        oldest = time.time() - self._expire_days * 86_400 if self._expire_days else 0
         for record in self._models.records():
-            if record.created < oldest:
+            if self._models.has_expired(record):
                 self._models.delete(record.id)
             else:
                 self._stages.resume(record.id)

@@ -2,26 +2,30 @@
 
 import contextlib
 import threading
-import time
 from collections.abc import Callable
 from pathlib import PureWindowsPath
 from typing import IO
 
 from fromnode.errors import DamagedError
-from fromnode.storage.packing import unpack
+from fromnode.storage import layout
+from fromnode.storage.packed import Uploaded, read_upload
+from fromnode.storage.packing import verify
 from fromnode.storage.store import Store
 from fromnode_graphs.errors import NotReadyError
-from fromnode_graphs.read.upload import Member, find_members
-from fromnode_graphs.schema import Model, ModelRef
+from fromnode_graphs.schema import ModelRef
 
 _LONGEST_NAME = 200
 
-# Reading is bound by the interpreter lock anyway, and one graph at a time bounds the server's memory.
-_one_at_a_time = threading.Lock()
+# Of several uploads of one file at once, only one makes the model.
+_storing = threading.Lock()
+
+
+def printable_name(name: str) -> str:
+    return "".join(letter for letter in name if letter.isprintable()).strip()[:_LONGEST_NAME]
 
 
 def clean_name(name: str) -> str:
-    return "".join(letter for letter in name if letter.isprintable()).strip()[:_LONGEST_NAME] or "model.pt2"
+    return printable_name(name) or "model.pt2"
 
 
 def is_whole(store: Store, model_id: str) -> bool:
@@ -31,37 +35,40 @@ def is_whole(store: Store, model_id: str) -> bool:
     try:
         held = store.records.get(model_id).stages
         for stage in held:
-            store.stages.content(model_id, stage.id)
+            store.stages.packed(model_id, stage.id)
         if store.records.has_program(model_id):
-            unpack(store.records.packed_program(model_id), "program")
+            verify(store.records.packed_program(model_id), "program")
     except DamagedError:
         return False
     for stage in store.model(model_id).stages[len(held) :]:
         with contextlib.suppress(DamagedError, NotReadyError):
-            store.stages.content(model_id, stage.id)
+            store.stages.packed(model_id, stage.id)
     return True
 
 
-def _add(store: Store, member: Member, name: str, siblings: list[ModelRef]) -> None:
-    bundle = member.read()
-    model = Model(id=member.id, name=name, created=time.time(), stages=bundle.states(), siblings=siblings)
-    store.add(model, bundle, member.program)
+def _read(store: Store, file: IO[bytes]) -> list[Uploaded]:
+    """Each model of the file, with its content unless the store has that whole."""
+    stored = set(store.blobs.names(layout.MODELS))
+    found = store.capped.run(read_upload, file, stored)
+    if damaged := {it.id for it in found if not it.content and not is_whole(store, it.id)}:
+        return store.capped.run(read_upload, file, stored - damaged)
+    return found
 
 
 def ingest(
-    store: Store, file: IO[bytes], file_name: str, admit: Callable[[list[Member]], None] = lambda _: None
+    store: Store, file: IO[bytes], file_name: str, admit: Callable[[list[Uploaded]], None] = lambda _: None
 ) -> tuple[list[str], bool]:
-    """Stores each model of the file, unless `admit` raises. Returns their ids, and whether any was new."""
+    """Stores every model of the file or none, unless `admit` raises. Returns their ids, and whether any was new."""
     file_name = clean_name(PureWindowsPath(file_name).name)
-    with _one_at_a_time:
-        members = find_members(file)
-        several = len(members) > 1
-        refs = [
-            ModelRef(id=member.id, name=clean_name(f"{file_name}: {member.label}") if several else file_name)
-            for member in members
+    found = _read(store, file)
+    several = len(found) > 1
+    refs = [ModelRef(id=it.id, name=clean_name(f"{file_name}: {it.label}") if several else file_name) for it in found]
+    with _storing:
+        admit(found)
+        missing = [
+            (it.content.record(ref.id, ref.name, siblings=refs if several else []), it.content)
+            for it, ref in zip(found, refs, strict=True)
+            if it.content and not is_whole(store, it.id)
         ]
-        missing = [(member, ref) for member, ref in zip(members, refs, strict=True) if not is_whole(store, member.id)]
-        admit(members)
-        for member, ref in missing:
-            _add(store, member, ref.name, refs if several else [])
-    return [member.id for member in members], bool(missing)
+        store.add_packed(missing)
+    return [it.id for it in found], bool(missing)

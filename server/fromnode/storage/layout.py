@@ -13,6 +13,7 @@ UNFINISHED = "pending"
 RECORD = "model.json"
 PROGRAM = "program.json.gz"
 HOLDS = "holds.json"
+RENEWED = "renewed"
 SHARE = "share"
 
 

@@ -1,6 +1,7 @@
 """Documents as stored bytes, and back. Whatever does not read back is named as damaged."""
 
 import gzip
+import io
 import zlib
 from typing import TypeVar
 
@@ -26,6 +27,19 @@ def unpack(packed: bytes | None, what: str) -> bytes:
     try:
         if packed:
             return gzip.decompress(packed)
+    except (OSError, EOFError, zlib.error):
+        pass
+    raise _damaged(what)
+
+
+def verify(packed: bytes | None, what: str) -> bytes:
+    """Returns what `unpack` would take, without ever holding what it would make."""
+    try:
+        if packed:
+            with gzip.GzipFile(fileobj=io.BytesIO(packed)) as stream:
+                while stream.read(2**18):
+                    pass
+            return packed
     except (OSError, EOFError, zlib.error):
         pass
     raise _damaged(what)

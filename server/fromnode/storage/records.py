@@ -1,8 +1,10 @@
 """What makes a model exist: its record, and the program from which its stages are made."""
 
+import time
+
 from fromnode.storage import layout
 from fromnode.storage.blobs import Blobs
-from fromnode.storage.packing import pack, parse
+from fromnode.storage.packing import parse
 from fromnode_graphs.schema import Model
 
 
@@ -32,5 +34,16 @@ class Records:
     def packed_program(self, model_id: str) -> bytes | None:
         return self._blobs.get(layout.key(model_id, layout.PROGRAM))
 
-    def put_program(self, model_id: str, program: bytes) -> None:
-        self._blobs.put(layout.key(model_id, layout.PROGRAM), pack(program))
+    def put_program(self, model_id: str, packed: bytes) -> None:
+        self._blobs.put(layout.key(model_id, layout.PROGRAM), packed)
+
+    def renew(self, model_id: str) -> None:
+        # Beside the record, since writing the record again could undo a rename or a delete.
+        self._blobs.put(layout.key(model_id, layout.RENEWED), b"%d" % (time.time() + 1))
+
+    def is_older(self, record: Model, moment: float) -> bool:
+        """Whether it was last uploaded before that Unix time."""
+        if record.created >= moment:
+            return False
+        renewed = self._blobs.get(layout.key(record.id, layout.RENEWED)) or b""
+        return not renewed.isdigit() or int(renewed) < moment

@@ -18,9 +18,11 @@ class Reports:
         self._quota_bytes = quota_bytes
 
     def add(self, model_id: str, numbers: Numbers) -> str:
-        """Named by content, like everything that a link can point to."""
         check_quota(self._blobs, self._quota_bytes)
-        content = numbers.to_json()
+        return self.put(model_id, numbers.to_json())
+
+    def put(self, model_id: str, content: bytes) -> str:
+        """Whatever the quota. Named by content, like everything that a link can point to."""
         numbers_id = hashlib.sha256(content).hexdigest()[:12]
         self._blobs.put(layout.key(model_id, layout.report(numbers_id)), pack(content))
         return numbers_id

@@ -4,7 +4,8 @@ from fromnode.errors import DamagedError
 from fromnode.storage import layout
 from fromnode.storage.blobs import Blobs
 from fromnode.storage.job_states import JobStates
-from fromnode.storage.packing import pack, parse, unpack
+from fromnode.storage.packed import PackedGraph
+from fromnode.storage.packing import unpack, verify
 from fromnode.storage.records import Records
 from fromnode_graphs.errors import NotFoundError, NotReadyError, quoted
 from fromnode_graphs.kinds import stage_kinds
@@ -24,9 +25,9 @@ class Stages:
             return None
         return stage_kinds()[stage].state(job.status, error=job.error, step=job.step, started=job.started)
 
-    def put(self, model_id: str, graph: Graph) -> None:
+    def put(self, model_id: str, graph: PackedGraph) -> None:
         """Stores a stage that the file itself holds."""
-        self._blobs.put(layout.key(model_id, layout.graph(graph.stage)), pack(graph.to_json()))
+        self._blobs.put(layout.key(model_id, layout.graph(graph.stage)), graph.packed)
 
     def keep(self, model_id: str, stage: str, packed: bytes) -> None:
         """Stores what a worker made. It is never replaced: a shared link must show what its sender saw."""
@@ -47,18 +48,23 @@ class Stages:
     def can_be_made(self, model_id: str, stage: str) -> bool:
         return stage in stage_kinds() and self._records.has_program(model_id)
 
-    def content(self, model_id: str, stage: str) -> tuple[bytes, bytes]:
-        """A stage's document, packed and unpacked. A damaged one is set aside, so that it can be made again."""
+    def packed(self, model_id: str, stage: str) -> PackedGraph:
+        """To be opened under `Capped.run`. A damaged stage is set aside, so that it can be made again."""
         self.require_ready(model_id, stage)
         key = layout.key(model_id, layout.graph(stage))
-        packed = self._blobs.get(key) or b""
         try:
-            return packed, unpack(packed, f"{stage} stage")
+            return PackedGraph(stage, verify(self._blobs.get(key), f"{stage} stage"))
         except DamagedError as error:
             if self.can_be_made(model_id, stage):
                 self._jobs.fail(model_id, stage, str(error))
                 self._blobs.delete(key)
             raise
 
+    def content(self, model_id: str, stage: str) -> tuple[bytes, bytes]:
+        """A stage's document, packed and unpacked."""
+        packed = self.packed(model_id, stage).packed
+        return packed, unpack(packed, f"{stage} stage")
+
     def graph(self, model_id: str, stage: str) -> Graph:
-        return parse(Graph, self.content(model_id, stage)[1], f"{stage} stage")
+        """Parsed in this process, with no cap."""
+        return self.packed(model_id, stage).open()

@@ -1,20 +1,28 @@
 """The parts of the store, and a model as the whole that they make."""
 
+import contextlib
+from collections.abc import Sequence
+
+from fromnode.capped import Capped
+from fromnode.errors import DamagedError, StorageError
 from fromnode.old_names import OldStoreMethods
 from fromnode.storage import layout
 from fromnode.storage.blobs import Blobs
 from fromnode.storage.holds import MissingHolds
 from fromnode.storage.job_states import JobStates
+from fromnode.storage.packed import PackedModel, pack_model
 from fromnode.storage.quota import check_quota
 from fromnode.storage.records import Records
 from fromnode.storage.reports import Reports
 from fromnode.storage.stages import Stages
+from fromnode_graphs.errors import NotFoundError
 from fromnode_graphs.kinds import stage_kinds
 from fromnode_graphs.schema import Bundle, Model, Offer
 
 
 class Store(OldStoreMethods):
-    def __init__(self, blobs: Blobs, quota_bytes: float = 0) -> None:
+    def __init__(self, blobs: Blobs, quota_bytes: float = 0, capped: Capped | None = None) -> None:
+        self.capped = capped or Capped()
         self.blobs = blobs
         self.records = Records(blobs)
         self.jobs = JobStates(blobs)
@@ -24,15 +32,35 @@ class Store(OldStoreMethods):
         self._quota_bytes = quota_bytes
 
     def add(self, model: Model, bundle: Bundle, program: bytes | None) -> None:
-        """`model.stages` are those that the file itself holds. The record goes last: it makes the model exist."""
-        check_quota(self.blobs, self._quota_bytes)
-        if program is not None:
-            self.records.put_program(model.id, program)
-        for numbers in bundle.numbers:
-            self.reports.add(model.id, numbers)
-        for graph in bundle.graphs:
-            self.stages.put(model.id, graph)
-        self.records.put(model)
+        """`model.stages` are those that the file itself holds."""
+        self.add_packed([(model, pack_model(bundle, program))])
+
+    def add_packed(self, models: Sequence[tuple[Model, PackedModel]]) -> None:
+        """Stores all of them or none. One that is already there is repaired, whatever the quota, and keeps its name."""
+        new = [model.id for model, _ in models if not self.records.has(model.id)]
+        if new:
+            check_quota(self.blobs, self._quota_bytes)
+        try:
+            for model, content in models:
+                self._put_content(model.id, content)
+            # The records go last: they make the models exist.
+            for model, _ in models:
+                with contextlib.suppress(NotFoundError, DamagedError):
+                    model = model.model_copy(update={"name": self.records.get(model.id).name})
+                self.records.put(model)
+        except StorageError:
+            for model_id in new:
+                with contextlib.suppress(StorageError):
+                    self.delete(model_id)
+            raise
+
+    def _put_content(self, model_id: str, content: PackedModel) -> None:
+        if content.program is not None:
+            self.records.put_program(model_id, content.program)
+        for numbers in content.numbers:
+            self.reports.put(model_id, numbers)
+        for graph in content.graphs:
+            self.stages.put(model_id, graph)
 
     def model(self, model_id: str) -> Model:
         return self.with_states(self.records.get(model_id))

@@ -6,35 +6,40 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
 from fromnode.page.standalone import standalone_page, stored_documents
-from fromnode.web.routes import CurrentService, respond
-from fromnode_graphs.expand import Stage, expand
-from fromnode_graphs.handles import lost_its_handles
+from fromnode.storage.derived import expanded_json, lineage_json, links_json
+from fromnode.storage.packing import unpack
+from fromnode.web.routes import CurrentService
+from fromnode_graphs.expand import Stage
 from fromnode_graphs.schema import Graph, Lineage, Links
 
 router = APIRouter(prefix="/api/models/{id}")
 
 
+def _json(content: bytes) -> Response:
+    return Response(content, media_type="application/json")
+
+
 @router.get("/stages/{stage}", response_model=Stage)
 def get_stage(service: CurrentService, id: str, stage: str) -> Response:
     """Every node of a stage, each with its stack trace and its whole chain."""
-    graph = service.store.stages.graph(id, stage)
-    states = service.store.model(id).stages
-    child = next((state for state in states if state.parent == stage and state.status == "ready"), None)
-    earlier = [graph]
-    while earlier[-1].parent:
-        earlier.append(service.store.stages.graph(id, earlier[-1].parent))
-    later = service.store.stages.graph(id, child.id) if child else None
-    carried = later.parent_handles if later and not lost_its_handles(later) else {}
-    return respond(expand(graph, carried, earlier[1:]))
+    stages = service.store.stages
+    line = [stages.packed(id, stage)]
+    states = {state.id: state for state in service.store.model(id).stages}
+    while parent := states[line[-1].stage].parent:
+        line.append(stages.packed(id, parent))
+    child = next(
+        (stages.packed(id, it.id) for it in states.values() if it.parent == stage and it.status == "ready"), None
+    )
+    return _json(service.capped.run(expanded_json, line, child))
 
 
 @router.get("/stages/{stage}/graph", response_model=Graph)
 def get_graph(service: CurrentService, request: Request, id: str, stage: str) -> Response:
     """The same stage as stored: several times smaller, with shared tables and its links."""
-    packed, content = service.store.stages.content(id, stage)
+    packed = service.store.stages.packed(id, stage).packed
     if "gzip" in request.headers.get("accept-encoding", ""):
         return Response(packed, media_type="application/json", headers={"Content-Encoding": "gzip"})
-    return Response(content, media_type="application/json")
+    return _json(unpack(packed, f"{stage} stage"))
 
 
 @router.get("/links", response_model=Links)
@@ -42,13 +47,13 @@ def get_links(
     service: CurrentService, id: str, origins: Annotated[str, Query(alias="from")] = "exported", to: str = "edge"
 ) -> Response:
     """Each node of `to` with its origin in `from`. A node with no known origin has no link."""
-    return respond(Links(links=service.ancestries.of(id, origins, to).links(origins, to)))
+    return _json(service.capped.run(links_json, service.ancestries.of(id, origins, to), origins, to))
 
 
 @router.get("/lineage", response_model=Lineage)
 def get_lineage(service: CurrentService, id: str, stage: str, node: str) -> Response:
     """A node's provenance across stages, and its dataflow inside its own."""
-    return respond(service.ancestries.of(id, stage).lineage(stage, node))
+    return _json(service.capped.run(lineage_json, service.ancestries.of(id, stage), stage, node))
 
 
 @router.get("/standalone", response_class=HTMLResponse)

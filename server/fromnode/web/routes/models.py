@@ -25,7 +25,7 @@ def list_models(service: CurrentService, limit: Annotated[int, Query(ge=1, le=10
 
 
 class Rename(BaseModel):
-    name: str = Field(min_length=1, max_length=200)
+    name: str = Field(max_length=200)
 
 
 @router.patch("/{id}", response_model=Model)

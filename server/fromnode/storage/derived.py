@@ -1,0 +1,38 @@
+"""What is worked out from stored graphs. Each function is pure, so that `Capped.run` can take it."""
+
+from collections.abc import Sequence
+
+from fromnode.storage.packed import PackedGraph, PackedModel, pack_model
+from fromnode_graphs.allowance import spend
+from fromnode_graphs.expand import expand
+from fromnode_graphs.handles import lost_its_handles
+from fromnode_graphs.lineage import Ancestry
+from fromnode_graphs.pairs.pair import pair_graphs
+from fromnode_graphs.schema import Links
+
+
+def expanded_json(line: Sequence[PackedGraph], child: PackedGraph | None) -> bytes:
+    """`line` is the stage, its parent, and so on."""
+    graph, *earlier = (packed.open() for packed in line)
+    # At worst each node repeats all of the shared tables.
+    spend(len(graph.nodes) * sum(packed.size for packed in line))
+    later = child and child.open()
+    carried = later.parent_handles if later and not lost_its_handles(later) else {}
+    return expand(graph, carried, earlier).to_json()
+
+
+def paired(first: PackedGraph, second: PackedGraph) -> tuple[PackedModel, bool]:
+    bundle, swapped = pair_graphs(first.open(), second.open())
+    return pack_model(bundle, None), swapped
+
+
+def ancestry_of(graphs: Sequence[PackedGraph]) -> Ancestry:
+    return Ancestry(packed.open() for packed in graphs)
+
+
+def links_json(ancestry: Ancestry, origin_stage: str, node_stage: str) -> bytes:
+    return Links(links=ancestry.links(origin_stage, node_stage)).to_json()
+
+
+def lineage_json(ancestry: Ancestry, stage: str, node: str) -> bytes:
+    return ancestry.lineage(stage, node).to_json()

@@ -1,0 +1,73 @@
+"""What a second upload, a quota, a full queue and a rename do to the models that a server keeps."""
+
+import json
+
+import pytest
+
+from tests.support import large
+from tests.support.server import Server, frozen_worker, wait_for
+
+
+def recording(tag):
+    return large.recorded(large.recording(2, 3, tag))
+
+
+def listed(server):
+    return [model["id"] for model in server.http.get("/api/models").json()["models"]]
+
+
+@pytest.fixture(scope="module")
+def own(tmp_path_factory):
+    flags = ("--workers", 1, "--max-queue", 1)
+    with Server(tmp_path_factory.mktemp("own"), *flags) as server, frozen_worker(server.process):
+        yield server
+
+
+def test_new_upload_of_an_unchanged_graph_renews_it(tmp_path):
+    with Server(tmp_path, "--expire-days", 1) as server:
+        renewed, forgotten = server.upload(recording("a")), server.upload(recording("b"))
+        # Models are gone through newest first, so the renewed one has had its turn once the other is gone.
+        for model_id, created in ((renewed, 2), (forgotten, 1)):
+            folder = tmp_path / "models" / model_id
+            (folder / "renewed").write_text(str(created))
+            record = json.loads((folder / "model.json").read_text())
+            (folder / "model.json").write_text(json.dumps(record | {"created": created}))
+        assert server.post(recording("a")).status_code == 200
+    with Server(tmp_path, "--expire-days", 1) as server:
+        wait_for(lambda: forgotten not in listed(server), 30)
+        assert listed(server) == [renewed]
+
+
+def test_full_queue_takes_a_model_that_is_finished(own):
+    archive = large.archive_of(large.chain(2))
+    finished = own.upload(archive)
+    stages = own.data_dir / "models" / finished / "stages"
+    (stages / "edge.json.gz").write_bytes((stages / "exported.json.gz").read_bytes())
+    own.upload(large.archive_of(large.chain(3)))
+    assert own.post(large.archive_of(large.chain(4))).status_code == 429
+    assert (own.post(archive).status_code, own.post(recording("finished")).status_code) == (200, 201)
+
+
+def test_archive_is_stored_whole_or_not_at_all(tmp_path):
+    with Server(tmp_path, "--quota-gib", 1e-7, "--workers", 1) as server, frozen_worker(server.process):
+        assert (server.post(large.archive_of(large.chain(1), "{}")).status_code, listed(server)) == (422, [])
+        crossing = server.post(large.archive_of(*map(large.chain, (1, 2, 3))))
+        assert (crossing.status_code, len(listed(server))) == (201, 3)
+        beyond = server.post(large.archive_of(*map(large.chain, (4, 5))))
+        assert (beyond.status_code, len(listed(server))) == (507, 3)
+
+
+def test_repair_keeps_the_name(own):
+    model_id = own.upload(recording("repaired"), "first.zip")
+    own.http.patch(f"/api/models/{model_id}", json={"name": "Release 3"}).raise_for_status()
+    (own.data_dir / "models" / model_id / "stages/s1.json.gz").write_bytes(b"damaged")
+    assert own.post(recording("repaired"), "second.zip").json()["name"] == "Release 3"
+    assert len(own.nodes(model_id, "s1")) == 3
+
+
+@pytest.mark.parametrize("name", ["", "  ", "\t\u200b"])
+def test_blank_name_is_refused(own, name):
+    model_id = own.upload(recording("named"), "kept.zip")
+    response = own.http.patch(f"/api/models/{model_id}", json={"name": name})
+    assert (response.status_code, "blank" in response.json()["detail"]) == (422, True)
+    assert own.get(model_id)["name"] == "kept.zip"
