@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 CONSTRAINTS ?= constraints.txt
+FUZZ_SECONDS ?= 600
 BIN := $(VENV)/bin
 
 .PHONY: run test test-large test-newest fuzz bench lint format
@@ -20,9 +21,8 @@ test-newest:
 	$(MAKE) test VENV=.venv-newest CONSTRAINTS=constraints-newest.txt
 
 fuzz: $(VENV)/.dev node_modules/.installed
-	$(BIN)/python -m tests.fuzz.readers archive 600
-	$(BIN)/python -m tests.fuzz.readers expression 600
-	node tests/fuzz/zip.js 600
+	$(BIN)/python -m tests.fuzz.readers $(FUZZ_SECONDS)
+	ulimit -d 1048576 && node tests/fuzz/zip.js $(FUZZ_SECONDS)
 	FROMNODE_API_EXAMPLES=500 FROMNODE_KILLS=20 $(BIN)/pytest tests/fuzz tests/server/test_recovery.py
 
 bench: $(VENV)/.dev $(VENV)/.chromium

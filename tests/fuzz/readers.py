@@ -1,31 +1,42 @@
-"""Mutation fuzzers for what reads a file: python -m tests.fuzz.readers archive|expression SECONDS [SEED]
+"""Mutation fuzzers for what reads a file: python -m tests.fuzz.readers SECONDS [READER ...] [--seed N]
 
-A round passes if it gives a result or a BadInputError, in bounded time.
+A round passes if it gives a result or a BadInputError, in bounded time and memory.
+To add a reader, add its round to ROUNDS.
 """
 
+import argparse
 import ast
 import contextlib
 import faulthandler
+import functools
 import io
 import json
 import random
-import sys
+import resource
 import time
 import zipfile
 from pathlib import Path
+
+import psutil
 
 from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.expand import expand
 from fromnode_graphs.lineage import Ancestry
 from fromnode_graphs.read import expressions
+from fromnode_graphs.read.archive import read_entries
+from fromnode_graphs.read.table import read_table
 from fromnode_graphs.read.upload import find_members
-from fromnode_graphs.schema import Graph
+from fromnode_graphs.schema import Graph, Numbers
 from tests.support.archives import entries_of, zipped
 
-BUNDLES = [path.read_bytes() for path in sorted((Path(__file__).parents[1] / "samples").glob("*/*.zip"))]
+CAP_BYTES = 256 * 2**20
+SAMPLES = Path(__file__).parents[1] / "samples"
+RECORDINGS = [path.read_bytes() for path in sorted(SAMPLES.glob("*.fromnode"))]
+BUNDLES = [path.read_bytes() for path in sorted(SAMPLES.glob("*/*.zip"))]
 ARCHIVES = [inner for bundle in BUNDLES for name, inner in entries_of(bundle).items() if name.endswith(".pt2")]
 ODD_VALUES = [None, True, -1, 2**70, 1e999, "", "a/b", "\ud800", ";,;", "٣", "x" * 999, [], {}, [[]], {"as_new": 1}]
 ODD_TEXTS = ['[["a"]]', '[{"name":"\\ud800","target":"","graph_id":1}]', "[" * 2000, '[{"from_node":3}]', "null"]
+ODD_CELLS = ["1,5", "1.234,5", "12 ms", "5%", "nan", "-inf", "9" * 5000, '"', '"a\nb"', "[1, 2]", "(1,", "\0", "²"]
 WORDS = [
     *("s0", "u1", "2", "-1", "1e999", "9" * 99, "'s0'", "'1.5'", "True", "oo", "x", "lambda", "__import__", "f'{1}'"),
     *(
@@ -112,15 +123,62 @@ def mutated_archive(rng):
     return zipped({name: change(text, rng) for name, text in graphs.items()}, zipfile.ZIP_STORED)
 
 
-def archive_round(rng):
-    for member in find_members(io.BytesIO(mutated_archive(rng))):
+def read_and_use(archive):
+    """What a reader accepts, everything that is worked out from it must take too."""
+    for member in find_members(io.BytesIO(archive)):
         graphs = [Graph.model_validate_json(graph.to_json()) for graph in member.read().graphs]
-        for graph in graphs:
+        ancestry = Ancestry(graphs)
+        for at, graph in enumerate(graphs):
             ids = {node.id for node in graph.nodes}
             assert len(ids) == len(graph.nodes)
             assert all(used in ids for node in graph.nodes for used in (*node.inputs, *(node.bound or ())))
-            expand(graph, {}).to_json()
-            Ancestry(graphs).lineage(graph.stage, graph.nodes[-1].id)
+            expand(graph, {}, graphs[:at]).to_json()
+            ancestry.lineage(graph.stage, graph.nodes[-1].id)
+            ancestry.links(graphs[0].stage, graph.stage)
+
+
+def with_an_entry_changed(archive, rng):
+    entries = {entry.path: entry.content for entry in read_entries(io.BytesIO(archive))}
+    name = rng.choice(list(entries))
+    if rng.random() < 0.03:
+        del entries[name]
+    else:
+        is_tree = entries[name].startswith(b"{")
+        entries[name] = (reworded if is_tree and rng.random() < 0.9 else garbled)(entries[name], rng)
+    return zipped(entries, zipfile.ZIP_STORED)
+
+
+@functools.cache
+def etrecords():
+    from tests.support.records import etrecord
+
+    return [etrecord(forward="conv"), etrecord(forward="nested_cond", other="conv")]
+
+
+@functools.cache
+def recorded_graphs():
+    return find_members(io.BytesIO(RECORDINGS[0]))[0].read().graphs
+
+
+def table_round(rng):
+    graphs = recorded_graphs()
+    key = rng.choice(("node", "debug_handle", "name", ""))
+    nodes = rng.choices(rng.choice(graphs).nodes, k=rng.randint(1, 8))
+    rows = [[key, "ms", "calls"]]
+    rows += [[node.debug_handle if key == "debug_handle" else node.name, rng.random(), 3] for node in nodes]
+    for _ in range(rng.choice((0, 1, 3))):
+        rng.choice(rows)[rng.randrange(3)] = rng.choice(ODD_VALUES + ODD_CELLS)
+    if rng.random() < 0.3:
+        text = json.dumps(rng.choice((rows, [dict(zip(map(str, rows[0]), row, strict=True)) for row in rows[1:]])))
+        text = reworded(text, rng) if rng.random() < 0.5 and len(rows) > 2 else text
+    else:
+        mark = rng.choice(",;\t|")
+        text = rng.choice(("\n", "\r\n", "\r")).join(mark.join(map(str, row)) for row in rows)
+    content = text.encode(rng.choice(("utf-8", "utf-8", "utf-8-sig", "utf-16", "cp1252")), "replace")
+    numbers = read_table(garbled(content, rng) if rng.random() < 0.3 else content, "table", graphs)
+    numbers = Numbers.model_validate_json(numbers.to_json())
+    ids = {node.id for graph in graphs if graph.stage == numbers.stage for node in graph.nodes}
+    assert all(row.node in ids and len(row.values) == len(numbers.columns) for row in numbers.rows)
 
 
 def _expression(rng, depth):
@@ -139,7 +197,13 @@ def expression_round(rng):
         assert getattr(part, "id", "") not in ("eval", "__import__", "x"), text
 
 
-ROUNDS = {"archive": archive_round, "expression": expression_round}
+ROUNDS = {
+    "archive": lambda rng: read_and_use(mutated_archive(rng)),
+    "expression": expression_round,
+    "recording": lambda rng: read_and_use(with_an_entry_changed(rng.choice(RECORDINGS), rng)),
+    "table": table_round,
+    "etrecord": lambda rng: read_and_use(with_an_entry_changed(rng.choice(etrecords()), rng)),
+}
 
 
 def accepts(target, seed):
@@ -154,12 +218,26 @@ def accepts(target, seed):
     return True
 
 
-if __name__ == "__main__":
-    first = int(sys.argv[3]) if len(sys.argv) > 3 else 0
-    end, rounds, accepted = time.monotonic() + float(sys.argv[2]), 0, 0
+def fuzz(target, seconds, first):
+    # The first round makes the samples, which can import torch. The cap is on what the others add to that.
+    resource.setrlimit(resource.RLIMIT_DATA, (resource.RLIM_INFINITY,) * 2)
+    accepted, rounds = accepts(target, first), 1
+    resource.setrlimit(resource.RLIMIT_DATA, (psutil.Process().memory_info().data + CAP_BYTES, resource.RLIM_INFINITY))
+    end = time.monotonic() + seconds
     while time.monotonic() < end:
-        if rounds % 100 == 0:
+        if rounds % 100 == 1:
             faulthandler.dump_traceback_later(60, exit=True)
-        accepted += accepts(sys.argv[1], first + rounds)
+        accepted += accepts(target, first + rounds)
         rounds += 1
-    print(f"{sys.argv[1]}: {rounds} rounds, {accepted} accepted, no crash or hang")
+    faulthandler.cancel_dump_traceback_later()
+    print(f"{target}: {rounds} rounds, {accepted} accepted, no crash or hang", flush=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser()
+    parser.add_argument("seconds", type=float, help="for each reader")
+    parser.add_argument("readers", nargs="*", help=f"of {', '.join(ROUNDS)}; all by default")
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    for reader in options.readers or ROUNDS:
+        fuzz(reader, options.seconds, options.seed)

@@ -7,13 +7,14 @@ from pathlib import Path
 
 import pytest
 
-from tests.fuzz.readers import accepts
+from tests.fuzz.readers import ROUNDS, accepts
 from tests.support.archives import sample
 from tests.support.server import Server
 
 
-@pytest.mark.parametrize(("target", "rounds"), [("archive", 1200), ("expression", 5000)])
-def test_reader_accepts_or_refuses_but_never_crashes(target, rounds):
+@pytest.mark.parametrize("target", ROUNDS)
+def test_reader_accepts_or_refuses_but_never_crashes(target):
+    rounds = {"archive": 1200, "expression": 5000}.get(target, 200)
     assert {accepts(target, seed) for seed in range(rounds)} == {True, False}
 
 
