@@ -48,6 +48,13 @@ def test_graph_of_gpt2s_size_starts_no_process_and_a_larger_one_does(tight):
     assert tight.nodes(model_id, "exported")["n5000"]["inputs"] == ["n4999"]
 
 
+def test_page_of_a_large_model_is_made_in_a_process(tight):
+    model_id = tight.upload(large.recorded(large.recording(1, 3).replace("aten.add", "a" * 6_000_000)))
+    before = time_in_readers(tight)
+    assert "stages/s0/graph" in tight.http.get(f"/api/models/{model_id}/standalone").text
+    assert time_in_readers(tight) > before
+
+
 SWELLING = {
     "empty nodes": (lambda: large.archive_of(large.program(["{}"] * 10**6)), 422, "damaged"),
     "empty recorded nodes": (

@@ -40,6 +40,7 @@ def main(parent: int, cap: int) -> None:
     gc.disable()
     with os.fdopen(os.dup(1), "r+b") as exchange:
         os.dup2(2, 1)
+        answer: tuple[object, Exception | None]
         try:
             function, arguments = pickle.load(exchange)
             if any(argument is ... for argument in arguments):

@@ -4,15 +4,16 @@ import gzip
 from collections.abc import Sequence
 from pathlib import Path
 
+from fromnode.storage.derived import link_ends
+from fromnode.storage.packed import program_ids
 from fromnode.storage.store import Store
 from fromnode_graphs.errors import BadInputError
-from fromnode_graphs.read.upload import find_members
 from fromnode_graphs.schema import Numbers
 
 
-def _ids_in(path: Path) -> set[str]:
+def _ids_in(store: Store, path: Path) -> set[str]:
     with path.open("rb") as file:
-        return {member.id for member in find_members(file) if member.program}
+        return store.capped.run(program_ids, file)
 
 
 def measuring_order(store: Store, model_id: str, paths: Sequence[Path], inputs: str) -> dict[str, str]:
@@ -20,7 +21,7 @@ def measuring_order(store: Store, model_id: str, paths: Sequence[Path], inputs: 
     model = store.records.get(model_id)
     if not model.files and not store.records.has_program(model_id):
         raise BadInputError("An ETRecord or a recording cannot be measured; open the .pt2 itself and measure that.")
-    held = {member: path for path in paths for member in _ids_in(path)}
+    held = {member: path for path in paths for member in _ids_in(store, path)}
     # Links are not resolved, since the report names each file as the user does.
     order = {"inputs": inputs if inputs in ("example", "random") else str(Path(inputs).absolute())}
     for role, wanted in zip(("first", "second"), model.files or [model.id], strict=False):
@@ -36,7 +37,7 @@ def measuring_order(store: Store, model_id: str, paths: Sequence[Path], inputs: 
 def checked_report(store: Store, model_id: str, packed: bytes) -> Numbers:
     numbers = Numbers.model_validate_json(gzip.decompress(packed))
     if not store.records.get(model_id).files:
-        stored = {(link.node, link.origin) for link in store.stages.graph(model_id, "edge").links}
+        stored = store.capped.run(link_ends, store.stages.packed(model_id, "edge"))
         if not all((row.node, row.against) in stored for row in numbers.rows):
             raise BadInputError(
                 "The stored edge graph is from other library versions; delete the model and upload it again."

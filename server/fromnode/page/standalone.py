@@ -9,7 +9,9 @@ from collections.abc import Mapping
 
 from fromnode.page.assets import WORKER_ADDRESS, joined_script, joined_styles
 from fromnode.page.homes import without_home
+from fromnode.storage.packed import PackedGraph
 from fromnode.storage.store import Store
+from fromnode_graphs.allowance import spend
 from fromnode_graphs.schema import Model
 
 
@@ -32,17 +34,37 @@ def _head() -> str:
     )
 
 
-def stored_documents(store: Store, model_id: str) -> tuple[Model, dict[str, bytes]]:
-    """A model as it can be saved, and the documents that its page reads, by route."""
+def _stored(store: Store, model_id: str) -> tuple[Model, dict[str, bytes], list[PackedGraph]]:
     model = store.model(model_id)
     model.available, model.siblings, model.files, model.measurement, model.shared = [], [], None, None, None
     documents = {f"numbers/{name}": store.reports.content(model_id, name) for name in model.numbers}
+    graphs = []
     for stage in model.stages:
         if stage.status == "ready":
-            documents[f"stages/{stage.id}/graph"] = store.stages.content(model_id, stage.id)[1]
+            graphs.append(store.stages.packed(model_id, stage.id))
         elif stage.status != "failed":
             stage.status, stage.error = "failed", "It was not ready when this file was saved; save the file again."
-    return model, documents
+    return model, documents, graphs
+
+
+def _by_route(graphs: list[PackedGraph]) -> dict[str, bytes]:
+    return {f"stages/{graph.stage}/graph": graph.content() for graph in graphs}
+
+
+def stored_documents(store: Store, model_id: str) -> tuple[Model, dict[str, bytes]]:
+    """A model as it can be saved, and the documents that its page reads, by route."""
+    model, reports, graphs = _stored(store, model_id)
+    return model, reports | _by_route(graphs)
+
+
+def _page_of(model: Model, reports: dict[str, bytes], graphs: list[PackedGraph], view: str) -> str:
+    spend(4 * sum(map(len, reports.values())))
+    return standalone_page(model, reports | _by_route(graphs), view)
+
+
+def stored_page(store: Store, model_id: str, view: str) -> str:
+    """The page of a stored model, made under the cap."""
+    return store.capped.run(_page_of, *_stored(store, model_id), view)
 
 
 def standalone_page(model: Model, documents: Mapping[str, bytes], view: str = "") -> str:

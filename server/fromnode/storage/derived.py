@@ -8,7 +8,7 @@ from fromnode_graphs.expand import expand
 from fromnode_graphs.handles import lost_its_handles
 from fromnode_graphs.lineage import Ancestry
 from fromnode_graphs.pairs.pair import pair_graphs
-from fromnode_graphs.schema import Links
+from fromnode_graphs.schema import Content, Links
 
 
 def expanded_json(line: Sequence[PackedGraph], child: PackedGraph | None) -> bytes:
@@ -24,6 +24,14 @@ def expanded_json(line: Sequence[PackedGraph], child: PackedGraph | None) -> byt
 def paired(first: PackedGraph, second: PackedGraph) -> tuple[PackedModel, bool]:
     bundle, swapped = pair_graphs(first.open(), second.open())
     return pack_model(bundle, None), swapped
+
+
+def holds_of(graph: PackedGraph) -> list[Content]:
+    return graph.open().holds()
+
+
+def link_ends(graph: PackedGraph) -> set[tuple[str, str]]:
+    return {(link.node, link.origin) for link in graph.open().links}
 
 
 def ancestry_of(graphs: Sequence[PackedGraph]) -> Ancestry:

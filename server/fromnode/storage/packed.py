@@ -21,9 +21,12 @@ class PackedGraph:
         """Of its JSON, as gzip's last four bytes give it."""
         return int.from_bytes(self.packed[-4:], "little")
 
-    def open(self) -> Graph:
+    def content(self) -> bytes:
         spend(2 * self.size)
-        content = unpack(self.packed, f"{self.stage} stage")
+        return unpack(self.packed, f"{self.stage} stage")
+
+    def open(self) -> Graph:
+        content = self.content()
         spend_on_json(content)
         return parse(Graph, content, f"{self.stage} stage")
 
@@ -56,6 +59,11 @@ def pack_model(bundle: Bundle, program: bytes | None) -> PackedModel:
         numbers=[numbers.to_json() for numbers in bundle.numbers],
         program=None if program is None else pack(program),
     )
+
+
+def program_ids(file: IO[bytes]) -> set[str]:
+    """The ids of the file's models from which stages can be made."""
+    return {member.id for member in find_members(file) if member.program}
 
 
 def read_upload(file: IO[bytes], stored: Container[str]) -> list[Uploaded]:

@@ -5,7 +5,7 @@ from fromnode.storage import layout
 from fromnode.storage.blobs import Blobs
 from fromnode.storage.job_states import JobStates
 from fromnode.storage.packed import PackedGraph
-from fromnode.storage.packing import unpack, verify
+from fromnode.storage.packing import verify
 from fromnode.storage.records import Records
 from fromnode_graphs.errors import NotFoundError, NotReadyError, quoted
 from fromnode_graphs.kinds import stage_kinds
@@ -62,8 +62,8 @@ class Stages:
 
     def content(self, model_id: str, stage: str) -> tuple[bytes, bytes]:
         """A stage's document, packed and unpacked."""
-        packed = self.packed(model_id, stage).packed
-        return packed, unpack(packed, f"{stage} stage")
+        graph = self.packed(model_id, stage)
+        return graph.packed, graph.content()
 
     def graph(self, model_id: str, stage: str) -> Graph:
         """Parsed in this process, with no cap."""

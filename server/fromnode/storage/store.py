@@ -28,7 +28,7 @@ class Store(OldStoreMethods):
         self.jobs = JobStates(blobs)
         self.stages = Stages(blobs, self.records, self.jobs)
         self.reports = Reports(blobs, self.records, quota_bytes)
-        self._missing_holds = MissingHolds(blobs, self.stages)
+        self._missing_holds = MissingHolds(blobs, self.stages, self.capped)
         self._quota_bytes = quota_bytes
 
     def add(self, model: Model, bundle: Bundle, program: bytes | None) -> None:

@@ -5,9 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
-from fromnode.page.standalone import standalone_page, stored_documents
+from fromnode.page.standalone import stored_page
 from fromnode.storage.derived import expanded_json, lineage_json, links_json
-from fromnode.storage.packing import unpack
 from fromnode.web.routes import CurrentService
 from fromnode_graphs.expand import Stage
 from fromnode_graphs.schema import Graph, Lineage, Links
@@ -36,10 +35,10 @@ def get_stage(service: CurrentService, id: str, stage: str) -> Response:
 @router.get("/stages/{stage}/graph", response_model=Graph)
 def get_graph(service: CurrentService, request: Request, id: str, stage: str) -> Response:
     """The same stage as stored: several times smaller, with shared tables and its links."""
-    packed = service.store.stages.packed(id, stage).packed
+    graph = service.store.stages.packed(id, stage)
     if "gzip" in request.headers.get("accept-encoding", ""):
-        return Response(packed, media_type="application/json", headers={"Content-Encoding": "gzip"})
-    return _json(unpack(packed, f"{stage} stage"))
+        return Response(graph.packed, media_type="application/json", headers={"Content-Encoding": "gzip"})
+    return _json(graph.content())
 
 
 @router.get("/links", response_model=Links)
@@ -59,5 +58,5 @@ def get_lineage(service: CurrentService, id: str, stage: str, node: str) -> Resp
 @router.get("/standalone", response_class=HTMLResponse)
 def get_standalone(service: CurrentService, id: str, view: str = "") -> Response:
     """One HTML file that holds the viewer and every ready stage. `view` is the fragment of a view link."""
-    page = standalone_page(*stored_documents(service.store, id), view)
+    page = stored_page(service.store, id, view)
     return HTMLResponse(page, headers={"Content-Disposition": 'attachment; filename="fromnode.html"'})
