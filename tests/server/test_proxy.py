@@ -80,7 +80,9 @@ def test_browser_lets_no_other_site_speak_as_the_page(new_page, server, tmp_path
     with nginx(tmp_path, port, "location / { default_type text/html; return 200 other; }"):
         page = new_page()
         page.goto(f"http://127.0.0.1:{port}/")
-        send = "url => fetch(url + '/api/models', {headers: {'Fromnode-Page': url}}).then(() => 'read', () => 'refused')"
+        send = (
+            "url => fetch(url + '/api/models', {headers: {'Fromnode-Page': url}}).then(() => 'read', () => 'refused')"
+        )
         assert page.evaluate(send, server.url) == "refused"
     new_page.errors.clear()
     assert server.http.get("/api/models").json() == before

@@ -82,7 +82,9 @@ class RedisQueue(StageQueue):
         except RedisError:
             raise QueueStalledError("Redis does not answer; this job is kept, and starts once it is back.") from None
         if workers:
-            raise QueueStalledError("Every worker uses another store; start `fromnode worker` with this server's --store.")
+            raise QueueStalledError(
+                "Every worker uses another store; start `fromnode worker` with this server's --store."
+            )
         raise QueueStalledError("No worker is running; this job starts once someone runs `fromnode worker`.")
 
     def check(self) -> None:
