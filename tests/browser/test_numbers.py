@@ -8,9 +8,21 @@ from fromnode_graphs.read.bundle import write_bundle
 from fromnode_graphs.schema import Numbers
 from tests.support.archives import sample, save
 from tests.support.awkward import applied
-from tests.support.browser import box, choose_file, click, export, marked, open_standalone, ready, share, visit
+from tests.support.browser import (
+    assert_accessible,
+    box,
+    choose_file,
+    click,
+    export,
+    marked,
+    open_standalone,
+    ready,
+    share,
+    visit,
+)
 from tests.support.programs import then
 from tests.support.quantizing import files, with_damaged_scale
+from tests.support.tables import profile
 
 
 def as_files(*archives):
@@ -68,6 +80,39 @@ def test_own_numbers_follow_the_links_and_are_summed(page, new_page, server, pla
         expect(copy.get_by_role("table", name="By module").locator("td")).to_have_text(["first", "2", "33%"])
         expect(copy.get_by_role("table", name="By source line").locator("td")).to_contain_text(["programs.py", "6"])
         expect(copy.locator(".panel details")).to_have_text("1 row matched no nodeRow 5: <i>gone, 9")
+
+
+def test_table_goes_to_the_stage_on_screen(page, stalled):
+    visit(page, stalled, stalled.upload(profile("etrecord.bin")), "tab=numbers&left=edge&right=exported")
+    table = {"name": "both.csv", "mimeType": "text/csv", "buffer": b"node,ms\nx,1\n"}
+    page.get_by_label("A CSV or JSON").set_input_files(table)
+    expect(page.get_by_role("button", name="Edge 1 row", pressed=True)).to_be_visible()
+    page.get_by_role("button", name="Remove these numbers").click()
+    expect(page.get_by_text("Read as")).to_have_count(0)
+
+
+def test_table_is_asked_about_and_its_reading_changes_with_one_click(page, stalled):
+    model_id = stalled.upload(profile("etrecord.bin"))
+    visit(page, stalled, model_id, "tab=numbers")
+    table = b"<i>op;layer;ms\nrelu;linear;1,125\nrelu;relu;inf\nx;x;2\n"
+    page.get_by_label("A CSV or JSON").set_input_files({"name": "t.csv", "mimeType": "text/csv", "buffer": table})
+    page.get_by_role("group", name="Question").get_by_role("button", name="layer 3 nodes").click()
+    expect(box(page, "exported", "linear").locator(".badge")).to_have_text("1.125")
+    expect(page.get_by_role("group", name="Question")).to_be_hidden()
+    expect(page.get_by_role("table", name="First rows").locator("tr").nth(1)).to_have_text("linear1,1251.125")
+    expect(page.locator(".panel details").first).to_have_text(re.compile("1 cell left out.*Row 3: inf"))
+    assert_accessible(page)
+    page.get_by_role("button", name="Comma 1.125", pressed=True).wait_for()
+    page.get_by_role("button", name="Point 1125").click()
+    expect(box(page, "exported", "linear").locator(".badge")).to_have_text("1,125")
+    page.get_by_role("button", name="<i>op 2 nodes").click()
+    expect(box(page, "exported", "relu").locator(".badge")).to_have_text("1,125")
+    page.get_by_role("button", name="Edge 1 row").click()
+    expect(page.locator(".panel")).to_contain_text("2 rows matched no node")
+    assert len(stalled.get(model_id)["numbers"]) == 1
+    page.reload()
+    expect(page.locator(".panel dd")).to_have_text(["<i>op", "Edge", "Point", "Row 1"])
+    expect(page.locator(".panel")).to_contain_text("To change these, add the file again.")
 
 
 def test_two_exports_are_matched_and_never_called_provenance(page, new_page, stalled, tmp_path):

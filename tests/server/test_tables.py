@@ -3,8 +3,6 @@
 import json
 
 import pytest
-from executorch.devtools import Inspector
-from executorch.devtools.inspector import Event, EventBlock, PerfData
 
 from tests.support.archives import sample
 from tests.support.files import SAMPLES
@@ -32,9 +30,9 @@ FORMS = {
 }
 
 
-def attach(server, content):
+def attach(server, content, **options):
     return server.http.post(
-        f"/api/models/{server.lowered(sample('planted'))}/numbers", files={"file": ("t.csv", content)}
+        f"/api/models/{server.lowered(sample('planted'))}/numbers", files={"file": ("t.csv", content)}, data=options
     )
 
 
@@ -79,26 +77,33 @@ def test_older_recording_whose_handles_are_instruction_numbers_takes_no_table_of
     assert "lost its debug handles" in answer["detail"]
 
 
-def test_inspectors_own_table_is_read(server):
-    traces = {ADDMM: 'File "a.py", line 1, in f\n  x = {"k": 1}', "aten_permute_copy_default": None}
-    events = [
-        Event("native_call_addmm.out", PerfData([4.0]), stack_traces=traces),
-        Event("OPERATOR_CALL", PerfData([5.0]), stack_traces=traces),
-        Event("Method::execute", PerfData([9.0])),
+def test_question_is_answered_by_a_parameter(server):
+    table = f"a;b;1\n{ADDMM};{ERF};1.234\n".encode()
+    options = {"heading_row": 1}
+    for parameter, answer in (("key", "b"), ("decimal", ",")):
+        refusal = attach(server, table, **options)
+        assert (refusal.status_code, refusal.json()["question"]["parameter"]) == (422, parameter)
+        options[parameter] = answer
+    numbers = attach(server, table, **options).json()["numbers"]
+    assert (numbers["columns"], values(numbers), numbers["reading"]["key"]) == (["1"], {ERF: 1234}, "b")
+
+
+def test_stage_is_the_one_on_screen_unless_one_is_named(server):
+    def stage(**options):
+        return attach(server, b"node,ms\nx,1\n", **options).json()["numbers"]["stage"]
+
+    assert [stage(), stage(on_screen=["edge"]), stage(on_screen=["exported"], stage="edge")] == [
+        "exported",
+        "edge",
+        "edge",
     ]
-    inspector = Inspector.__new__(Inspector)
-    inspector.event_blocks = [EventBlock("Execute", events)]
-    numbers = attach(server, inspector.to_dataframe().to_csv().encode()).json()["numbers"]
-    assert values(numbers, numbers["columns"].index("avg (ms)")) == dict.fromkeys(traces, 2.0)
-    assert len(numbers["unmatched"]) == 2
 
 
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
         (f"node;ms\n{ADDMM};1.234\n", "Row 2 has '1.234'"),
-        (f"node,ms\n{ADDMM},1\n{ERF},2\nx,oops\n", "Row 4 has 'oops'"),
-        (f"node,ms\n{ADDMM},1 ms\n{ERF},2 us\n", "mixes units"),
+        (f"node,ms\n{ADDMM},1 ms\n{ERF},2 us\n", "mixed units"),
         ("a,b\n1,2\n", "No row names a node"),
         ('{"a": ', "malformed"),
     ],

@@ -18,7 +18,8 @@ export async function request(path, options) {
   });
   if (response.ok) return response;
   const problem = await response.json().catch(() => ({}));
-  throw new Error(problem.detail ?? `The server answered with status ${response.status}.`, { cause: response.status });
+  const sentence = problem.detail ?? `The server answered with status ${response.status}.`;
+  throw Object.assign(new Error(sentence, { cause: response.status }), { question: problem.question });
 }
 
 /** @param {string} path @param {RequestInit} [options] @returns {Promise<any>} */

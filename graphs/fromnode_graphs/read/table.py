@@ -1,163 +1,179 @@
 """The user's own numbers, keyed by node name or debug handle, as figures for the nodes of one stage."""
 
-import re
-from collections import defaultdict
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+import itertools
+import math
+from array import array
+from collections import Counter
+from collections.abc import Callable, Sequence
 
-from fromnode_graphs.errors import BadInputError
-from fromnode_graphs.handles import lost_its_handles
-from fromnode_graphs.read.cells import Cell, read_numbers, read_tables
-from fromnode_graphs.schema import Graph, Node, Numbers, Row
-from fromnode_graphs.targets import DELEGATE, GETITEM
-
-# ExecuTorch's Inspector names a row's nodes as the keys of a dict, such as its stack_traces.
-_DICT_KEY = re.compile(r"""(?:^\{|["'}l e], )["']([\w/]+)["']: """)
-_HANDLE = re.compile(r"handle", re.IGNORECASE)
-_NOT_A_MEASURE = re.compile(r"^$|^unnamed: \d+$|handle|identifier|^(id|index|#)$", re.IGNORECASE)
-# The Inspector times each op twice: as a kernel, and as the instruction around it.
-_WRAPPER_EVENT = "OPERATOR_CALL"
-_HEADER_ROWS = 30
-_MOST_COLUMNS = 200
+from fromnode_graphs.errors import quoted
+from fromnode_graphs.read.cells import Cell
+from fromnode_graphs.read.inspector import WRAPPER_EVENT, own_nodes
+from fromnode_graphs.read.keying import Keying, choose_key, choose_stage
+from fromnode_graphs.read.measures import Marks, choose_marks, find_measures
+from fromnode_graphs.read.naming import Naming
+from fromnode_graphs.read.sheet import EXAMPLES, Sheet, read_sheet, row_text, shortened
+from fromnode_graphs.read.spelling import END, Column, cells_of
+from fromnode_graphs.schema import DecimalMark, Graph, LeftOut, Numbers, Reading, ReadRow, Row
 
 Lookup = Callable[[Cell], list[str]]
 
-
-class _Keying(NamedTuple):
-    matched: int
-    rows: list[list[Cell]]
-    column: int
-    stage: str
-    lookup: Lookup
-    prefer_point: bool
+_Nodes = tuple[str, ...]
+_MOST_LISTED = 1000
+# No sum of smaller values overflows.
+_LARGEST = 1e300
 
 
-def _by_name(graph: Graph) -> Lookup:
-    ids = {node.id.lower(): node.id for node in graph.nodes}
-
-    def lookup(cell: Cell) -> list[str]:
-        text = str(cell).lower()
-        names = _DICT_KEY.findall(text) if text.startswith("{") else [text.lstrip("%'").removeprefix(f"{graph.stage}:")]
-        return [ids[name] for name in dict.fromkeys(names) if name in ids]
-
-    return lookup
-
-
-def _computes(node: Node) -> bool:
-    return node.op == "call_function" and node.target not in (GETITEM, DELEGATE)
-
-
-def _bearers(home: Graph, lowered: Graph | None) -> dict[str, list[str]]:
-    """The ops of `home` that each handle stands for: the origins of the lowered ops that carry it.
-
-    All ops of a `no_grad` region carry the handle of the region's node, which itself becomes nothing.
-    """
-    ops = {node.id: node for node in home.nodes if _computes(node)}
-    linked: dict[int | None, dict[str, None]] = defaultdict(dict)
-    if lowered:
-        handles = {node.id: node.debug_handle for node in lowered.nodes if _computes(node)}
-        for link in lowered.links:
-            if link.origin in ops:
-                linked[handles.get(link.node)][link.origin] = None
-    carried = defaultdict(list)
-    for node in ops.values():
-        carried[(lowered.parent_handles if lowered else {}).get(node.id, node.debug_handle)].append(node.id)
-    return {str(handle): list(nodes) for handle, nodes in {**carried, **linked}.items() if handle}
+def _nodes_of_rows(sheet: Sheet, keying: Keying, graph: Graph) -> tuple[list[_Nodes], set[int]]:
+    """The nodes of each row, and the rows that only repeat the time of another."""
+    found = list(map(keying.nodes_of.get, sheet.cells(keying.column), itertools.repeat(())))
+    repeats: set[int] = set()
+    for column, runs in enumerate(sheet.columns):
+        if any(WRAPPER_EVENT in run for run in runs):
+            repeats.update(row for row, cell in enumerate(sheet.cells(column)) if cell.strip() == WRAPPER_EVENT)
+    for row in repeats:
+        found[row] = ()
+    if "event_name" in sheet.names:
+        found = own_nodes(found, sheet.cells(sheet.names.index("event_name")), graph)
+    return found, repeats
 
 
-def _by_handle(graphs: list[Graph]) -> tuple[str, Lookup]:
-    """Several edge ops share a handle, so handles are put on the graph that the first stage with any was made from."""
-    lowered = next((graph for graph in graphs if any(graph.parent_handles.values())), None)
-    home = next((graph for graph in graphs if lowered and graph.stage == lowered.parent), graphs[0])
-    bearers = {} if any(map(lost_its_handles, graphs)) else _bearers(home, lowered)
+def _other_rows(sheet: Sheet, matched: list[bytes], repeats: set[int]) -> tuple[list[str], int]:
+    """The first rows that name no node, and how many there are. Blank rows are none."""
+    listed: list[str] = []
+    count = start = 0
+    for index, mask in enumerate(matched):
+        if not all(mask):
+            rows = zip(mask, zip(*(cells_of(runs[index]) for runs in sheet.columns), strict=True), strict=True)
+            for row, (is_matched, cells) in enumerate(rows, start):
+                if not is_matched and row not in repeats and "".join(cells).strip():
+                    count += 1
+                    if count <= _MOST_LISTED:
+                        listed.append(row_text(sheet.first_row + row, cells))
+        start += len(mask)
+    return listed, count
 
-    def lookup(cell: Cell) -> list[str]:
-        text = re.sub(r"\.0+\b", "", str(cell))
-        return (
-            [name for handle in re.findall(r"\d+", text) for name in bearers.get(handle, ())]
-            if re.fullmatch(r"[\d\s,;()\[\]]+", text)
-            else []
+
+def _sum_up(
+    name: str, column: Column, mark: DecimalMark, keys: list[_Nodes], row_numbers: Sequence[int]
+) -> tuple[dict[str, float], list[LeftOut]]:
+    """Each node's sum of one column, and the cells that gave it nothing."""
+    sums: dict[_Nodes, float] = {}
+    examples: list[str] = []
+    count = start = 0
+    for index, run in enumerate(column.runs):
+        values = column.values(index, mark)
+        is_whole = True
+        for nodes, value in zip(keys[start : start + len(values)], values, strict=True):
+            if abs(value) < _LARGEST:
+                sums[nodes] = sums.get(nodes, 0) + value
+            else:
+                is_whole = False
+        for row, (cell, value) in enumerate(() if is_whole else zip(cells_of(run), values, strict=True), start):
+            if not abs(value) < _LARGEST and cell.strip():
+                count += 1
+                if count <= EXAMPLES:
+                    examples.append(row_text(row_numbers[row], [cell]))
+        start += len(values)
+    totals: dict[str, float] = {}
+    for nodes, value in sums.items():
+        for node in nodes:
+            totals[node] = totals.get(node, 0) + value / len(nodes)
+    reason = f"in {quoted(name)}, with no finite number" + (f" in {column.unit}" if column.unit else "")
+    return totals, [LeftOut(what="cells", count=count, reason=reason, examples=examples)] if count else []
+
+
+def _first_rows(
+    sheet: Sheet, key: int, keys: list[_Nodes], row_numbers: Sequence[int], measures: dict[str, Column], marks: Marks
+) -> list[ReadRow]:
+    def top(name: str, column: Column) -> list[tuple[str, float]]:
+        runs = (
+            zip(cells_of(run), column.values(at, marks.columns[name]), strict=True)
+            for at, run in enumerate(column.runs)
         )
+        return list(itertools.islice(itertools.chain.from_iterable(runs), EXAMPLES))
 
-    return home.stage, lookup
-
-
-def _keyings(tables: list[list[list[Cell]]], graphs: list[Graph]) -> Iterator[_Keying]:
-    by_name = [(graph.stage, _by_name(graph)) for graph in [*graphs[1:], graphs[0]]]
-    by_handle = [_by_handle(graphs)]
-    for index, rows in enumerate(tables):
-        for column in range(min(_MOST_COLUMNS, max(map(len, rows), default=0))):
-            cells = [row[column] for row in rows if len(row) > max(column, 1)]
-            is_handles = any(_HANDLE.search(str(cell)) and len(str(cell)) < 30 for cell in cells[:_HEADER_ROWS])
-            for stage, lookup in by_name + by_handle * is_handles:
-                yield _Keying(sum(bool(lookup(cell)) for cell in cells), rows, column, stage, lookup, index == 0)
-
-
-def _header(rows: list[list[Cell]], first: int, column: int) -> int | None:
-    """The last row above the first match that has a word over the key and no number."""
-    for at in reversed(range(first)):
-        words = [str(cell) for cell in rows[at] if cell != ""]
-        has_number = any(re.fullmatch(r"[-+\d.,' e]*\d[\d.,]*", word) for word in words)
-        if (
-            words
-            and not has_number
-            and len(rows[at]) > max(column, 1)
-            and sum(map(bool, rows[at])) >= min(2, len(rows[first]) - 1)
-        ):
-            return at
-    return None
-
-
-def read_table(content: bytes, title: str, graphs: list[Graph]) -> Numbers:
-    best = max(_keyings(read_tables(content), graphs), key=lambda keying: keying.matched, default=None)
-    if best is None or not best.matched:
-        if any(map(lost_its_handles, graphs)):
-            raise BadInputError(
-                "No row names a node, and the older fromnode that made this recording lost its debug handles; "
-                "record it again, or give a table with a column of node names."
-            )
-        raise BadInputError(
-            "No row names a node of this model; give a table with a column of node names, or one headed debug_handle."
+    rows = zip(*itertools.starmap(top, measures.items()), strict=True)
+    return [
+        ReadRow(
+            row=number,
+            key=shortened(next(itertools.islice(sheet.cells(key), number - sheet.first_row, None))),
+            nodes=list(nodes),
+            cells=[shortened(cell) for cell, _ in cells],
+            values=[value if math.isfinite(value) else None for _, value in cells],
         )
-    width = max(map(len, best.rows))
-    rows = [[*row, *[""] * (width - len(row))] for row in best.rows]
-    found = [[] if _WRAPPER_EVENT in row else best.lookup(row[best.column]) for row in rows]
-    header = _header(best.rows, next((at for at, nodes in enumerate(found) if nodes), 0), best.column)
-    names = [f"column {at + 1}" for at in range(width)] if header is None else [str(cell) for cell in rows[header]]
-    matched = [at for at, nodes in enumerate(found) if nodes]
+        for cells, number, nodes in zip(rows, row_numbers, keys, strict=False)
+    ]
 
-    columns = {}
-    for at, name in enumerate(names[:_MOST_COLUMNS]):
-        if at != best.column and not _NOT_A_MEASURE.search(name):
-            values = read_numbers(name, [(line + 1, rows[line][at]) for line in matched], best.prefer_point)
-            if values:
-                columns[name if name not in columns else f"{name} ({at + 1})"] = values
-    if not columns:
-        raise BadInputError("The rows name nodes, but no column holds numbers; add a column of them.")
 
-    totals: dict[str, list[float | None]] = {}
-    for position, line in enumerate(matched):
-        for node in found[line]:
-            sums = totals.setdefault(node, [None] * len(columns))
-            for at, values in enumerate(columns.values()):
-                if (value := values[position]) is not None:
-                    sums[at] = (sums[at] or 0) + value / len(found[line])
-    start = 0 if header is None else header + 1
-    notes = [f"Keyed by the column {names[best.column]!r}, which names nodes of the {best.stage} stage."]
-    if any(len(nodes) > 1 for nodes in found):
+def _notes(key: str, stage: str, counts: Counter[_Nodes], marks: Marks) -> list[str]:
+    notes = [f"Keyed by the column {key!r}, which names nodes of the {stage} stage."]
+    if any(len(nodes) > 1 for nodes in counts):
         notes.append("A row that names several nodes is shared evenly among them.")
-    if len(totals) < sum(map(len, found)):
+    if len(set().union(*counts)) < sum(len(nodes) * count for nodes, count in counts.items()):
         notes.append("Rows that name the same node are added up.")
+    if others := [quoted(name) for name, mark in marks.columns.items() if mark != marks.table]:
+        notes.append(f"The decimal mark is a {'comma' if marks.table == '.' else 'point'} in {', '.join(others)}.")
+    return notes
+
+
+def read_table(
+    content: bytes,
+    title: str,
+    graphs: list[Graph],
+    *,
+    key: str | None = None,
+    stage: str | None = None,
+    decimal: DecimalMark | None = None,
+    heading_row: int | None = None,
+    on_screen: Sequence[str] = (),
+) -> Numbers:
+    """Raises `AmbiguousTableError` where the table and the options leave two readings.
+
+    `on_screen` holds the stages that the user sees, by default the first two. The other options overrule the table.
+    """
+    naming = Naming(graphs)
+    sheet = read_sheet(content, naming.is_name, heading_row)
+    keyings, key_choices = choose_key(sheet, naming, key)
+    keying = choose_stage(keyings, naming, stage, on_screen or list(naming.graphs)[:2])
+    found, repeats = _nodes_of_rows(sheet, keying, naming.graphs[keying.stage])
+
+    is_matched = map(bool, found)
+    matched = [bytes(itertools.islice(is_matched, run.count(END))) for run in sheet.columns[0]]
+    keys = list(filter(None, found))
+    row_numbers = array("L", itertools.compress(itertools.count(sheet.first_row), found))
+    measures, other_columns = find_measures(sheet, keying.column, matched)
+    marks = choose_marks(measures, sheet.delimiter, decimal, row_numbers)
+    sums = [_sum_up(name, column, marks.columns[name], keys, row_numbers) for name, column in measures.items()]
+
+    left_out = [*(it for _, cells in sums for it in cells), *sheet.left_out, *other_columns]
+    if repeats:
+        examples = [row_text(sheet.first_row + row, [WRAPPER_EVENT]) for row in sorted(repeats)[:EXAMPLES]]
+        left_out.append(LeftOut(what="rows", count=len(repeats), reason="repeating a kernel's time", examples=examples))
+    unmatched, unmatched_rows = _other_rows(sheet, matched, repeats)
+    counts = Counter(keys)
+    nodes = dict.fromkeys(itertools.chain.from_iterable(counts))
     return Numbers(
         kind="table",
         title=title,
-        stage=best.stage,
-        columns=list(columns),
-        rows=[Row(node=node, values=values) for node, values in totals.items()],
-        notes=notes,
-        unmatched=[
-            f"Row {line + 1}: {', '.join(str(cell) for cell in rows[line] if cell != '')[:100]}"
-            for line in range(start, len(rows))
-            if not found[line] and any(cell != "" for cell in rows[line])
-        ],
+        stage=keying.stage,
+        columns=list(measures),
+        rows=[Row(node=node, values=[totals.get(node) for totals, _ in sums]) for node in nodes],
+        notes=_notes(sheet.names[keying.column], keying.stage, counts, marks),
+        unmatched=unmatched,
+        reading=Reading(
+            key=sheet.names[keying.column],
+            keyed_by="handle" if keying.by_handle else "name",
+            keys=key_choices,
+            stages=[it.choice(it.stage) for it in keyings],
+            decimal=marks.table,
+            decimals=marks.choices,
+            doubtful=marks.doubtful,
+            delimiter=sheet.delimiter,
+            heading_row=sheet.heading_row,
+            first_rows=_first_rows(sheet, keying.column, keys, row_numbers, measures, marks),
+            matched_rows=len(keys),
+            unmatched_rows=unmatched_rows,
+            left_out=left_out,
+        ),
     )

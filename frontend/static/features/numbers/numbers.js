@@ -1,10 +1,12 @@
 // The Numbers tab: accuracy reports and the user's tables, and the ways to add them.
 import { request } from "../../state/server.js";
 import { button, el, showError } from "../../ui/dom.js";
-import { remark, section } from "../../ui/parts.js";
+import { section } from "../../ui/parts.js";
 import { accuracyOverlays, accuracyReport } from "./accuracy.js";
+import { createAttaching } from "./attaching.js";
 import { measuredText } from "./measured.js";
 import { canMeasure, createMeasuring } from "./measuring.js";
+import { tableReading } from "./reading.js";
 import { tableOverlays, tableReport } from "./user-table.js";
 
 /** @import { Feature } from "../../ui/feature.js" */
@@ -14,7 +16,12 @@ const TABLE = /\.(csv|tsv|txt|jsonl?)$/i;
 /** @param {(file: File) => Promise<void>} attach */
 function tableChooser(attach) {
   const input = el("input", { type: "file", accept: ".csv,.tsv,.txt,.json,.jsonl" });
-  input.addEventListener("change", () => input.files?.[0] && attach(input.files[0]).catch(showError));
+  input.addEventListener("change", () => {
+    const file = input.files?.[0];
+    // The same file, once corrected, must count as a change.
+    input.value = "";
+    if (file) attach(file).catch(showError);
+  });
   const about = "A CSV or JSON keyed by node name or debug handle. You can also drop it on the page.";
   return section("Your own numbers", el("label", {}, el("span", { class: "muted" }, about), input));
 }
@@ -31,15 +38,8 @@ export const numbers = {
       if (store.view.tab === "numbers") show(id);
     });
 
-    /** @param {File} file */
-    async function attach(file) {
-      const body = new FormData();
-      body.append("file", file);
-      const { id } = await supply.post("numbers", body);
-      await jobs.refresh();
-      await documents.load(jobs.model);
-      show(id);
-    }
+    const tables = createAttaching({ store, shown, jobs, documents, supply }, show);
+    const { attach } = tables;
 
     /** @param {string} id */
     async function remove(id) {
@@ -55,7 +55,8 @@ export const numbers = {
       const newestFirst = [...documents.numbers].sort(([, a], [, b]) => (b.measured ?? 0) - (a.measured ?? 0));
       const id = documents.numbers.has(chosen) ? chosen : newestFirst[0]?.[0];
       const table = documents.numbers.get(id);
-      if (!table) return additions();
+      if (!table) return [tables.asking, ...additions()];
+      const at = id === chosen ? Number(column) : 0;
       const others = newestFirst
         .filter(([other]) => other !== id)
         .map(([other, it]) =>
@@ -67,10 +68,17 @@ export const numbers = {
           ),
         );
       return [
-        el("header", {}, el("h2", {}, table.title), table.kind === "table" && table.notes.map((note) => remark(note))),
+        tables.asking,
+        el("header", {}, el("h2", {}, table.title)),
         ...(table.kind === "accuracy"
           ? accuracyReport(store, shown.trace(), table)
-          : tableReport(store, documents, table, id === chosen ? Number(column) : 0)),
+          : tableReport(
+              store,
+              documents,
+              table,
+              at,
+              tableReading(documents, table, at, tables.changer(id), jobs.canChange),
+            )),
         others.length > 0 && section("Other numbers", others),
         jobs.canChange && button("Remove these numbers", () => remove(id).catch(showError)),
         ...additions(),

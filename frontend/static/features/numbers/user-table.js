@@ -4,7 +4,7 @@ import { figure, spread } from "../../graph/figures.js";
 import { counted, lineKey, placeText } from "../../graph/format.js";
 import { keepEach } from "../../graph/memo.js";
 import { el } from "../../ui/dom.js";
-import { list, remark, section } from "../../ui/parts.js";
+import { remark, section } from "../../ui/parts.js";
 import { sortableTable } from "../../ui/table.js";
 
 /** @import { Numbers } from "../../../schema" */
@@ -17,8 +17,8 @@ import { sortableTable } from "../../ui/table.js";
 /** @typedef {{ label: string, pick: Pick, sum: number }} Sum */
 
 /** @param {ViewStore} store @param {Documents} documents @param {Numbers} table @param {number} column
- * @returns {Child[]} */
-export function tableReport(store, { ancestry, stages }, table, column) {
+ * @param {Child[]} understood How the table was read. @returns {Child[]} */
+export function tableReport(store, { ancestry, stages }, table, column, understood) {
   const stage = stages.get(table.stage);
   /** @type {Map<string, Sum>[]} */
   const [modules, lines] = [new Map(), new Map()];
@@ -61,21 +61,13 @@ export function tableReport(store, { ancestry, stages }, table, column) {
       )
     );
   }
-  const { unmatched } = table;
   return [
     el(
       "p",
       { class: "verdict" },
       `${table.columns[column]}: ${figure(total)} over ${counted(table.rows.length, "node")}`,
     ),
-    unmatched.length
-      ? el(
-          "details",
-          {},
-          el("summary", {}, `${counted(unmatched.length, "row")} matched no node`),
-          list(unmatched, (row) => [row], Infinity),
-        )
-      : remark("Every row matched a node."),
+    ...understood,
     sumsBy("By source line", "Line", lines),
     isShared && remark("A node with no line of its own is shared evenly among its origins' lines."),
     sumsBy("By module", "Module", modules),

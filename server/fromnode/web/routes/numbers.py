@@ -14,8 +14,9 @@ from fromnode.storage.ingest import clean_name
 from fromnode.web.routes import CurrentService, respond
 from fromnode_graphs import limits
 from fromnode_graphs.errors import TooLargeError
+from fromnode_graphs.read.questions import AmbiguousTableError
 from fromnode_graphs.read.table import read_table
-from fromnode_graphs.schema import Document, Model, Numbers
+from fromnode_graphs.schema import DecimalMark, Document, Model, Numbers, Question
 
 router = APIRouter(prefix="/api/models/{id}")
 
@@ -29,15 +30,33 @@ class Attached(Document):
     numbers: Numbers
 
 
+class TableProblem(Document):
+    detail: str
+    question: Question | None = None
+
+
 @router.post("/pair", response_model=Model)
 def pair(service: CurrentService, id: str, body: Other) -> Response:
     """A new model of two uploads: float beside quantized, or two exports. Unrelated files are refused."""
     return respond(service.answers.describe(service.models.pair(id, body.other)))
 
 
-@router.post("/numbers", response_model=Attached)
-def add_table(service: CurrentService, id: str, file: UploadFile) -> Response:
-    """Takes a CSV or JSON table that is keyed by node name or debug handle."""
+@router.post(
+    "/numbers",
+    response_model=Attached,
+    responses={422: {"model": TableProblem, "description": "With a `question` if two readings remain."}},
+)
+def add_table(
+    service: CurrentService,
+    id: str,
+    file: UploadFile,
+    key: Annotated[str | None, Form(description="The heading of the column that names the nodes.")] = None,
+    stage: Annotated[str | None, Form(description="The stage whose nodes it names.")] = None,
+    decimal: Annotated[DecimalMark | None, Form()] = None,
+    heading_row: Annotated[int | None, Form(ge=0, description="Counted from 1; 0 if there is none.")] = None,
+    on_screen: Annotated[list[str] | None, Form(description="The stages to prefer if several have the names.")] = None,
+) -> Response:
+    """Takes a CSV or JSON table that is keyed by node name or debug handle. `reading` says what was understood."""
     content = file.file.read(limits.TABLE_BYTES + 1)
     if len(content) > limits.TABLE_BYTES:
         raise TooLargeError(
@@ -45,7 +64,20 @@ def add_table(service: CurrentService, id: str, file: UploadFile) -> Response:
         )
     ready = [stage.id for stage in service.store.model(id).stages if stage.status == "ready"]
     graphs = [service.store.stages.graph(id, stage) for stage in ready]
-    numbers = read_table(content, clean_name(file.filename or "table"), graphs)
+    title = clean_name(file.filename or "table")
+    try:
+        numbers = read_table(
+            content,
+            title,
+            graphs,
+            key=key,
+            stage=stage,
+            decimal=decimal,
+            heading_row=heading_row,
+            on_screen=on_screen or (),
+        )
+    except AmbiguousTableError as error:
+        return respond(TableProblem(detail=str(error), question=error.question), 422)
     return respond(Attached(id=service.store.reports.add(id, numbers), numbers=numbers))
 
 
