@@ -182,6 +182,7 @@ def test_other_cells_settle_a_decimal_mark():
         ("1'234.5", 1234.5),
         ("1,5E-3", 0.0015),
         ("12 bytes", 12),
+        ("\uff11\uff12.5", 12.5),
     ],
 )
 def test_spellings(cell, value):

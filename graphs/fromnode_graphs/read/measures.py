@@ -30,7 +30,7 @@ def find_measures(sheet: Sheet, key: int, matched: list[bytes]) -> tuple[dict[st
             continue
         # pandas writes its index first, under no heading.
         if is_identifier(heading) or (at == 0 and sheet.heading_row and not heading):
-            others["a label"].append(name)
+            others["an index or a name"].append(name)
             continue
         kept = [
             run if all(mask) else run_of(list(itertools.compress(cells_of(run), mask)))

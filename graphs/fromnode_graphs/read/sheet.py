@@ -147,6 +147,6 @@ def read_sheet(content: bytes, is_name: IsName, heading_row: int | None = None) 
             batch = [_fitted(row, at, width, sheet, is_name) for at, row in enumerate(batch, number)]
         cells = itertools.zip_longest(*batch, fillvalue="")
         for runs in sheet.columns if batch else ():
-            runs.append(END.join(next(cells, None) or [""] * len(batch)) + END)
+            runs.append(END.join(next(cells, ()) or [""] * len(batch)) + END)
         number += len(batch)
     return sheet

@@ -27,7 +27,8 @@ _VALID = {
     for mark, rest in zip(MARKS, (",' ", ".' "), strict=True)
 }
 _LONGEST = 400
-_PLAIN = str.maketrans("\u2212\u2019\u00a0\u202f\u2009\t\n", "-'     ")
+_FULL_WIDTH = {code + 0xFEE0: code for code in b"0123456789+-.,%"}
+_PLAIN = str.maketrans("\u2212\u2019\u00a0\u202f\u2009\t\n", "-'     ") | _FULL_WIDTH
 # A leading zero is kept in a shape, since 0.125 cannot be a number with a thousands separator.
 _LEADING_ZERO = re.compile(r"0(?<![0-9.,]0)")
 _BLANK_DIGITS = str.maketrans("023456789\1", "1111111110")

@@ -79,7 +79,7 @@ def _sum_up(
     for nodes, value in sums.items():
         for node in nodes:
             totals[node] = totals.get(node, 0) + value / len(nodes)
-    reason = f"in {quoted(name)}, with no finite number" + (f" in {column.unit}" if column.unit else "")
+    reason = f"no finite number{f' of {column.unit}' if column.unit else ''} in {quoted(name)}"
     return totals, [LeftOut(what="cells", count=count, reason=reason, examples=examples)] if count else []
 
 
@@ -149,7 +149,7 @@ def read_table(
     left_out = [*(it for _, cells in sums for it in cells), *sheet.left_out, *other_columns]
     if repeats:
         examples = [row_text(sheet.first_row + row, [WRAPPER_EVENT]) for row in sorted(repeats)[:EXAMPLES]]
-        left_out.append(LeftOut(what="rows", count=len(repeats), reason="repeating a kernel's time", examples=examples))
+        left_out.append(LeftOut(what="rows", count=len(repeats), reason="a kernel's time, repeated", examples=examples))
     unmatched, unmatched_rows = _other_rows(sheet, matched, repeats)
     counts = Counter(keys)
     nodes = dict.fromkeys(itertools.chain.from_iterable(counts))

@@ -4,7 +4,7 @@ import { button, el, fill, messageOf, showError } from "../../ui/dom.js";
 import { choiceButtons } from "./choices.js";
 
 /** @import { Question } from "../../../schema" */
-/** @import { Owners } from "../../ui/feature.js" */
+/** @import { Owners } from "../../state/open.js" */
 /** @import { Change } from "./choices.js" */
 /** @typedef {{ file: File, onScreen: string[], options: Record<string, string> }} Sending */
 

@@ -29,6 +29,13 @@ function leftOut({ what, count, reason, examples }) {
   return listing(`${things} left out: ${reason}`, examples, count);
 }
 
+/** One line for all the columns, each with its reason. @param {LeftOut[]} all */
+function columnsLeftOut(all) {
+  const count = all.reduce((sum, it) => sum + it.count, 0);
+  const names = all.flatMap(({ examples, reason }) => examples.map((name) => `${name}: ${reason}`));
+  return count > 0 && listing(`${counted(count, "column")} left out`, names, count);
+}
+
 /** @param {Numbers} table */
 function unmatchedRows({ unmatched, reading }) {
   const count = reading?.unmatched_rows ?? unmatched.length;
@@ -100,7 +107,8 @@ export function tableReading(documents, table, column, change, canAdd) {
       // The first note names the key and the stage, which stand above.
       notes.slice(1).map((note) => remark(note)),
       unmatchedRows(table),
-      reading.left_out.map(leftOut),
+      reading.left_out.filter(({ what }) => what !== "columns").map(leftOut),
+      columnsLeftOut(reading.left_out.filter(({ what }) => what === "columns")),
     ),
   ];
 }

@@ -26,11 +26,13 @@ export function tableReport(store, { ancestry, stages }, table, column, understo
   const add = (sums, label, pick, value) =>
     sums.set(pick.value, { label, pick, sum: (sums.get(pick.value)?.sum ?? 0) + value });
   let total = 0;
+  let counting = 0;
   let isShared = false;
   for (const row of table.rows) {
     const [node, value] = [stage?.byId.get(row.node), row.values[column]];
     if (!stage || !node || value === null) continue;
     total += value;
+    counting++;
     for (let at = stage.graph.modules[node.scope ?? -1]; at?.path; at = stage.graph.modules[at.parent ?? -1]) {
       add(modules, at.path, { kind: "module", value: `${stage.id}:${at.path}` }, value);
     }
@@ -62,11 +64,7 @@ export function tableReport(store, { ancestry, stages }, table, column, understo
     );
   }
   return [
-    el(
-      "p",
-      { class: "verdict" },
-      `${table.columns[column]}: ${figure(total)} over ${counted(table.rows.length, "node")}`,
-    ),
+    el("p", { class: "verdict" }, `${table.columns[column]}: ${figure(total)} over ${counted(counting, "node")}`),
     ...understood,
     sumsBy("By source line", "Line", lines),
     isShared && remark("A node with no line of its own is shared evenly among its origins' lines."),
