@@ -44,6 +44,8 @@ class Trace:
         model = Model(id="", name=name, created=0, stages=bundle.states(), numbers=list(numbers))
         documents = {f"stages/{graph.stage}/graph": graph.to_json() for graph in bundle.graphs}
         documents |= {f"numbers/{key}": content for key, content in numbers.items()}
+        if bundle.sources:
+            model.has_sources, documents["sources"] = True, bundle.sources.to_json()
         return standalone_page(model, documents, "tab=numbers&overlay=numbers:0:0" if numbers else "")
 
     def save(self, path: str | os.PathLike[str]) -> Path:

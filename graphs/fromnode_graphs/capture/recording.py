@@ -113,13 +113,11 @@ def _sources(graphs: list[Graph]) -> Sources:
     ]
     changed = {it.file for it in frames if it.code and it.code not in linecache.getline(it.file, it.line)}
     texts = {file: "".join(linecache.getlines(file)) for file in sorted({it.file for it in frames} - changed)}
-    return Sources(
-        files={
-            file: re.sub("[\ud800-\udfff]", "\ufffd", text)
-            for file, text in texts.items()
-            if 0 < len(text) <= limits.SOURCE_FILE_BYTES
-        }
-    )
+    room, kept = limits.SOURCE_BYTES, {}
+    for file, text in sorted(texts.items(), key=lambda entry: len(entry[1])):
+        if text and (room := room - len(text)) >= 0:
+            kept[file] = text
+    return Sources(files=kept)
 
 
 class ScriptRecording(Recording):

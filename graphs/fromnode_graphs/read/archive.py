@@ -15,10 +15,12 @@ from fromnode_graphs import limits
 from fromnode_graphs.allowance import spend
 from fromnode_graphs.errors import BadInputError, TooLargeError, quoted
 from fromnode_graphs.read import lookalikes
+from fromnode_graphs.read.shipped import excerpt
 
 # Matched by suffix, because people zip archives again. The page's shell/upload/slice.js has the same two patterns.
 GRAPH_ENTRY = re.compile(
-    r"(?:^|/)(models/[^/]+\.json|serialized_exported_program\.json|fromnode/stages\.json"
+    r"(?:^|/)(models/[^/]+\.json|serialized_exported_program\.json"
+    r"|fromnode/(?:stages\.json|program\.pte|data\.ptd)"
     r"|exported_program|export_graph_id|edge_dialect_exported_program(?:/[^/]+)?"
     r"(?<!_state_dict)(?<!_constants)(?<!_example_inputs))$"
 )
@@ -44,7 +46,16 @@ class Entry:
 
 def read_entries(file: IO[bytes]) -> list[Entry]:
     """The graph entries of a seekable file, in an order that does not depend on how it was zipped."""
-    search = _Search(file.seek(0, os.SEEK_END))
+    size = file.seek(0, os.SEEK_END)
+
+    def read(offset: int, length: int) -> bytes:
+        spend(length)
+        file.seek(offset)
+        return file.read(length)
+
+    if role := excerpt.entry_for(read(0, excerpt.HEAD_BYTES)):
+        return [Entry(role, role, excerpt.cut_excerpt(read, size).to_bytes())]
+    search = _Search(size)
     entries = sorted(search.entries(file, "", 0), key=lambda entry: (entry.role, entry.content))
     if not entries:
         raise BadInputError(lookalikes.describe_entries(search.names))

@@ -114,6 +114,8 @@ def read_bundle(text: bytes) -> Bundle:
         _require(named and graph.stage not in nodes and graph.parent in nodes, "a stage's name")
         _check(graph, nodes[graph.parent])
         nodes[graph.stage] = graph.nodes
+    texts = bundle.sources.files.values() if bundle.sources else ()
+    _require(sum(map(len, texts)) <= limits.SOURCE_BYTES, "the size of its source files")
     for numbers in bundle.numbers:
         ids = {node.id for node in nodes.get(numbers.stage, ())}
         _require(

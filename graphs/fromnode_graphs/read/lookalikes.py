@@ -18,8 +18,6 @@ def describe_bytes(head: bytes) -> str:
         )
     if head.startswith(b"version https://git-lfs"):
         return "This is a Git LFS pointer, not the model itself; run 'git lfs pull' and open the file again."
-    if head[4:6] == b"ET" and head[6:8].isdigit():
-        return f"This is an ExecuTorch .pte program, which holds no exported graph; {_EXPORT}."
     if head[:1] == b"\x80" and head[1:2] in (b"\x02", b"\x03", b"\x04", b"\x05"):
         return f"This is a pickle, such as an old torch.save checkpoint, which fromnode never loads; {_EXPORT}."
     if head[8:10] == b'{"':
@@ -38,6 +36,8 @@ def describe_entries(names: Sequence[str]) -> str:
     paths = ["/" + name for name in names]
     if any(path.endswith("/ETRECORD_V0") for path in paths):
         return EMPTY_RECORD
+    if any(path.endswith(".pte") for path in paths):
+        return "This zip archive holds a .pte; unzip it first."
     if any("/data/aotinductor/" in path for path in paths):
         return f"This is an AOTInductor package with compiled code but no graph; {_EXPORT}."
     if any(path.endswith("/constants.pkl") or "/code/__torch__" in path for path in paths):

@@ -8,7 +8,10 @@ from typing import IO
 
 from fromnode_graphs import limits
 from fromnode_graphs.errors import BadInputError, TooLargeError
-from fromnode_graphs.kinds import EXPORTED
+from fromnode_graphs.kinds import EXPORTED, PROGRAM
+from fromnode_graphs.read.shipped.proof import join_recording
+from fromnode_graphs.read.shipped import joined
+from fromnode_graphs.read.shipped.files import Shipped
 from fromnode_graphs.read import archive, bundle, lookalikes, wire
 from fromnode_graphs.read.etrecord import read_record
 from fromnode_graphs.read.program import read_program
@@ -26,6 +29,8 @@ class Member:
     read: Callable[[], Bundle]
     program: bytes | None = None
     """The serialized program that a worker can make further stages from."""
+    further: tuple[str, ...] = ()
+    """The stages that its files call for, beyond those that every upload gets."""
 
 
 def _read_exported(text: bytes) -> Bundle:
@@ -36,7 +41,7 @@ def _members(entries: list[archive.Entry]) -> Iterator[Member]:
     by_path = {entry.path: entry.content for entry in entries}
     # A record's exported program is that of `forward`, so that method comes first.
     for index, entry in sorted(enumerate(entries), key=lambda pair: pair[1].role != f"{archive.RECORDED_EDGE}/forward"):
-        if entry.role in _RECORDED_BESIDE:
+        if entry.role in (*_RECORDED_BESIDE, *joined.ENTRIES):
             continue
         model_id = archive.content_id(entries, index)
         folder = entry.path.removesuffix(entry.role)
@@ -56,10 +61,29 @@ def _members(entries: list[archive.Entry]) -> Iterator[Member]:
             yield Member(model_id, label, functools.partial(_read_exported, entry.content), entry.content)
 
 
+def _with_shipped(shipped: Shipped, sources: list[Member], entries: list[archive.Entry]) -> Member:
+    """A .pte and whatever came with it are one model."""
+    model_id = archive.content_id(entries, -1)
+    if not sources:
+        return Member(model_id, "", lambda: joined.alone(shipped))
+    if any(entry.role.startswith(archive.RECORDED_EDGE) for entry in entries):
+        raise BadInputError("An ETRecord cannot be joined to a .pte yet.")
+    if len(sources) > 1:
+        raise BadInputError("These files hold several models beside the .pte; give only the one it was made from.")
+    (source,) = sources
+    if source.program:
+        program = shipped.packed_with(source.program)
+        return Member(model_id, "", lambda: joined.beside_exported(source.read(), shipped), program, (PROGRAM,))
+    return Member(model_id, "", lambda: join_recording(source.read(), shipped))
+
+
 def find_members(file: IO[bytes]) -> list[Member]:
     entries = archive.read_entries(file)
     if sum(entry.role not in _RECORDED_BESIDE for entry in entries) > limits.MODELS_PER_ARCHIVE:
         raise TooLargeError(f"The archive holds more than {limits.MODELS_PER_ARCHIVE} models; upload fewer at a time.")
-    if members := list(_members(entries)):
+    members = list(_members(entries))
+    if shipped := joined.shipped_among([(entry.role, entry.content) for entry in entries]):
+        return [_with_shipped(shipped, members, entries)]
+    if members:
         return members
     raise BadInputError(lookalikes.EMPTY_RECORD)

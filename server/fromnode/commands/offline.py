@@ -14,7 +14,7 @@ from fromnode.commands.terminal import progress_line
 from fromnode.jobs.scratch import ScratchFolder, remove_left_behind
 from fromnode.service import Service
 from fromnode.settings import Settings
-from fromnode.storage.weightless import without_weights
+from fromnode.storage.weightless import joint_name, without_weights
 from fromnode_graphs.errors import LoweringError, NotFoundError, quoted
 from fromnode_graphs.kinds import stage_kinds
 from fromnode_graphs.schema import Model
@@ -52,9 +52,10 @@ def scratch_service(limits: Mapping[str, Any]) -> Iterator[Service]:
         yield service
 
 
-def open_file(service: Service, file: Path, label: str | None, stages: Sequence[str]) -> Model:
-    """A .pt2, an ETRecord or a saved recording. Of an archive with several models, only the chosen one is lowered."""
-    model, _ = service.models.upload(io.BytesIO(without_weights(file)), file.name, lower=False)
+def open_file(service: Service, file: Path, label: str | None, stages: Sequence[str], *others: Path) -> Model:
+    """`others` belong with it, as its .pte does. Of an archive with several models, only the chosen one is lowered."""
+    name = joint_name(path.name for path in (file, *others))
+    model, _ = service.models.upload(io.BytesIO(without_weights(file, *others)), name, lower=False)
     model_id = _choose(model, label)
     if service.store.records.has_program(model_id):
         service.stages.lower(model_id)

@@ -16,7 +16,7 @@ from fromnode.commands.flags import command, flag
 from fromnode.commands.setting_flags import setting_flags
 from fromnode.commands.terminal import stop_on_hangup, tell_of_other_name
 from fromnode.settings import Settings
-from fromnode.storage.weightless import without_weights
+from fromnode.storage.weightless import belong_together, joint_name, without_weights
 from fromnode.web.client import Client
 from fromnode_graphs.errors import FromnodeError
 from fromnode_graphs.read.upload import find_members
@@ -57,11 +57,14 @@ def _announce(url: str, pages: list[str], browse: bool) -> None:
 @flag("--no-browser", is_flag=True, help="only print the address")
 @setting_flags()
 def run(files: Sequence[Path], no_browser: bool, **fields: Any) -> int:
-    """Serve the viewer, and open each FILE in the browser. This is the default command."""
+    """Serve the viewer, and open each FILE in the browser, or a .pte together with the others.
+
+    This is the default command."""
     # Reading a graph makes many objects and no cycles.
     gc.set_threshold(50_000, 20, 20)
     settings = Settings(**fields)
-    archives = [(path.name, without_weights(path)) for path in files]
+    sets = [files] if belong_together(files) else [[path] for path in files]
+    archives = [(joint_name(path.name for path in paths), without_weights(*paths)) for paths in sets]
     listener = _listen(settings)
     if listener is None:
         url = local_url(settings.host, settings.port)

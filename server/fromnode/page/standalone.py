@@ -38,6 +38,8 @@ def _stored(store: Store, model_id: str) -> tuple[Model, dict[str, bytes], list[
     model = store.model(model_id)
     model.available, model.siblings, model.files, model.measurement, model.shared = [], [], None, None, None
     documents = {f"numbers/{name}": store.reports.content(model_id, name) for name in model.numbers}
+    if model.has_sources:
+        documents["sources"] = store.records.sources(model_id)
     graphs = []
     for stage in model.stages:
         if stage.status == "ready":

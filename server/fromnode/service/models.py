@@ -2,7 +2,10 @@
 
 import contextlib
 import hashlib
+import io
 import time
+from collections.abc import Sequence
+from pathlib import PureWindowsPath
 from typing import IO
 
 from fromnode.service.measurements import Measurements
@@ -12,7 +15,9 @@ from fromnode.storage.ingest import clean_name, ingest, is_whole, printable_name
 from fromnode.storage.packed import Uploaded
 from fromnode.storage.shares import Shares
 from fromnode.storage.store import Store
-from fromnode_graphs.errors import BadInputError, FromnodeError
+from fromnode.storage.weightless import as_one, blaming, graph_entries, joint_name
+from fromnode_graphs import limits
+from fromnode_graphs.errors import BadInputError, FromnodeError, TooLargeError
 from fromnode_graphs.schema import Model
 
 
@@ -38,6 +43,20 @@ class Models:
         for model_id in filter(self._store.records.has_program, model_ids if lower else ()):
             self._stages.lower(model_id)
         return self._store.model(model_ids[0]), created
+
+    def upload_together(self, files: Sequence[tuple[IO[bytes], str]]) -> tuple[Model, bool]:
+        """Takes files with their names, such as a recording and its .pte, as one upload."""
+        if len(files) == 1:
+            return self.upload(*files[0])
+        if len(files) > limits.MODELS_PER_ARCHIVE:
+            raise TooLargeError(f"That is more than {limits.MODELS_PER_ARCHIVE} files; upload fewer at a time.")
+        archives = []
+        for file, name in files:
+            with blaming(name, len(files)):
+                archives.append(self._store.capped.run(graph_entries, file))
+            if sum(map(len, archives)) > limits.INFLATED_GRAPH_BYTES:
+                raise TooLargeError("The graphs in these files are too large together; upload fewer at a time.")
+        return self.upload(io.BytesIO(as_one(archives)), joint_name(PureWindowsPath(name).name for _, name in files))
 
     def pair(self, first_id: str, second_id: str) -> Model:
         """Two uploads as one model: a float program beside its quantized one, or two exports side by side."""

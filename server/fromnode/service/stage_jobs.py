@@ -56,8 +56,8 @@ class StageJobs:
             self._room.check()
 
     def lower(self, model_id: str) -> None:
-        """Asks for the stages that every upload gets."""
-        for stage in _automatic_stages():
+        """Asks for the stages that every upload gets, and those that its files call for."""
+        for stage in self._unasked(model_id):
             with self._room.taking:
                 if self._needs_job(model_id, stage):
                     self._store.jobs.request(model_id, stage)
@@ -68,7 +68,7 @@ class StageJobs:
         for kind in stage_kinds().values() if self._store.records.has_program(model_id) else ():
             with self._room.taking:
                 state = self._store.jobs.get(model_id, kind.id)
-                if state is None and kind.automatic:
+                if state is None and kind.id in self._unasked(model_id):
                     self._store.jobs.request(model_id, kind.id)
                 elif is_unfinished(state):
                     self._store.jobs.relist(model_id, kind.id)
@@ -81,6 +81,9 @@ class StageJobs:
                 self._store.jobs.relist(model_id, job)
             elif state.status == "pending" and not is_measurement(job):
                 self._queue.submit(model_id, job)
+
+    def _unasked(self, model_id: str) -> list[str]:
+        return [*(self._store.records.get(model_id).further or ()), *_automatic_stages()]
 
     def _needs_job(self, model_id: str, stage: str) -> bool:
         state = self._store.jobs.get(model_id, stage)

@@ -36,6 +36,7 @@ def is_whole(store: Store, model_id: str) -> bool:
         held = store.records.get(model_id).stages
         for stage in held:
             store.stages.packed(model_id, stage.id)
+        store.records.sources(model_id)
         if store.records.has_program(model_id):
             verify(store.records.packed_program(model_id), "program")
     except DamagedError:

@@ -12,6 +12,7 @@ UNFINISHED = "pending"
 # The rest are names inside a model's folder.
 RECORD = "model.json"
 PROGRAM = "program.json.gz"
+SOURCES = "sources.json.gz"
 HOLDS = "holds.json"
 RENEWED = "renewed"
 SHARE = "share"

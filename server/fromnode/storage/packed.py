@@ -37,8 +37,11 @@ class PackedModel:
     graphs: list[PackedGraph]
     numbers: list[bytes]
     program: bytes | None
+    sources: bytes | None = None
+    further: tuple[str, ...] = ()
 
     def record(self, model_id: str, name: str, **fields: Any) -> Model:
+        fields |= {"further": list(self.further) or None, "has_sources": bool(self.sources) or None}
         return Model(id=model_id, name=name, created=time.time(), stages=self.states, **fields)
 
 
@@ -52,12 +55,14 @@ class Uploaded:
     content: PackedModel | None
 
 
-def pack_model(bundle: Bundle, program: bytes | None) -> PackedModel:
+def pack_model(bundle: Bundle, program: bytes | None, further: tuple[str, ...] = ()) -> PackedModel:
     return PackedModel(
         states=bundle.states(),
         graphs=[PackedGraph(graph.stage, pack(graph.to_json())) for graph in bundle.graphs],
         numbers=[numbers.to_json() for numbers in bundle.numbers],
         program=None if program is None else pack(program),
+        sources=pack(bundle.sources.to_json()) if bundle.sources and bundle.sources.files else None,
+        further=further,
     )
 
 
@@ -70,7 +75,7 @@ def read_upload(file: IO[bytes], stored: Container[str]) -> list[Uploaded]:
     """A model whose id is in `stored` is not read, and has no content."""
     return [
         Uploaded(
-            it.id, it.label, it.program is not None, None if it.id in stored else pack_model(it.read(), it.program)
+            it.id, it.label, it.program is not None, None if it.id in stored else pack_model(it.read(), it.program, it.further)
         )
         for it in find_members(file)
     ]

@@ -4,8 +4,8 @@ import time
 
 from fromnode.storage import layout
 from fromnode.storage.blobs import Blobs
-from fromnode.storage.packing import parse
-from fromnode_graphs.schema import Model
+from fromnode.storage.packing import parse, unpack
+from fromnode_graphs.schema import Model, Sources
 
 
 class Records:
@@ -36,6 +36,15 @@ class Records:
 
     def put_program(self, model_id: str, packed: bytes) -> None:
         self._blobs.put(layout.key(model_id, layout.PROGRAM), packed)
+
+    def put_sources(self, model_id: str, packed: bytes) -> None:
+        self._blobs.put(layout.key(model_id, layout.SOURCES), packed)
+
+    def sources(self, model_id: str) -> bytes:
+        """As JSON. A model that came without them has no files."""
+        if not self.get(model_id).has_sources:
+            return Sources(files={}).to_json()
+        return unpack(self._blobs.get(layout.key(model_id, layout.SOURCES)), "source text")
 
     def renew(self, model_id: str) -> None:
         # Beside the record, since writing the record again could undo a rename or a delete.

@@ -57,6 +57,8 @@ class Store(OldStoreMethods):
     def _put_content(self, model_id: str, content: PackedModel) -> None:
         if content.program is not None:
             self.records.put_program(model_id, content.program)
+        if content.sources is not None:
+            self.records.put_sources(model_id, content.sources)
         for numbers in content.numbers:
             self.reports.put(model_id, numbers)
         for graph in content.graphs:

@@ -1,22 +1,65 @@
-"""A file without its weights, which is all that a store takes."""
+"""Files without their weights, which is all that a store takes."""
 
+import contextlib
 import io
 import zipfile
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import IO
 
-from fromnode_graphs.errors import BadInputError
+from fromnode_graphs.errors import BadInputError, quoted
 from fromnode_graphs.read.archive import read_entries
+from fromnode_graphs.read.shipped.excerpt import HEAD_BYTES, entry_for
 
 
-def without_weights(path: Path) -> bytes:
-    """An archive of the file's graph entries alone, as the browser would send."""
-    try:
-        with path.open("rb") as file:
-            entries = read_entries(file)
-    except OSError as error:
-        raise BadInputError(f"Cannot read {str(path)!r} ({error.strerror}); check the path.") from None
+def _zipped(entries: Iterable[tuple[str, bytes]], method: int) -> bytes:
     packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for entry in entries:
-            archive.writestr(entry.path, entry.content)
+    with zipfile.ZipFile(packed, "w", method, compresslevel=1) as archive:
+        for name, content in entries:
+            archive.writestr(name, content)
     return packed.getvalue()
+
+
+def graph_entries(file: IO[bytes]) -> bytes:
+    """An archive of the file's graph entries alone, as the browser would send."""
+    return _zipped(((entry.path, entry.content) for entry in read_entries(file)), zipfile.ZIP_DEFLATED)
+
+
+def as_one(archives: Sequence[bytes]) -> bytes:
+    """Files that belong together, as one upload."""
+    if len(archives) == 1:
+        return archives[0]
+    return _zipped(((f"file {number}.zip", it) for number, it in enumerate(archives, 1)), zipfile.ZIP_STORED)
+
+
+def joint_name(names: Iterable[str]) -> str:
+    return " and ".join(sorted(names))
+
+
+@contextlib.contextmanager
+def blaming(name: str, among: int) -> Iterator[None]:
+    """Of several files, an error says which one it is about."""
+    try:
+        yield
+    except BadInputError as error:
+        raise type(error)(f"{quoted(name)}: {error}") if among > 1 else error from None
+
+
+def without_weights(path: Path, *others: Path) -> bytes:
+    archives = []
+    for each in (path, *others):
+        try:
+            with each.open("rb") as file, blaming(each.name, 1 + len(others)):
+                archives.append(graph_entries(file))
+        except OSError as error:
+            raise BadInputError(f"Cannot read {str(each)!r} ({error.strerror}); check the path.") from None
+    return as_one(archives)
+
+
+def belong_together(paths: Sequence[Path]) -> bool:
+    """Whether one of them is a .pte, which makes them one model. Otherwise each is a model of its own."""
+    for path in paths:
+        with contextlib.suppress(OSError), path.open("rb") as file:
+            if entry_for(file.read(HEAD_BYTES)):
+                return True
+    return False

@@ -10,7 +10,7 @@ from executorch.exir.emit import _emitter
 
 from fromnode_graphs.capture.live import Live, nodes_by_id
 from fromnode_graphs.capture.patches import Patch, replaced
-from fromnode_graphs.emission import Emission, link_program
+from fromnode_graphs.read.shipped.emission import Emission, link_program
 from fromnode_graphs.read.shipped.excerpt import Excerpt, cut_excerpt
 from fromnode_graphs.read.shipped.instructions import read_method
 from fromnode_graphs.read.shipped.pte import Pte, read_pte

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from fromnode_graphs import limits
+from fromnode_graphs.allowance import spend
 from fromnode_graphs.builder import too_many_nodes
 from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.read.flat import Flat, MalformedError, Record, refusing
@@ -233,6 +234,7 @@ class _Reader:
 
 
 def read_pte(excerpt: Excerpt) -> Pte:
+    spend(100 * sum(map(len, excerpt.pieces.values())))
     with refusing(DAMAGED):
         return _Reader(excerpt).read()
 

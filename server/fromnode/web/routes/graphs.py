@@ -9,7 +9,7 @@ from fromnode.page.standalone import stored_page
 from fromnode.storage.derived import expanded_json, lineage_json, links_json
 from fromnode.web.routes import CurrentService
 from fromnode_graphs.expand import Stage
-from fromnode_graphs.schema import Graph, Lineage, Links
+from fromnode_graphs.schema import Graph, Lineage, Links, Sources
 
 router = APIRouter(prefix="/api/models/{id}")
 
@@ -39,6 +39,12 @@ def get_graph(service: CurrentService, request: Request, id: str, stage: str) ->
     if "gzip" in request.headers.get("accept-encoding", ""):
         return Response(graph.packed, media_type="application/json", headers={"Content-Encoding": "gzip"})
     return _json(graph.content())
+
+
+@router.get("/sources", response_model=Sources)
+def get_sources(service: CurrentService, id: str) -> Response:
+    """The text of the files that a recording's stack traces name."""
+    return _json(service.store.records.sources(id))
 
 
 @router.get("/links", response_model=Links)

@@ -12,9 +12,12 @@ router = APIRouter(prefix="/api/models")
 
 
 @router.post("", response_model=Model, responses={201: {"model": Model, "description": "The model is new."}})
-def upload(service: CurrentService, file: UploadFile) -> Response:
-    """Takes a .pt2, whole or with only its graph entries, and starts to lower it."""
-    model, created = service.models.upload(file.file, file.filename or "")
+def upload(service: CurrentService, file: list[UploadFile]) -> Response:
+    """Takes a .pt2, an ETRecord, a recording or a .pte, whole or without its weights, and starts to lower a .pt2.
+
+    The field may repeat, for files that belong together.
+    """
+    model, created = service.models.upload_together([(it.file, it.filename or "") for it in file])
     return respond(service.answers.describe(model), 201 if created else 200)
 
 

@@ -1,0 +1,51 @@
+"""The export scripts of tests/scripts, each run once in a process, under `fromnode run`."""
+
+import functools
+import io
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from fromnode.storage.weightless import without_weights
+from fromnode_graphs.read.upload import find_members
+from tests.support.preloading import PRELOAD_THIS
+
+SCRIPTS = Path(__file__).parents[1] / "scripts"
+_folder = tempfile.TemporaryDirectory(prefix="scripts-")
+
+
+class Ran(NamedTuple):
+    result: subprocess.CompletedProcess
+    recording: Path
+    pte: Path
+
+    @property
+    def data(self):
+        return sorted(self.pte.parent.glob("*.ptd"))
+
+
+def python(*words, env=PRELOAD_THIS, **options):
+    env = os.environ | {"FROMNODE_RAISE": "1", "FROMNODE_NO_BROWSER": "1"} | env
+    return subprocess.run([sys.executable, *map(str, words)], env=env, capture_output=True, text=True, **options)
+
+
+@functools.cache
+def ran(name, *flags):
+    """For a script that takes the path of its .pte first."""
+    folder = Path(tempfile.mkdtemp(dir=_folder.name))
+    recording, pte = folder / f"{name}.fromnode", folder / f"{name}.pte"
+    result = python("-m", "fromnode", "run", "-o", recording, SCRIPTS / f"{name}.py", pte, *flags)
+    assert result.returncode == 0, result.stderr[-3000:]
+    return Ran(result, recording, pte)
+
+
+def member_of(*paths):
+    (member,) = find_members(io.BytesIO(without_weights(*paths)))
+    return member
+
+
+def bundle_of(*paths):
+    return member_of(*paths).read()
