@@ -43,6 +43,8 @@ BACKGROUND = (
 
 
 def pytest_configure(config):
+    # Otherwise a fault of the watcher only ends the recording.
+    os.environ["FROMNODE_RAISE"] = "1"
     if "PRELOADED_HOST" not in os.environ:
         stack = contextlib.ExitStack()
         stack.enter_context(preloading())

@@ -19,7 +19,7 @@ from tests.support.programs import then
 def test_recipes_are_listed_without_torch():
     code = "import sys, fromnode_graphs.kinds as k; print(*k.stage_kinds(), 'torch' in sys.modules)"
     listed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
-    assert listed == "edge passes delegated inductor memory False\n"
+    assert listed == "edge passes delegated inductor memory program False\n"
 
 
 def test_unknown_option_or_recipe_is_refused():

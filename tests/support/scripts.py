@@ -28,7 +28,7 @@ class Ran(NamedTuple):
 
 
 def python(*words, env=PRELOAD_THIS, **options):
-    env = os.environ | {"FROMNODE_RAISE": "1", "FROMNODE_NO_BROWSER": "1"} | env
+    env = os.environ | {"FROMNODE_NO_BROWSER": "1"} | env
     return subprocess.run([sys.executable, *map(str, words)], env=env, capture_output=True, text=True, **options)
 
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import linecache
-import re
 from collections.abc import Iterator
 from typing import Any
 

@@ -9,12 +9,12 @@ from typing import IO
 from fromnode_graphs import limits
 from fromnode_graphs.errors import BadInputError, TooLargeError
 from fromnode_graphs.kinds import EXPORTED, PROGRAM
-from fromnode_graphs.read.shipped.proof import join_recording
-from fromnode_graphs.read.shipped import joined
-from fromnode_graphs.read.shipped.files import Shipped
 from fromnode_graphs.read import archive, bundle, lookalikes, wire
 from fromnode_graphs.read.etrecord import read_record
 from fromnode_graphs.read.program import read_program
+from fromnode_graphs.read.shipped import joined
+from fromnode_graphs.read.shipped.files import Shipped
+from fromnode_graphs.read.shipped.proof import join_recording
 from fromnode_graphs.schema import Bundle
 
 _RECORDED_BESIDE = ("exported_program", "export_graph_id")

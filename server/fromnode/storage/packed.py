@@ -75,7 +75,10 @@ def read_upload(file: IO[bytes], stored: Container[str]) -> list[Uploaded]:
     """A model whose id is in `stored` is not read, and has no content."""
     return [
         Uploaded(
-            it.id, it.label, it.program is not None, None if it.id in stored else pack_model(it.read(), it.program, it.further)
+            it.id,
+            it.label,
+            it.program is not None,
+            None if it.id in stored else pack_model(it.read(), it.program, it.further),
         )
         for it in find_members(file)
     ]

@@ -10,12 +10,12 @@ from fromnode_graphs.capture.backend import Backend, backends
 from fromnode_graphs.capture.backends.xnnpack import BACKEND as XNNPACK
 from fromnode_graphs.capture.patches import replaced
 from fromnode_graphs.capture.recipe import EdgeOptions, Lowered, Recipe, Report
-from fromnode_graphs.read.shipped.emission import link_program, link_through
 from fromnode_graphs.errors import LoweringError, quoted
 from fromnode_graphs.kinds import PROGRAM, StageKind
-from fromnode_graphs.read.shipped.proof import first_difference, not_a_pair
+from fromnode_graphs.read.shipped.emission import link_program, link_through
 from fromnode_graphs.read.shipped.files import Shipped
 from fromnode_graphs.read.shipped.instructions import read_method
+from fromnode_graphs.read.shipped.proof import first_difference, not_a_pair
 from fromnode_graphs.schema import Graph
 
 

@@ -47,7 +47,10 @@ def node_at_hand(error: BaseException, trail: Trail) -> list[str]:
 def describe_failure(error: BaseException, during: str | None, fixed: list[tuple[list[str], FixedSize]]) -> Failure:
     """`fixed` holds the sizes that the last export fixed, each with the ways in which torch names it."""
     # A pass manager wraps the error that matters in one of its own, so that comes first.
-    told = [error, *itertools.takewhile(lambda it: any(it is outer.__cause__ for outer in causes(error)), causes(error)[1:])]
+    told = [
+        error,
+        *itertools.takewhile(lambda it: any(it is outer.__cause__ for outer in causes(error)), causes(error)[1:]),
+    ]
     text = "".join(line for cause in reversed(told) for line in traceback.format_exception_only(cause))
     stacks = (
         users_frames([*traceback.extract_tb(it.__traceback__), *(getattr(it, "real_stack", None) or ())])
@@ -90,7 +93,7 @@ def unfinished_export(stage: str, ground: Ground, error: BaseException, frames: 
         values=[],
         sources=[],
         stack=len(graph.stacks) - 1,
-        **place,  # type: ignore[arg-type]
+        **place,
     )
     graph.nodes = [node for node in graph.nodes if node.id != FAILURE_NODE]
     graph.nodes.insert(graph.nodes.index(on_line[-1]) + 1 if failure.inputs else len(graph.nodes), failure)

@@ -2,10 +2,11 @@
 
 import contextlib
 import functools
+import itertools
 import re
 import threading
-from collections.abc import Callable, Iterator
-from typing import Any, Protocol
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Protocol, TypeVar
 
 import torch
 from executorch.exir import EdgeProgramManager
@@ -24,6 +25,8 @@ from fromnode_graphs.capture.live import Live, graphs_in
 from fromnode_graphs.capture.patches import Patch, rebound, replaced, shared
 from fromnode_graphs.capture.watch import emitter, tracing
 from fromnode_graphs.capture.watch.refusals import partition_with_reasons
+
+Subject = TypeVar("Subject")
 
 _LIBRARY = re.compile(r"(torch|torchao|executorch)\.")
 
@@ -64,10 +67,10 @@ def unwatched() -> Iterator[None]:
         _thread.inside_a_pass = outer
 
 
-def _tell(tell: Callable[[Listener], object]) -> None:
-    for listener in _thread.listeners:
+def _tell(tell: Callable[[Listener, Subject], None], subjects: Sequence[Subject]) -> None:
+    for listener, subject in itertools.product(_thread.listeners, subjects):
         with listener.sparing_the_user():
-            tell(listener)
+            tell(listener, subject)
 
 
 def _as_pass(function: Callable[..., Any], name: str | None) -> Callable[..., Any]:
@@ -81,7 +84,7 @@ def _as_pass(function: Callable[..., Any], name: str | None) -> Callable[..., An
         with unwatched():
             taken = [live for value in [*args, *kwargs.values()][subject : subject + 1] for live in graphs_in(value)]
             pass_name = name or type(args[0]).__name__
-            _tell(lambda listener: [listener.before(live) for live in taken])
+            _tell(lambda listener, live: listener.before(live), taken)
             try:
                 result = function(*args, **kwargs)
             except Exception as error:
@@ -90,7 +93,7 @@ def _as_pass(function: Callable[..., Any], name: str | None) -> Callable[..., An
                 raise
             by_user = not _LIBRARY.match(getattr(function if name else type(args[0]), "__module__", None) or "")
             # A pass that returns nothing has worked in place.
-            _tell(lambda it: [it.after(live, pass_name, by_user=by_user) for live in graphs_in(result) or taken])
+            _tell(lambda listener, live: listener.after(live, pass_name, by_user=by_user), graphs_in(result) or taken)
             return result
 
     return watched
@@ -132,7 +135,7 @@ def _edge_managers() -> Patch:
         original(manager, *args, **kwargs)
         if not _thread.inside_a_pass:
             with unwatched():
-                _tell(lambda listener: [listener.met_edge(live) for live in graphs_in(manager)])
+                _tell(lambda listener, live: listener.met_edge(live), graphs_in(manager))
 
     return replaced(EdgeProgramManager, "__init__", init)
 
@@ -174,7 +177,7 @@ def _all_hooks() -> Iterator[None]:
         emitter.noting_instructions(lambda: bool(_thread.listeners)),
         tracing.replayed_views(_stamps),
         tracing.inlined_regions(_stamps),
-        tracing.fixed_sizes(lambda size: _tell(lambda listener: listener.size_fixed(size))),
+        tracing.fixed_sizes(lambda size: _tell(lambda listener, it: listener.size_fixed(it), [size])),
         rebound({function: _as_pass(function, function.__name__.lstrip("_")) for function in functions}),
     ):
         yield

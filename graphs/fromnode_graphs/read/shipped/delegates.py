@@ -53,7 +53,7 @@ class Body:
         def typed(value: int) -> int:
             return self._builder.tensor(blob.values[value].dtype, tuple(map(str, blob.values[value].sizes)), "cpu")
 
-        holders = {}
+        holders: dict[int, list[str]] = {}
         for value in blob.inputs:
             position = blob.values[value].argument
             holders[value] = [self._input(len(holders), operands[position], [typed(value)])]
@@ -71,7 +71,8 @@ class Body:
             made = [value for value in node.outputs if value in blob.values]
             inputs = [holder for value in node.inputs for holder in holders.get(value, ())]
             facts = {"values": [*map(typed, made)], "debug_handle": node.handle}
-            holders |= dict.fromkeys(made, [self._add(f"node_{number}", "call_function", node.target, inputs, **facts)])
+            added = self._add(f"node_{number}", "call_function", node.target, inputs, **facts)
+            holders |= {value: [added] for value in made}
         inside = sum(it.size for it in self.stored if it.key.startswith(f"{self._delegate.key}:"))
         results = [holder for value in blob.outputs for holder in holders.get(value, ())]
         return self._close(results, max(0, self._delegate.size - inside))

@@ -34,7 +34,8 @@ class Excerpt:
 
     @classmethod
     def parse(cls, content: bytes) -> "Excerpt":
-        pieces, at = {}, 8
+        pieces: dict[int, bytes] = {}
+        at = 8
         with refusing(DAMAGED):
             while at < len(content):
                 offset, length = _PIECE.unpack_from(content, at)

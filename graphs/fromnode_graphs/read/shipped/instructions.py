@@ -105,8 +105,8 @@ class _MethodReader:
                 it for other in read for it in self._planned.get(other, ()) if (it.arena, it.offset) == value.place
             ][:1]
             if not self._planned[index]:
-                span = {"start": self._step, "end": self._step}
-                self._tensors.append(PlannedTensor(node=node, arena=arena, offset=offset, size=value.size, **span))
+                now = self._step
+                self._tensors.append(PlannedTensor(node=node, arena=arena, offset=offset, size=value.size, start=now, end=now))
                 self._planned[index] = self._tensors[-1:]
             self._latest[value.place] = index
 
@@ -151,7 +151,7 @@ class _MethodReader:
             raise MalformedError
         if kind == "kernel":
             target = self._method.operators[subject]
-            # The last argument is what the kernel returns, and repeats its `out` arguments. A loop collects in the first.
+            # The last argument is the kernel's result, and repeats its `out` arguments. A loop collects in the first.
             collects = target.startswith("executorch_prim::et_copy_index")
             results, taken = tuple(self._members(args[0 if collects else -1])), args[1:] if collects else args[:-1]
             while taken and (members := self._members(taken[-1])) and {*members} <= {*results} and self._is_out(target):

@@ -42,6 +42,7 @@ SCALAR_TYPES = {
 }
 """The name and width of each."""
 MOST_DIMENSIONS = 64
+_IN_A_PTD = 1
 
 Kind = Literal["kernel", "delegate", "move", "jump", "free"]
 
@@ -120,12 +121,11 @@ def _tensor(record: Record) -> Tensor:
     sizes, buffer, planned, extra = record.numbers(2), record.number(5, "I"), record.child(6), record.child(9)
     if len(sizes) > MOST_DIMENSIONS or min(sizes, default=0) < 0 or (size := math.prod(sizes) * width) >= 2**62:
         raise MalformedError
-    place = planned and (planned.number(0, "I"), planned.number(1, "I") + (planned.number(2, "I") << 32))
+    place = (planned.number(0, "I"), planned.number(1, "I") + (planned.number(2, "I") << 32)) if planned else None
     name = extra.text(1) if extra else ""
-    if extra and extra.number(2, "b") == 1:
+    data = f"{'mutable' if planned else 'constant'}:{buffer}" if buffer else None
+    if extra and extra.number(2, "b") == _IN_A_PTD:
         data = external_key(name)
-    else:
-        data = f"{'mutable' if planned else 'constant'}:{buffer}" if buffer else None
     return Tensor(dtype, sizes, record.numbers(3, "B"), bool(record.number(8, "b")), size, place, data, name)
 
 
@@ -216,21 +216,14 @@ class _Reader:
 
     def _delegate(self, delegate: Record) -> Delegate:
         place = delegate.required(1)
-        index = place.number(1, "I")
-        if place.number(0, "b"):
-            segment = self._segments[index]
-            blob = self._excerpt.pieces.get(segment.start, b"") if segment else b""
-            found = xnnpack_description(blob)
-            return Delegate(
-                delegate.text(0), f"segment:{index}", len(segment), (found and blob[found.start : found.stop]) or None
-            )
-        span = self._blobs[index]
-        found = xnnpack_description(self._content[span.start : span.start + min(len(span), 32)])
-        self._inline.add(span[found.stop :] if found else span)
-        description = span[found.start : found.stop] if found else range(0)
-        return Delegate(
-            delegate.text(0), f"inline:{index}", len(span), self._content[description.start : description.stop] or None
-        )
+        index, is_inline = place.number(1, "I"), not place.number(0, "b")
+        span = self._blobs[index] if is_inline else self._segments[index]
+        blob = self._content[span.start : span.stop] if is_inline else self._excerpt.pieces.get(span.start, b"")
+        found = xnnpack_description(blob) if span else None
+        if is_inline:
+            self._inline.add(span[found.stop :] if found else span)
+        description = blob[found.start : found.stop] if found else None
+        return Delegate(delegate.text(0), f"{'inline' if is_inline else 'segment'}:{index}", len(span), description)
 
 
 def read_pte(excerpt: Excerpt) -> Pte:

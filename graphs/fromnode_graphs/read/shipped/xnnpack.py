@@ -1,4 +1,4 @@
-"""The graph inside an XNNPACK blob. The numbers of the fields are those of backends/xnnpack/serialization/schema.fbs."""
+"""The graph inside an XNNPACK blob. Fields are numbered as in backends/xnnpack/serialization/schema.fbs."""
 
 from typing import NamedTuple
 
