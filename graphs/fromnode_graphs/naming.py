@@ -26,6 +26,12 @@ class StageNames:
         return stage
 
 
+def renamed(graph: Graph, ids: Mapping[str, str], method: str | None) -> Graph:
+    sources = [it.model_copy(update={"stage": ids[it.stage]}) if it.stage in ids else it for it in graph.sources]
+    place = {"stage": ids[graph.stage], "parent": ids.get(graph.parent or ""), "method": method}
+    return graph.model_copy(update=place | {"sources": sources})
+
+
 def named_bundle(lines: Sequence[tuple[str | None, Sequence[Graph]]], titles: Mapping[str, str]) -> Bundle:
     """`lines` holds each method with its stages, under ids that are unique but mean nothing. Two can share a stage."""
     graphs = {graph.stage: graph for _, stages in lines for graph in stages}
@@ -40,9 +46,4 @@ def named_bundle(lines: Sequence[tuple[str | None, Sequence[Graph]]], titles: Ma
         for stage, graph in graphs.items()
     }
 
-    def renamed(graph: Graph) -> Graph:
-        sources = [it.model_copy(update={"stage": ids[it.stage]}) if it.stage in ids else it for it in graph.sources]
-        place = {"stage": ids[graph.stage], "parent": ids.get(graph.parent or ""), "method": methods[graph.stage]}
-        return graph.model_copy(update=place | {"sources": sources})
-
-    return Bundle(titles=names.titles, graphs=[*map(renamed, graphs.values())])
+    return Bundle(titles=names.titles, graphs=[renamed(graph, ids, methods[stage]) for stage, graph in graphs.items()])

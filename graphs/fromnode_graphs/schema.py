@@ -124,6 +124,7 @@ class Delegation(Document):
     unpacking: int = Field(description="How many of `outside` are `getitem` nodes, which compute nothing.")
     partitions_in_branches: int
     outside_in_branches: int
+    noted: bool | None = Field(default=None, description="Set for an ETRecord, where `outside` counts kernel calls.")
 
 
 class Step(Document):
@@ -191,6 +192,15 @@ class Program(Document):
     description_bytes: int | None = Field(default=None, description="What its instructions and values take.")
     named: dict[str, int] | None = Field(default=None, description="The size of each piece of its named data, by key.")
     external_bytes: int | None = Field(default=None, description="The size of its .ptd files, if they were seen.")
+    mixed_dim_orders: list[str] | None = Field(default=None, description="The kernel calls whose inputs differ so.")
+
+
+class Noted(Document):
+    """An instruction, as an ETRecord knows it."""
+
+    instruction: int
+    handles: list[int]
+    backend: str | None = None
 
 
 class Failure(Document):
@@ -243,6 +253,8 @@ class Graph(Document):
     program: Program | None = None
     failure: Failure | None = None
     fixed_sizes: list[FixedSize] | None = None
+    outside_core: list[str] | None = Field(default=None, description="Its ops outside core ATen, once it is decomposed.")
+    noted: list[Noted] | None = Field(default=None, description="Of an ETRecord: what was emitted from this graph.")
 
     def holds(self) -> list[Content]:
         """What it has beside its nodes and links."""
@@ -446,6 +458,44 @@ class Finding(Document):
     lines: list[SourceLine] = Field(description="One where the answer is certain, and else every candidate.")
     nodes: list[NodeRef]
     method: str | None = None
+
+
+class MethodFigures(Document):
+    """A figure that the files do not hold is left out."""
+
+    name: str
+    partitions: int | None = None
+    delegated_ops: int | None = None
+    instructions: int | None = None
+    arena_bytes: int | None = None
+    kernels: list[str] | None = None
+
+
+class SizeRow(Document):
+    name: str
+    bytes: int
+    nodes: list[NodeRef]
+    line: SourceLine | None = None
+
+
+class Sizes(Document):
+    """Each table adds up to `total`, which is the .pte with its .ptd files."""
+
+    total: int
+    by_weight: list[SizeRow]
+    by_module: list[SizeRow]
+    by_line: list[SizeRow]
+    by_dtype: list[SizeRow]
+    by_delegate: list[SizeRow]
+
+
+class Report(Document):
+    methods: list[MethodFigures]
+    pte_bytes: int | None = None
+    findings: list[Finding] = Field(description="What to fix first comes first.")
+    sizes: Sizes | None = None
+    estimates: list[MethodFigures] | None = Field(default=None, description="For a bare .pt2, if lowered for XNNPACK.")
+    missing: list[str] | None = Field(default=None, description="The stages that would add to it, once they are made.")
 
 
 class Lineage(Document):

@@ -20,7 +20,9 @@ from fromnode_graphs.findings.export_errors import failure_findings
 from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.findings.text import finding_lines
 from fromnode_graphs.read.bundle import write_bundle
-from fromnode_graphs.schema import Bundle, Model
+from fromnode_graphs.schema import Bundle, Model, Report
+from fromnode.reporting import report_on
+from fromnode_graphs.findings.report import make_report
 
 if TYPE_CHECKING:
     from fromnode_graphs.capture.recording import Recording
@@ -37,6 +39,10 @@ class Trace:
         assert self._bundle
         return self._bundle
 
+    def report(self) -> Report:
+        """What `fromnode report` says of these stages."""
+        return make_report(self.bundle().graphs)
+
     def html(self, name: str = "Python") -> str:
         """One HTML page that needs no server."""
         bundle = self.bundle()
@@ -44,6 +50,7 @@ class Trace:
         model = Model(id="", name=name, created=0, stages=bundle.states(), numbers=list(numbers))
         documents = {f"stages/{graph.stage}/graph": graph.to_json() for graph in bundle.graphs}
         documents |= {f"numbers/{key}": content for key, content in numbers.items()}
+        documents["report"] = self.report().to_json()
         if bundle.sources:
             model.has_sources, documents["sources"] = True, bundle.sources.to_json()
         return standalone_page(model, documents, "tab=numbers&overlay=numbers:0:0" if numbers else "")
@@ -133,6 +140,16 @@ def compare(first: Any, second: Any = None, *, inputs: str | os.PathLike[str] = 
             stages = service.store.model(model_id).stages
             graphs = [service.store.stages.graph(model_id, stage.id) for stage in stages]
     return Trace(Bundle(titles={stage.id: stage.title for stage in stages}, graphs=graphs, numbers=[numbers]))
+
+
+def report(*files: str | os.PathLike[str], runtime: str | os.PathLike[str] = "portable") -> Report:
+    """Whether a program will run, and what to fix first: the document that `fromnode report --json` prints.
+
+    `runtime` is "portable", "quantized", or a file that lists the kernels of your app.
+    """
+    if not files:
+        raise BadInputError("There is nothing to report on; pass the path of a recording, a .pte or a .pt2.")
+    return report_on([*map(Path, files)], os.fspath(runtime), {})
 
 
 @contextlib.contextmanager

@@ -8,6 +8,7 @@ from typing import Any
 from fromnode_graphs import limits
 from fromnode_graphs.capture.live import Live, graphs_in, graphs_of
 from fromnode_graphs.capture.watch import crash
+from fromnode_graphs.capture.watch.core_aten import outside_core_aten
 from fromnode_graphs.capture.watch.emitter import program_stage, pte_of
 from fromnode_graphs.capture.watch.trail import Trail
 from fromnode_graphs.capture.watch.watcher import Watcher
@@ -77,7 +78,10 @@ class Recording(Watcher):
             if trail:
                 at_hand = crash.node_at_hand(error, trail)
                 graph = self.cut(trail, self._BEFORE_A_FAILURE)
-                failure.nodes = locate(failure.text, graph).nodes or [it.id for it in graph.nodes if it.id in at_hand]
+                found = locate(failure.text, graph)
+                failure.nodes = found.nodes or [it.id for it in graph.nodes if it.id in at_hand]
+                if found.kind == "outside_core_aten":
+                    graph.outside_core = outside_core_aten(trail.nodes().values())
             else:
                 graph = crash.unfinished_export(self.new_stage_id(), self._ground, error, failure.frames)
                 graph.notices.append("The run failed before export was done, so this is only what had been traced.")

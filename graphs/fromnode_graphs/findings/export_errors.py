@@ -18,6 +18,13 @@ class Diagnosis(NamedTuple):
     nodes: list[str]
 
 
+def outside_core_advice(op: str) -> str:
+    return (
+        "Write that line with other ops. If a backend or a kernel takes the op, pass "
+        f"EdgeCompileConfig(_core_aten_ops_exception_list=[torch.ops.{op}])."
+    )
+
+
 def _outside_core(text: str, graph: Graph) -> Diagnosis | None:
     found = re.search(r"Operator (?:torch\._?ops\.)?(\w+\.\w+\.\w+) is not (?:in Core ATen opset|Aten Canonical)", text)
     if not found:
@@ -25,8 +32,7 @@ def _outside_core(text: str, graph: Graph) -> Diagnosis | None:
     return Diagnosis(
         "outside_core_aten",
         f"{found[1]} is outside core ATen, and nothing decomposes it.",
-        "Write that line with other ops. If a backend or your own kernel takes the op, pass "
-        f"EdgeCompileConfig(_core_aten_ops_exception_list=[torch.ops.{found[1]}]).",
+        outside_core_advice(found[1]),
         [node.id for node in undelegated_ops(graph) if node.target == found[1]],
     )
 

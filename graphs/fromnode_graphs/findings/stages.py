@@ -1,11 +1,22 @@
 """A model's stages, as every kind of finding asks about them."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from fromnode_graphs.builder import split_id
 from fromnode_graphs.delegation import partition_prefixes
 from fromnode_graphs.lines import OriginLine, origin_lines, own_line
 from fromnode_graphs.schema import Finding, Frame, Graph, Node, NodeRef, SourceLine
+
+
+FATAL = 10.0
+
+
+class Ranked(NamedTuple):
+    rank: float
+    """FATAL for what keeps the program from running, and else about the share of a cost that it stands for."""
+    finding: Finding
 
 
 def undelegated_ops(graph: Graph) -> Iterator[Node]:
@@ -22,6 +33,35 @@ class Stages:
         self.graphs = {graph.stage: graph for graph in graphs}
         self._nodes: dict[str, dict[str, Node]] = {}
         self._theirs: dict[str, dict[str, list[OriginLine]]] = {}
+        self._origins: dict[str, defaultdict[str, list[str]]] = {}
+        self._users: dict[str, defaultdict[str, list[Node]]] = {}
+
+    def line_of(self, graph: Graph) -> list[Graph]:
+        """The stage, and then each that it descends from."""
+        line = [graph]
+        while parent := self.graphs.get(line[-1].parent or ""):
+            line.append(parent)
+        return line
+
+    def users(self, graph: Graph, node_id: str) -> list[Node]:
+        if graph.stage not in self._users:
+            users = self._users[graph.stage] = defaultdict(list)
+            for node in graph.nodes:
+                for name in node.inputs:
+                    users[name].append(node)
+        return self._users[graph.stage][node_id]
+
+    def first_origins(self, graph: Graph, node_id: str) -> tuple[Graph, list[Node]]:
+        """The first stage of all, and the nodes there that this one comes from."""
+        *later, first = self.line_of(graph)
+        found = [node_id]
+        for stage in later:
+            if stage.stage not in self._origins:
+                origins = self._origins[stage.stage] = defaultdict(list)
+                for link in stage.links:
+                    origins[link.node].append(link.origin)
+            found = [*dict.fromkeys(origin for name in found for origin in self._origins[stage.stage][name])]
+        return first, [self.node(first, name) for name in found]
 
     def node(self, graph: Graph, node_id: str) -> Node:
         if graph.stage not in self._nodes:

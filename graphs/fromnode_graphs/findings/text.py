@@ -1,8 +1,31 @@
-"""A finding as lines for a terminal."""
+"""Findings and figures in words."""
 
-from fromnode_graphs.schema import Finding
+from collections.abc import Sequence
+from pathlib import PureWindowsPath
+
+from fromnode_graphs.schema import Finding, Frame, SourceLine
 
 _MOST_LINES = 5
+_MOST_LISTED = 4
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def size_text(size: int) -> str:
+    """As the page writes it."""
+    power = min(3, (max(1, size).bit_length() - 1) // 10)
+    return f"{size / 1024**power:,.1f}".removesuffix(".0") + " " + ("B", "KiB", "MiB", "GiB")[power]
+
+
+def listed(words: Sequence[str]) -> str:
+    shown = [*words[:_MOST_LISTED], *([f"{len(words) - _MOST_LISTED} more"] if words[_MOST_LISTED:] else [])]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def place_text(line: Frame | SourceLine) -> str:
+    return f"{PureWindowsPath(line.file).name}:{line.line}"
 
 
 def finding_lines(finding: Finding, lead: str = "") -> list[str]:
@@ -10,5 +33,5 @@ def finding_lines(finding: Finding, lead: str = "") -> list[str]:
     for line in finding.lines[:_MOST_LINES]:
         lines += [f"  {line.file}:{line.line}", *([f"    {line.code}"] if line.code else [])]
     if finding.lines[_MOST_LINES:]:
-        lines.append(f"  and {len(finding.lines) - _MOST_LINES} more lines")
+        lines.append(f"  and {counted(len(finding.lines) - _MOST_LINES, 'more line')}")
     return lines + ([f"  Try: {finding.advice}"] if finding.advice else [])

@@ -21,7 +21,7 @@ from fromnode_graphs.read.shipped import excerpt
 GRAPH_ENTRY = re.compile(
     r"(?:^|/)(models/[^/]+\.json|serialized_exported_program\.json"
     r"|fromnode/(?:stages\.json|program\.pte|data\.ptd)"
-    r"|exported_program|export_graph_id|edge_dialect_exported_program(?:/[^/]+)?"
+    r"|exported_program|export_graph_id|debug_handle_map|delegate_map|edge_dialect_exported_program(?:/[^/]+)?"
     r"(?<!_state_dict)(?<!_constants)(?<!_example_inputs))$"
 )
 NESTED_ARCHIVE = re.compile(r"\.(pt2|zip)$", re.IGNORECASE)

@@ -60,6 +60,7 @@ def _check_contents(graph: Graph) -> None:
     _require(
         all(it.node in ids and it.size >= 0 for it in graph.program.stored) if graph.program else True, "its weights"
     )
+    _require(ids.issuperset(graph.program.mixed_dim_orders or () if graph.program else ()), "its kernels")
     holders = {node.id for node in graph.nodes if node.role == "body"}
     _require(all(holders.intersection(it.inputs[:1]) for it in graph.nodes if it.target == DELEGATE), "a partition")
     for kernel in graph.kernels or ():

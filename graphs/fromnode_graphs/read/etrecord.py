@@ -3,12 +3,20 @@
 import re
 
 from fromnode_graphs import handles
-from fromnode_graphs.kinds import EXPORTED
+from fromnode_graphs.kinds import EXPORTED, PROGRAM
 from fromnode_graphs.links import find_links
 from fromnode_graphs.read import wire
 from fromnode_graphs.read.program import read_program
 from fromnode_graphs.replayed import mend_replayed_views, move_to_their_origins_modules
-from fromnode_graphs.schema import Bundle, Graph
+from fromnode_graphs.schema import Bundle, Graph, Noted
+from collections.abc import Callable
+from fromnode_graphs.errors import BadInputError, quoted
+from fromnode_graphs.naming import PROGRAM_TITLE, named_bundle, renamed
+from fromnode_graphs.read.recorded import link_noted, partitions_stage
+from fromnode_graphs.read.shipped.files import Shipped
+from fromnode_graphs.read.shipped.proof import not_a_pair
+
+PARTITIONS = "delegated"
 
 
 def _resolve_chains(edge: Graph, exported: Graph, graph_id: int) -> None:
@@ -19,7 +27,46 @@ def _resolve_chains(edge: Graph, exported: Graph, graph_id: int) -> None:
             source.stage, source.node = exported.stage, source.name
 
 
-def read_record(edge_text: bytes, exported_text: bytes | None, graph_id_text: bytes | None) -> Bundle:
+def read_record(
+    edge_text: bytes,
+    exported_text: bytes | None,
+    graph_id_text: bytes | None,
+    method: str | None = None,
+    noted: list[Noted] | None = None,
+) -> Bundle:
+    """`noted` holds the instructions that were emitted from the edge graph."""
+    bundle = _read_graphs(edge_text, exported_text, graph_id_text)
+    bundle.graphs[-1].noted = noted
+    if any(it.backend for it in noted or ()):
+        bundle.graphs.append(partitions_stage(bundle.graphs[-1], PARTITIONS))
+        bundle.titles[PARTITIONS] = "Delegated"
+    for graph in bundle.graphs:
+        graph.method = method
+    return bundle
+
+
+def join_record(records: dict[str, Callable[[], Bundle]], shipped: Shipped) -> Bundle:
+    """`records` reads each method of the ETRecord."""
+    lines, titles = [], {}
+    for number, method in enumerate(shipped.pte.methods):
+        if method.name not in records:
+            raise not_a_pair("this ETRecord", f"That lacks the method {quoted(method.name)}")
+        record = records[method.name]()
+        graphs = [graph for graph in record.graphs if graph.stage != PARTITIONS]
+        if graphs[-1].noted is None:
+            raise BadInputError(
+                "This ETRecord was saved before to_executorch, so nothing proves that the .pte came from it; "
+                "save get_etrecord() of what to_executorch gives."
+            )
+        graphs.append(shipped.stage(method, PROGRAM))
+        link_noted(graphs[-1], graphs[-2])
+        ids = {graph.stage: f"{graph.stage} of {number}" for graph in graphs}
+        titles |= {ids[graph.stage]: record.titles.get(graph.stage, PROGRAM_TITLE) for graph in graphs}
+        lines.append((method.name, [renamed(graph, ids, method.name) for graph in graphs]))
+    return named_bundle(lines, titles)
+
+
+def _read_graphs(edge_text: bytes, exported_text: bytes | None, graph_id_text: bytes | None) -> Bundle:
     edge = read_program(wire.parse_program(edge_text), "edge")
     if exported_text is None:
         edge.notices.append("This record holds no exported program for this method, so there is nothing to link to.")

@@ -10,14 +10,15 @@ from fromnode_graphs import limits
 from fromnode_graphs.errors import BadInputError, TooLargeError
 from fromnode_graphs.kinds import EXPORTED, PROGRAM
 from fromnode_graphs.read import archive, bundle, lookalikes, wire
-from fromnode_graphs.read.etrecord import read_record
+from fromnode_graphs.read.etrecord import join_record, read_record
+from fromnode_graphs.read.recorded import noted_instructions
 from fromnode_graphs.read.program import read_program
 from fromnode_graphs.read.shipped import joined
 from fromnode_graphs.read.shipped.files import Shipped
 from fromnode_graphs.read.shipped.proof import join_recording
 from fromnode_graphs.schema import Bundle
 
-_RECORDED_BESIDE = ("exported_program", "export_graph_id")
+_RECORDED_BESIDE = ("exported_program", "export_graph_id", "debug_handle_map", "delegate_map")
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,11 @@ def _read_exported(text: bytes) -> Bundle:
     return Bundle(titles={EXPORTED: "Exported"}, graphs=[read_program(wire.parse_program(text), EXPORTED)])
 
 
+def _read_recorded(method: str, edge: bytes, *beside: bytes | None) -> Bundle:
+    exported, graph_id = beside[:2] if method == "forward" else (None, None)
+    return read_record(edge, exported, graph_id, method, noted_instructions(*beside[2:]).get(method))
+
+
 def _members(entries: list[archive.Entry]) -> Iterator[Member]:
     by_path = {entry.path: entry.content for entry in entries}
     # A record's exported program is that of `forward`, so that method comes first.
@@ -47,10 +53,8 @@ def _members(entries: list[archive.Entry]) -> Iterator[Member]:
         folder = entry.path.removesuffix(entry.role)
         if entry.role.startswith(archive.RECORDED_EDGE):
             method = entry.role.partition("/")[2] or "forward"
-            exported, graph_id = (
-                by_path.get(folder + name) if method == "forward" else None for name in _RECORDED_BESIDE
-            )
-            yield Member(model_id, method, functools.partial(read_record, entry.content, exported, graph_id))
+            beside = [by_path.get(folder + name) for name in _RECORDED_BESIDE]
+            yield Member(model_id, method, functools.partial(_read_recorded, method, entry.content, *beside))
         elif entry.role == bundle.ENTRY:
             yield Member(model_id, folder.partition("/")[0], functools.partial(bundle.read_bundle, entry.content))
         elif not archive.GRAPH_ENTRY.search(entry.role):
@@ -66,8 +70,9 @@ def _with_shipped(shipped: Shipped, sources: list[Member], entries: list[archive
     model_id = archive.content_id(entries, -1)
     if not sources:
         return Member(model_id, "", lambda: joined.alone(shipped))
-    if any(entry.role.startswith(archive.RECORDED_EDGE) for entry in entries):
-        raise BadInputError("An ETRecord cannot be joined to a .pte yet.")
+    records = {it.path.removesuffix(it.role) for it in entries if it.role.startswith(archive.RECORDED_EDGE)}
+    if len(records) == 1 and all(it.path.startswith(*records) or it.role in joined.ENTRIES for it in entries):
+        return Member(model_id, "", lambda: join_record({it.label: it.read for it in sources}, shipped))
     if len(sources) > 1:
         raise BadInputError("These files hold several models beside the .pte; give only the one it was made from.")
     (source,) = sources

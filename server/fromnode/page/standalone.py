@@ -9,6 +9,7 @@ from collections.abc import Mapping
 
 from fromnode.page.assets import WORKER_ADDRESS, joined_script, joined_styles
 from fromnode.page.homes import without_home
+from fromnode.storage.findings import stored_report
 from fromnode.storage.packed import PackedGraph
 from fromnode.storage.store import Store
 from fromnode_graphs.allowance import spend
@@ -36,8 +37,10 @@ def _head() -> str:
 
 def _stored(store: Store, model_id: str) -> tuple[Model, dict[str, bytes], list[PackedGraph]]:
     model = store.model(model_id)
+    report = stored_report(store, model)
     model.available, model.siblings, model.files, model.measurement, model.shared = [], [], None, None, None
     documents = {f"numbers/{name}": store.reports.content(model_id, name) for name in model.numbers}
+    documents["report"] = report
     if model.has_sources:
         documents["sources"] = store.records.sources(model_id)
     graphs = []

@@ -15,6 +15,7 @@ from fromnode.service.stage_jobs import StageJobs
 from fromnode.service.upkeep import Upkeep
 from fromnode.settings import GIB, Settings
 from fromnode.storage.blobs import open_blobs
+from fromnode.storage.findings import Findings
 from fromnode.storage.shares import Shares, stored_token
 from fromnode.storage.store import Store
 
@@ -42,6 +43,7 @@ class Service(OldServiceMethods):
         self.measurements = Measurements(store, self._pool, room)
         self.models = Models(store, self.shares, self.stages, self.measurements, settings.expire_days)
         self.ancestries = Ancestries(store)
+        self.findings = Findings(store)
         self.answers = Answers(store, self.queue, self._pool, guarded=bool(self.token))
         self._upkeep = Upkeep(self.models, self.stages, self.measurements)
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from fromnode.storage.packed import PackedGraph, PackedModel, pack_model
 from fromnode_graphs.allowance import spend
 from fromnode_graphs.expand import expand
+from fromnode_graphs.findings.report import make_report
 from fromnode_graphs.handles import lost_its_handles
 from fromnode_graphs.lineage import Ancestry
 from fromnode_graphs.pairs.pair import pair_graphs
@@ -44,3 +45,11 @@ def links_json(ancestry: Ancestry, origin_stage: str, node_stage: str) -> bytes:
 
 def lineage_json(ancestry: Ancestry, stage: str, node: str) -> bytes:
     return ancestry.lineage(stage, node).to_json()
+
+
+def report_json(
+    graphs: Sequence[PackedGraph], runtime: str, is_bare: bool, errors: dict[str, str], missing: list[str]
+) -> bytes:
+    report = make_report([packed.open() for packed in graphs], runtime, is_bare=is_bare, errors=errors)
+    report.missing = missing or None
+    return report.to_json()

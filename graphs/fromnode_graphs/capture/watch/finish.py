@@ -4,6 +4,8 @@ import functools
 import importlib.metadata
 
 from executorch.exir import memory
+from executorch.exir.dialects.edge._ops import EdgeOpOverload
+from fromnode_graphs.capture.watch.core_aten import outside_core_aten
 
 from fromnode_graphs import handles
 from fromnode_graphs.capture.emitted import restore_handles
@@ -30,6 +32,8 @@ def finish(graph: Graph, live: Live, parent: Graph | None) -> Graph:
     if "partitions" in graph.holds():
         graph.delegation = graph.delegation or count_delegation(graph)
     graph.plan = memory_plan(live.module)
+    if graph.plan is None and any(isinstance(node.target, EdgeOpOverload) for node in nodes.values()):
+        graph.outside_core = outside_core_aten(nodes.values())
     restore_handles(graph, live, nodes)
     for node in graph.nodes:
         if nodes[node.id].target is memory.alloc:

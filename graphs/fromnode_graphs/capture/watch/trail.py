@@ -79,6 +79,9 @@ class Trail:
         stage, node_id = node.meta.get(self._ground.stamp, (None, None))
         return node_id if stage == self.head else None
 
+    def nodes(self) -> Nodes:
+        return nodes_by_id(self._live.module)
+
     def leads_to(self, live: Live) -> bool:
         return any(self.stamp_of(node) for node in live.module.graph.nodes if node.op != "output")
 

@@ -1,5 +1,7 @@
 """One method of a .pte as a stage: a node for each instruction, named by its number, with its dataflow and memory."""
 
+import itertools
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -20,11 +22,24 @@ def value_id(index: int) -> str:
     return f"value_{index}"
 
 
+def in_control_flow(program: Graph) -> set[int]:
+    """The instructions that a jump passes over, forward or back."""
+    change: Counter[int] = Counter()
+    for node in program.nodes:
+        if node.target == JUMP and node.instruction is not None and node.args and node.args[-1][1].isdecimal():
+            start, end = sorted((node.instruction + 1, int(node.args[-1][1][:10])))
+            change.update({start: 1})
+            change.subtract({end: 1})
+    depths = itertools.accumulate(change[number] for number in range(len(program.nodes)))
+    return {number for number, depth in enumerate(depths) if depth}
+
+
 class _MethodReader:
     def __init__(self, pte: Pte, method: Method, stage: str, result_counts: Mapping[int, int]) -> None:
         self._pte, self._method, self._result_counts = pte, method, result_counts
         self._builder = GraphBuilder(stage)
         self._stored: list[Stored] = []
+        self._mixed: list[str] = []
         self._step = 0
         self._writers: dict[int, list[str]] = {}
         """The nodes that may have written each value: one, or one in each branch."""
@@ -59,6 +74,7 @@ class _MethodReader:
             operators=method.operators,
             backends=sorted({delegate.backend for delegate in method.delegates}),
             stored=self._stored,
+            mixed_dim_orders=self._mixed or None,
         )
         return graph
 
@@ -157,6 +173,11 @@ class _MethodReader:
             while taken and (members := self._members(taken[-1])) and {*members} <= {*results} and self._is_out(target):
                 taken = taken[:-1]
             self._add(name, "call_function", target, taken, results, instruction=number)
+            tensors = (self._value(member) for index in taken for member in self._members(index))
+            orders = {it.dim_order for it in tensors if isinstance(it, Tensor) and len(it.sizes) > 3}
+            # A convolution reads its weight in either order.
+            if len({list(order) == sorted(order) for order in orders}) > 1 and "convolution" not in target:
+                self._mixed.append(name)
         elif kind == "delegate":
             self._add_delegate_call(number, instruction)
         elif kind == "move":

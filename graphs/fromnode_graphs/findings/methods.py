@@ -1,0 +1,54 @@
+"""Each method of a model, with the stages that say most about it."""
+
+from dataclasses import dataclass
+
+from fromnode_graphs.findings.stages import Stages
+from fromnode_graphs.read.shipped.instructions import in_control_flow
+from fromnode_graphs.schema import Graph, MethodFigures
+from fromnode_graphs.targets import DELEGATE
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str
+    line: list[Graph]
+    """Its last stage, and then each that it descends from."""
+
+    @property
+    def last(self) -> Graph:
+        return self.line[0]
+
+    @property
+    def program(self) -> Graph | None:
+        return self.last if self.last.program else None
+
+    def figures(self) -> MethodFigures:
+        figures, last = MethodFigures(name=self.name), self.last
+        if last.delegation:
+            figures.partitions, figures.delegated_ops = last.delegation.partitions, last.delegation.delegated
+        elif last.program:
+            hidden = in_control_flow(last)
+            figures.partitions = sum(it.target == DELEGATE and it.instruction not in hidden for it in last.nodes)
+            figures.delegated_ops = None if figures.partitions else 0
+        elif last.noted:
+            figures.partitions = figures.delegated_ops = 0
+        if last.program:
+            figures.instructions, figures.kernels = last.program.instructions, last.program.kernels
+        if last.plan:
+            figures.arena_bytes = sum(last.plan.arenas)
+        return figures
+
+
+def methods_of(stages: Stages) -> list[Method]:
+    """Where a run wrote several files, the methods of the one whose stages come first."""
+    graphs = list(stages.graphs.values())
+    ends = [graph for graph in graphs if graph.program]
+    files = [graph.program.file for graph in ends if graph.program]
+    ends = [graph for graph, file in zip(ends, files, strict=True) if file == files[0]]
+    parents = {graph.parent for graph in graphs}
+    found: dict[str, Method] = {}
+    for end in ends or [graph for graph in graphs if graph.stage not in parents]:
+        line = stages.line_of(end)
+        name = next((graph.method for graph in line if graph.method), "forward")
+        found.setdefault(name, Method(name, line))
+    return list(found.values())

@@ -1,0 +1,52 @@
+"""The lines whose ops stand between two partitions, and so keep them apart."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from fromnode_graphs.findings.stages import Ranked, Stages, as_lines, undelegated_ops
+from fromnode_graphs.findings.text import counted, listed, place_text
+from fromnode_graphs.schema import Frame, Graph, Node
+from fromnode_graphs.targets import DELEGATE, GETITEM, is_bookkeeping, op_stem
+
+_MOST_FINDINGS = 3
+_NO_WORK = (GETITEM, "executorch_prim::", "runtime.", "operator.", "aten::sym_", "aten.sym_")
+# Fewer partitions save some time; a smaller file or a program that runs at all comes first.
+_WEIGHT = 0.5
+
+_PLAIN_ATTENTION = (
+    "Write this attention as matmul and softmax, which XNNPACK takes; "
+    'in transformers, pass attn_implementation="eager".'
+)
+
+
+def _gaps(stages: Stages, graph: Graph) -> dict[tuple[str, int], tuple[Frame | None, list[Node], set[int]]]:
+    """For each line, or for each op where there are no lines: its nodes, and the gaps that they stand in."""
+    ops = list(undelegated_ops(graph))
+    partitions, passed = sum(node.target == DELEGATE for node in ops), 0
+    found: defaultdict[tuple[str, int], tuple[Frame | None, list[Node], set[int]]] = defaultdict()
+    for node in ops:
+        if node.target == DELEGATE:
+            passed += 1
+        elif 0 < passed < partitions and not node.target.startswith(_NO_WORK) and not is_bookkeeping(node.target):
+            places = {(it.file, it.line): it for it in stages.frames(graph, node.id)}
+            for place, frame in places.items() or [((node.target, 0), None)]:
+                _, nodes, gaps = found.setdefault(place, (frame, [], set()))
+                nodes.append(node)
+                gaps.add(passed)
+    return found
+
+
+def partition_breaks(stages: Stages, graph: Graph) -> Iterator[Ranked]:
+    partitions = sum(node.target == DELEGATE for node in graph.nodes)
+    ranked = sorted(_gaps(stages, graph).values(), key=lambda entry: (-len(entry[2]), -len(entry[1])))
+    for frame, nodes, gaps in ranked[:_MOST_FINDINGS]:
+        ops = listed([op for op, _ in Counter(op_stem(node.target) for node in nodes).most_common()])
+        subject = f"{place_text(frame)} leaves {ops} outside the backend, in" if frame else f"{ops} is not delegated, and stands in"
+        reasons = Counter(node.not_delegated for node in nodes if node.not_delegated).most_common(1)
+        text = f"{subject} {len(gaps)} of the {counted(partitions - 1, 'gap')} between partitions."
+        origins = (op for node in nodes for op in stages.first_origins(graph, node.id)[1])
+        is_attention = any("scaled_dot_product_attention" in op.target for op in origins)
+        advice = _PLAIN_ATTENTION if is_attention and reasons and "XNNPACK" in reasons[0][0] else None
+        finding = stages.finding("partition_break", " ".join([text, *dict(reasons)]), advice, graph, [it.id for it in nodes])
+        finding.lines = as_lines([frame] if frame else [])
+        yield Ranked(_WEIGHT * len(gaps) / partitions, finding)

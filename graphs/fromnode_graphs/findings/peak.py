@@ -1,0 +1,41 @@
+"""The tensors that are alive when the most memory is in use."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterator
+
+from fromnode_graphs.findings.stages import Ranked, Stages
+from fromnode_graphs.findings.text import counted, size_text
+from fromnode_graphs.schema import Graph, MemoryPlan, PlannedTensor
+
+_LEAST_BYTES = 64 * 1024
+_NAMED_SHARE = 0.75
+_MOST_NAMED = 5
+
+
+def alive_at_peak(plan: MemoryPlan) -> list[PlannedTensor]:
+    """Largest first."""
+    spans = [(it, *(it.alive or (it.start, it.end))) for it in plan.tensors if it.alive or "/" not in it.node]
+    change: Counter[int] = Counter()
+    for tensor, start, end in spans:
+        change[start] += tensor.size
+        change[end + 1] -= tensor.size
+    steps = sorted(change)
+    _, peak = max(zip(itertools.accumulate(map(change.__getitem__, steps)), steps, strict=True), key=lambda it: it[0], default=(0, 0))
+    return sorted((tensor for tensor, start, end in spans if start <= peak <= end), key=lambda tensor: -tensor.size)
+
+
+def memory_peak(stages: Stages, graph: Graph, weight_bytes: int) -> Iterator[Ranked]:
+    if not graph.plan or (arena := sum(graph.plan.arenas)) < _LEAST_BYTES or not (alive := alive_at_peak(graph.plan)):
+        return
+    peak = sum(tensor.size for tensor in alive)
+    before = itertools.accumulate((tensor.size for tensor in alive), initial=0)
+    named = [it for it, size in zip(alive[:_MOST_NAMED], before, strict=False) if size < _NAMED_SHARE * peak]
+    text = (
+        f"The arena is {size_text(arena)}. At its peak {size_text(peak)} are in use, "
+        f"{size_text(sum(it.size for it in named))} of them by {counted(len(named), 'tensor')}."
+    )
+    values = (graph.values[index] for it in named for index in stages.node(graph, it.node).values)
+    advice = "A dynamic size is planned at its upper bound; lower the max of its Dim." if any(it.bounded for it in values) else None
+    nodes = [*dict.fromkeys(it.node for it in named)]
+    yield Ranked(0.5 * arena / (arena + weight_bytes), stages.finding("memory_peak", text, advice, graph, nodes))

@@ -1,0 +1,71 @@
+"""Will it run, and what should be fixed first?"""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from fromnode_graphs.findings.export_errors import failure_findings
+from fromnode_graphs.findings.heavy import duplicated_weights, unquantized_weights
+from fromnode_graphs.findings.lowering import fixed_sizes, outside_core_ops
+from fromnode_graphs.findings.methods import Method, methods_of
+from fromnode_graphs.findings.partitions import partition_breaks
+from fromnode_graphs.findings.peak import memory_peak
+from fromnode_graphs.findings.runtime import missing_kernels, mixed_dim_orders
+from fromnode_graphs.findings.sizes import by_key, file_sizes
+from fromnode_graphs.findings.stages import FATAL, Ranked, Stages
+from fromnode_graphs.findings.weights import declared_weights, stored_weights
+from fromnode_graphs.schema import Finding, Graph, MethodFigures, Report
+
+
+def _of_method(stages: Stages, method: Method, runtime: str, weight_bytes: int) -> Iterator[Ranked]:
+    last = method.last
+    for graph in method.line:
+        yield from fixed_sizes(stages, graph)
+    # Whoever has written the file has already got past the check.
+    if not (last.program and last.program.file):
+        checked = [graph for graph in (*method.line, *stages.graphs.values()) if graph.outside_core is not None]
+        yield from outside_core_ops(stages, checked[0]) if checked else ()
+    yield from missing_kernels(stages, last, runtime)
+    yield from mixed_dim_orders(stages, last)
+    yield from partition_breaks(stages, last)
+    yield from memory_peak(stages, last, weight_bytes)
+
+
+def _in_order(ranked: Iterable[Ranked]) -> list[Finding]:
+    """What several methods have alike is said once."""
+    findings: dict[tuple[object, ...], Finding] = {}
+    for _, finding in sorted(ranked, key=lambda it: -it.rank):
+        first = findings.setdefault((finding.text, *(f"{it.file}:{it.line}" for it in finding.lines)), finding)
+        if first.method != finding.method:
+            first.method, first.nodes = None, first.nodes + finding.nodes
+    return list(findings.values())
+
+
+def make_report(
+    graphs: Iterable[Graph], runtime: str = "portable", *, is_bare: bool = False, errors: Mapping[str, str] | None = None
+) -> Report:
+    """`is_bare` says that the stages are fromnode's own lowerings of a .pt2, and `errors` why some could not be made."""
+    stages = Stages(graphs)
+    methods = methods_of(stages)
+    report = Report(methods=[method.figures() for method in methods], findings=[])
+    if is_bare:
+        report.estimates = report.methods if methods[0].program else None
+        report.methods = [MethodFigures(name=method.name) for method in methods]
+    ranked = [Ranked(FATAL + 1, finding) for finding in failure_findings(stages)]
+    ranked += [Ranked(FATAL, Finding(kind="not_lowered", text=it, lines=[], nodes=[])) for it in (errors or {}).values()]
+    file = methods[0].last.program
+    if file and file.file_bytes:
+        programs = [method.last for method in methods]
+        weights = [weight for program in programs for weight in stored_weights(stages, program)]
+        report.pte_bytes, report.sizes = file.file_bytes, file_sizes(stages, programs, weights)
+        total, whole = report.sizes.total, "the file" if report.sizes.total == file.file_bytes else "the files"
+        ranked += duplicated_weights(stages, weights, total)
+    else:
+        unwritten = (next(graph for graph in method.line if not graph.program and not graph.delegation or not graph.parent) for method in methods)
+        weights = [weight for graph in unwritten for weight in declared_weights(stages, graph)]
+        total, whole = sum(group[0].size for group in by_key(weights)), "the weights"
+    ranked += unquantized_weights(stages, weights, total, whole)
+    for method in methods:
+        for found in _of_method(stages, method, runtime, total):
+            found.finding.method = method.name
+            ranked.append(found)
+    report.findings = _in_order(ranked)
+    return report

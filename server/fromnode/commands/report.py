@@ -1,0 +1,97 @@
+"""`fromnode report`"""
+
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+from pydantic import ByteSize, TypeAdapter
+
+from fromnode.commands.flags import command, flag, json_flag
+from fromnode.commands.setting_flags import setting_flags
+from fromnode.commands.terminal import printable, progress_line
+from fromnode.reporting import report_on
+from fromnode_graphs.errors import BadInputError
+from fromnode_graphs.findings.runtime import selectable
+from fromnode_graphs.findings.text import counted, finding_lines, size_text
+from fromnode_graphs.schema import MethodFigures, Report
+
+_MOST_ROWS = 5
+
+
+def _size(text: str) -> int:
+    try:
+        return TypeAdapter(ByteSize).validate_python(text)
+    except ValueError:
+        raise ValueError(f"{text!r} is not a size such as 50MB, 48MiB or 50000000") from None
+
+
+def _figures(method: MethodFigures) -> str:
+    parts = [
+        method.instructions is not None and counted(method.instructions, "instruction"),
+        method.partitions is not None and counted(method.partitions, "partition"),
+        method.delegated_ops is not None and f"{counted(method.delegated_ops, 'op')} delegated",
+        method.arena_bytes is not None and f"an arena of {size_text(method.arena_bytes)}",
+    ]
+    return f"{method.name}: {', '.join(filter(None, parts)) or 'not lowered in these files'}"  # type: ignore[arg-type]
+
+
+def _text(report: Report) -> Iterator[str]:
+    if report.estimates:
+        yield "If it is lowered for XNNPACK with the default options:"
+    yield from map(_figures, report.estimates or report.methods)
+    if report.sizes and report.pte_bytes is not None:
+        beside = report.sizes.total - report.pte_bytes
+        yield f"The .pte is {size_text(report.pte_bytes)}{f', with {size_text(beside)} in .ptd files' if beside else ''}:"
+        for row in report.sizes.by_weight[:_MOST_ROWS]:
+            yield f"  {size_text(row.bytes):>10} {row.bytes / report.sizes.total:4.0%}  {row.name}"
+    for number, finding in enumerate(report.findings, 1):
+        method = f"In {finding.method}: " if finding.method and report.methods[1:] else ""
+        yield from ["", *finding_lines(finding, f"{number}. {method}")]
+    if not report.findings:
+        yield from ["", "No findings."]
+    if kernels := sorted({it for method in report.estimates or report.methods for it in selectable(method.kernels or [])}):
+        yield from ["", "For a selective build:", f'  -DEXECUTORCH_SELECT_OPS_LIST="{",".join(kernels)}"']
+
+
+def _over_budget(report: Report, budgets: dict[str, int | None]) -> Iterator[str]:
+    has_kernels = all(method.kernels is not None for method in report.methods)
+    figures: dict[str, list[tuple[str, int | None]]] = {
+        "--max-size": [("the size of the .pte", report.pte_bytes)],
+        "--max-arena": [(f"the arena of {it.name}", it.arena_bytes) for it in report.methods],
+        "--max-partitions": [(f"the number of partitions in {it.name}", it.partitions) for it in report.methods],
+        "--max-missing-kernels": [
+            ("the number of missing kernels", len({it.text for it in report.findings if it.kind == "missing_kernel"}) if has_kernels else None)
+        ],
+    }
+    for name, budget in zip(figures, budgets.values(), strict=True):
+        for what, figure in figures[name] if budget is not None else ():
+            if figure is None:
+                raise BadInputError(f"These files do not hold {what}, which {name} needs; add the .pte.")
+            if budget is not None and figure > budget:
+                yield f"Over budget: {what} is {figure:,}, and {name} allows {budget:,}."
+
+
+@command
+@click.argument("files", nargs=-1, required=True, type=Path, metavar="FILE...")
+@json_flag
+@flag("--runtime", default="portable", help="portable (the default), quantized, or a file that lists your app's kernels")
+@flag("--max-size", type=_size, metavar="SIZE", help="the budget for the .pte, such as 50MB")
+@flag("--max-arena", type=_size, metavar="SIZE", help="the budget for each method's planned memory")
+@flag("--max-partitions", type=click.IntRange(0), help="the budget for each method's partitions")
+@flag("--max-missing-kernels", type=click.IntRange(0), help="the budget for kernels that the runtime lacks")
+@setting_flags("worker_seconds", "worker_gib", "reader_gib")
+def run(files: Sequence[Path], as_json: bool, runtime: str, **options: Any) -> int:
+    """Say whether a program will run, and what to fix first.
+
+    FILE is a recording, an ETRecord or a .pt2, a .pte with its .ptd files, or both. Exits with 1 if a budget is passed.
+    """
+    budgets = {name: options.pop(f"max_{name}") for name in ("size", "arena", "partitions", "missing_kernels")}
+    with progress_line() as show:
+        report = report_on(files, runtime, options, show)
+    print(report.model_dump_json(indent=1, exclude_none=True) if as_json else "\n".join(map(printable, _text(report))))
+    over = list(_over_budget(report, budgets))
+    for line in over:
+        print(printable(line), file=sys.stderr)
+    return int(bool(over))

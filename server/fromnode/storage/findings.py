@@ -1,0 +1,40 @@
+"""A model's report, kept for the models that were asked about last."""
+
+import functools
+
+from fromnode.storage.derived import report_json
+from fromnode.storage.store import Store
+from fromnode_graphs.kinds import PROGRAM
+from fromnode_graphs.schema import Model
+
+_KEPT = 16
+
+
+def is_bare(store: Store, model: Model) -> bool:
+    """Whether it is a .pt2 alone, so that what it would ship as is only fromnode's own lowering."""
+    return not model.further and store.records.has_program(model.id)
+
+
+def stored_report(store: Store, model: Model, runtime: str = "portable") -> bytes:
+    """Of the stages that are ready now."""
+    has_program = store.records.has_program(model.id)
+    states = {stage.id: stage for stage in model.stages}
+    # Other stages that someone asks for must not change the report behind a link.
+    wanted = [*(it.id for it in store.records.get(model.id).stages), *(("edge", PROGRAM) if has_program else ())]
+    graphs = [store.stages.packed(model.id, it) for it in wanted if it in states and states[it].status == "ready"]
+    errors = {it: error for it in wanted if it in states and (error := states[it].error)}
+    missing = [it for it in wanted if it not in states or states[it].status in ("pending", "running")]
+    return store.capped.run(report_json, graphs, runtime, is_bare(store, model), errors, missing)
+
+
+class Findings:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._remembered = functools.lru_cache(maxsize=_KEPT)(self._make)
+
+    def report(self, model_id: str, runtime: str = "portable") -> bytes:
+        model = self._store.model(model_id)
+        return self._remembered(model_id, runtime, (model.created, *((it.id, it.status) for it in model.stages)))
+
+    def _make(self, model_id: str, runtime: str, _state: tuple[object, ...]) -> bytes:
+        return stored_report(self._store, self._store.model(model_id), runtime)
