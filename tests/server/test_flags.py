@@ -60,7 +60,7 @@ def test_argparse_still_gives_each_commands_values(monkeypatch):
         return {key: value for key, value in vars(cli.parser_for(name).parse_args(words)).items() if key != "run"}
 
     monkeypatch.setenv("FROMNODE_WORKER_GIB", "2")
-    limits = {"json": False, "worker_seconds": 1800, "worker_gib": 2}
+    limits = {"json": False, "worker_seconds": 1800, "worker_gib": 2, "reader_gib": 2}
     assert parsed("trace", "a", "n") == {"file": Path("a"), "node": "n", "model": None, "stage": [], **limits}
     assert parsed("compare", "a") == {"first": Path("a"), "second": None, "inputs": "example", "output": None, **limits}
     served = parsed("serve", "a", "b", "--port", "0")
