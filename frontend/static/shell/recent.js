@@ -56,7 +56,10 @@ function row({ id, name, created, shared }, refresh) {
   /** @param {string} question @param {string} action @param {string} route */
   function confirm(question, action, route) {
     // The second click of a double click lands on whatever has taken the first button's place.
-    const single = (/** @type {() => unknown} */ act) => (/** @type {MouseEvent} */ { detail }) => detail < 2 && act();
+    const single =
+      (/** @type {() => unknown} */ act) =>
+      (/** @type {MouseEvent} */ { detail }) =>
+        detail < 2 && act();
     const keep = button("Cancel", single(show), { class: "quiet" });
     const act = single(() => change({ method: "DELETE" }, route));
     fill(item, el("p", {}, question), button(action, act, { class: "danger" }), keep);

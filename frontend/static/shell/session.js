@@ -11,7 +11,9 @@ async function signIn(token) {
   await request("api/session", { method: "POST", headers, body: JSON.stringify({ token }) });
   await request("api/models?limit=1").catch((error) => {
     if (!needsToken(error)) throw error;
-    throw new Error("The token is right, but its cookie did not come back; let the browser and any proxy pass cookies.");
+    throw new Error(
+      "The token is right, but its cookie did not come back; let the browser and any proxy pass cookies.",
+    );
   });
   location.reload();
 }
