@@ -4,6 +4,14 @@
 class FromnodeError(Exception):
     """Base class. `str(error)` is fit to show to the user."""
 
+    def __reduce__(self) -> tuple[object, ...]:
+        # It crosses from a reader's process. By default `__init__` would be called again, with the sentence alone.
+        return _restored, (type(self), self.args), vars(self)
+
+
+def _restored(kind: type[FromnodeError], args: tuple[object, ...]) -> FromnodeError:
+    return kind.__new__(kind, *args)
+
 
 class BadInputError(FromnodeError):
     """The file or request is not what it should be."""

@@ -1,5 +1,6 @@
 """Large input is read away from the server and under a cap, and what a killed process leaves is cleared."""
 
+import importlib
 import io
 import os
 import subprocess
@@ -129,6 +130,20 @@ def test_process_gives_the_same_result_and_the_same_refusal(tmp_path, on_disk):
         assert Capped().run(read_upload, file, ()) == read_upload(file, ())
     with pytest.raises(BadInputError, match="damaged"):
         Capped().run(read_upload, io.BytesIO(large.archive_of(large.program(["{}"] * 200_000))), ())
+
+
+def test_refusal_that_carries_more_than_a_sentence_comes_back_whole(tmp_path, monkeypatch):
+    (tmp_path / "asking.py").write_text(
+        "from fromnode_graphs.errors import BadInputError\n"
+        "class Ask(BadInputError):\n"
+        "    def __init__(self, sentence, pid): super().__init__(sentence); self.pid = pid\n"
+        "def read(content): import os; raise Ask('Which?', os.getpid())\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    with pytest.raises(BadInputError) as refusal:
+        Capped().run(importlib.import_module("asking").read, bytes(2**22))
+    assert str(refusal.value) == "Which?" and refusal.value.pid != os.getpid()
 
 
 def test_answer_too_large_for_the_server_is_refused():
