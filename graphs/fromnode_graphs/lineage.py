@@ -6,6 +6,7 @@ A server keeps this index between requests, so it holds positions in arrays and 
 from array import array
 from collections.abc import Iterable, Sequence
 from itertools import accumulate, pairwise
+from typing import Any, cast
 
 from fromnode_graphs.allowance import spend
 from fromnode_graphs.errors import NotFoundError, quoted
@@ -29,15 +30,15 @@ class _Edges:
     def __getitem__(self, at: int) -> Sequence[int]:
         return self._ends[self._starts[at] : self._starts[at + 1]]
 
+    def __len__(self) -> int:
+        return len(self._starts) - 1
+
     def reached_from(self, start: int) -> list[int]:
-        starts, ends = self._starts, self._ends
-        seen, found = {start}, [start]
-        for at in found:
-            for end in ends[starts[at] : starts[at + 1]]:
-                if end not in seen:
-                    seen.add(end)
-                    found.append(end)
-        return sorted(found[1:])
+        # networkx is slow to import, and the first paint does not need it.
+        import networkx as nx
+
+        # Its own graphs take twenty times the memory, and this search asks only for a size and neighbours.
+        return sorted(end for _, end in nx.generic_bfs_edges(cast(Any, self), start, cast(Any, self.__getitem__)))
 
 
 class _Stage:

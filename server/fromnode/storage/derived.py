@@ -8,6 +8,8 @@ from fromnode_graphs.expand import expand
 from fromnode_graphs.handles import lost_its_handles
 from fromnode_graphs.lineage import Ancestry
 from fromnode_graphs.pairs.pair import pair_graphs
+from typing import Any
+from fromnode_graphs.read.table import read_table
 from fromnode_graphs.schema import Content, Links
 
 
@@ -24,6 +26,10 @@ def expanded_json(line: Sequence[PackedGraph], child: PackedGraph | None) -> byt
 def paired(first: PackedGraph, second: PackedGraph) -> tuple[PackedModel, bool]:
     bundle, swapped = pair_graphs(first.open(), second.open())
     return pack_model(bundle, None), swapped
+
+
+def table_json(content: bytes, title: str, graphs: Sequence[PackedGraph], **options: Any) -> bytes:
+    return read_table(content, title, [packed.open() for packed in graphs], **options).to_json()
 
 
 def holds_of(graph: PackedGraph) -> list[Content]:

@@ -18,8 +18,11 @@ class Reports:
         self._quota_bytes = quota_bytes
 
     def add(self, model_id: str, numbers: Numbers) -> str:
+        return self.add_json(model_id, numbers.to_json())
+
+    def add_json(self, model_id: str, content: bytes) -> str:
         check_quota(self._blobs, self._quota_bytes)
-        return self.put(model_id, numbers.to_json())
+        return self.put(model_id, content)
 
     def put(self, model_id: str, content: bytes) -> str:
         """Whatever the quota. Named by content, like everything that a link can point to."""

@@ -1,6 +1,7 @@
 """Two files as one model, and the figures that are attached to a model."""
 
 import contextlib
+import functools
 import shutil
 import tempfile
 from pathlib import Path
@@ -15,7 +16,7 @@ from fromnode.web.routes import CurrentService, respond
 from fromnode_graphs import limits
 from fromnode_graphs.errors import TooLargeError
 from fromnode_graphs.read.questions import AmbiguousTableError
-from fromnode_graphs.read.table import read_table
+from fromnode.storage.derived import table_json
 from fromnode_graphs.schema import DecimalMark, Document, Model, Numbers, Question
 
 router = APIRouter(prefix="/api/models/{id}")
@@ -63,22 +64,17 @@ def add_table(
             f"The table is over {limits.TABLE_BYTES // limits.MIB} MiB; leave out the columns that you do not need."
         )
     ready = [stage.id for stage in service.store.model(id).stages if stage.status == "ready"]
-    graphs = [service.store.stages.graph(id, stage) for stage in ready]
-    title = clean_name(file.filename or "table")
+    graphs = [service.store.stages.packed(id, stage) for stage in ready]
+    read = functools.partial(
+        table_json, key=key, stage=stage, decimal=decimal, heading_row=heading_row, on_screen=on_screen or ()
+    )
     try:
-        numbers = read_table(
-            content,
-            title,
-            graphs,
-            key=key,
-            stage=stage,
-            decimal=decimal,
-            heading_row=heading_row,
-            on_screen=on_screen or (),
-        )
+        numbers = service.capped.run(read, content, clean_name(file.filename or "table"), graphs)
     except AmbiguousTableError as error:
         return respond(TableProblem(detail=str(error), question=error.question), 422)
-    return respond(Attached(id=service.store.reports.add(id, numbers), numbers=numbers))
+    # As text, since a large table would take ten times the memory as a document.
+    answer = b'{"id":"%b","numbers":%b}' % (service.store.reports.add_json(id, numbers).encode(), numbers)
+    return Response(answer, media_type="application/json")
 
 
 def _spooled(upload: UploadFile, folder: Path) -> Path:
