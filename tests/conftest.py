@@ -12,6 +12,7 @@ from tests.support.server import Server  # noqa: E402
 
 # Each file goes whole to the next free process, so these start first and the short ones fill the end.
 LONGEST_FIRST = [
+    "shipping/test_run.py",
     "graphs/test_files.py",
     "server/test_team.py",
     "graphs/test_awkward.py",

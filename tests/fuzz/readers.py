@@ -21,6 +21,7 @@ import psutil
 
 from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.expand import expand
+from fromnode_graphs.findings.report import make_report
 from fromnode_graphs.lineage import Ancestry
 from fromnode_graphs.read import expressions
 from fromnode_graphs.read.archive import read_entries
@@ -128,6 +129,7 @@ def read_and_use(archive):
     for member in find_members(io.BytesIO(archive)):
         graphs = [Graph.model_validate_json(graph.to_json()) for graph in member.read().graphs]
         ancestry = Ancestry(graphs)
+        make_report(graphs).to_json()
         for at, graph in enumerate(graphs):
             ids = {node.id for node in graph.nodes}
             assert len(ids) == len(graph.nodes)
@@ -153,6 +155,39 @@ def etrecords():
     from tests.support.records import etrecord
 
     return [etrecord(forward="conv"), etrecord(forward="nested_cond", other="conv")]
+
+
+@functools.cache
+def shipped_sets():
+    """A .pte alone, and with each kind of file that it can come with."""
+    from fromnode.storage.weightless import without_weights
+    from tests.support.scripts import ran
+
+    mixed, branches = ran("mixed"), ran("branches")
+    sets = [[mixed.pte], [branches.pte, *branches.data], [mixed.pte, mixed.recording], [branches.recording]]
+    record = mixed.pte.with_suffix(".etrecord")
+    return [without_weights(*files) for files in (*sets, [mixed.pte, record], [record])], mixed.pte.read_bytes()
+
+
+def with_words_changed(content, rng):
+    """A flatbuffer is offsets and small numbers, so one that is a little off gets further than noise does."""
+    changed = bytearray(content)
+    for _ in range(rng.choice((1, 1, 2, 8))):
+        at = rng.randrange(len(content) - 4) & ~rng.choice((1, 3))
+        old = int.from_bytes(content[at : at + 4], "little")
+        new = rng.choice((0, 1, -1, old + 1, old - 4, old + 4, 2**31, rng.randrange(64), rng.randrange(len(content))))
+        changed[at : at + 4] = (new % 2**32).to_bytes(4, "little")
+    return bytes(changed)
+
+
+def pte_round(rng):
+    archives, whole = shipped_sets()
+    if rng.random() < 0.3:
+        return read_and_use(rng.choice((garbled, with_words_changed))(whole, rng))
+    entries = {it.path: it.content for it in read_entries(io.BytesIO(rng.choice(archives)))}
+    name = rng.choice(list(entries))
+    change = with_words_changed if name.endswith((".pte", ".ptd")) else reworded if entries[name][:1] == b"{" else garbled
+    return read_and_use(zipped(entries | {name: change(entries[name], rng)}, zipfile.ZIP_STORED))
 
 
 @functools.cache
@@ -202,6 +237,7 @@ ROUNDS = {
     "expression": expression_round,
     "recording": lambda rng: read_and_use(with_an_entry_changed(rng.choice(RECORDINGS), rng)),
     "table": table_round,
+    "pte": pte_round,
     "etrecord": lambda rng: read_and_use(with_an_entry_changed(rng.choice(etrecords()), rng)),
 }
 

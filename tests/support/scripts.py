@@ -2,6 +2,7 @@
 
 import functools
 import io
+import json
 import os
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fromnode.storage.weightless import without_weights
+from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.read.upload import find_members
 from tests.support.preloading import PRELOAD_THIS
 
@@ -49,3 +51,20 @@ def member_of(*paths):
 
 def bundle_of(*paths):
     return member_of(*paths).read()
+
+
+@functools.cache
+def stock(name, *flags):
+    """The same script without fromnode: its .pte, and ExecuTorch's own figures by method."""
+    pte = Path(tempfile.mkdtemp(dir=_folder.name)) / f"{name}.pte"
+    result = python(SCRIPTS / "stock_figures.py", SCRIPTS / f"{name}.py", pte, *flags)
+    assert result.returncode == 0, result.stderr[-3000:]
+    return pte, json.loads(pte.with_suffix(".json").read_text())
+
+
+def code_by_call(bundle, stage="program"):
+    """For each kernel, delegate call and node of a blob: its op, and the code of the lines that it leads to."""
+    stages = Stages(bundle.graphs)
+    graph = stages.graphs[stage]
+    calls = [node for node in graph.nodes if node.op == "call_function"]
+    return [(node.target.rpartition(":")[2], {it.code for it in stages.frames(graph, node.id)}) for node in calls]

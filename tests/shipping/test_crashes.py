@@ -1,0 +1,64 @@
+"""A script that fails is told which of two similar lines is to blame."""
+
+import re
+import traceback
+
+import pytest
+import torch
+from executorch.exir import to_edge
+
+import fromnode
+from fromnode_graphs.capture.watch import trail
+from fromnode_graphs.findings.report import make_report
+from tests.scripts.crashes import CRASHES
+from tests.support.programs import then
+from tests.support.scripts import SCRIPTS, bundle_of, python
+
+SCRIPT = SCRIPTS / "crashes.py"
+CULPRITS = {
+    found[1]: number
+    for number, line in enumerate(SCRIPT.read_text().splitlines(), 1)
+    if (found := re.search(r"# culprit: (\w+)", line))
+}
+
+
+@pytest.mark.parametrize("kind", CULPRITS)
+def test_record_keeps_the_failure_with_its_line_and_node(kind):
+    with pytest.raises(Exception) as raised, fromnode.record() as run:
+        CRASHES[kind]()
+    finding = run.report().findings[0]
+    assert (finding.kind, [(it.file, it.line) for it in finding.lines]) == (kind, [(str(SCRIPT), CULPRITS[kind])])
+    (failed,) = [graph for graph in run.bundle().graphs if graph.failure]
+    assert [(it.stage, it.node) for it in finding.nodes] == [(failed.stage, *failed.failure.nodes)]
+    assert f"{SCRIPT}:{CULPRITS[kind]}\n" in "".join(traceback.format_exception_only(raised.value))
+
+
+@pytest.mark.parametrize("words", [["fixed_size", "--strict"], ["data_dependent", "--strict"], ["crash"]], ids=" ".join)
+def test_run_prints_the_line_after_pythons_own_traceback(tmp_path, words):
+    plain = python(SCRIPT, *words)
+    watched = python("-m", "fromnode", "run", SCRIPT, *words, cwd=tmp_path)
+    before, _, after = watched.stderr.partition("\nfromnode: ")
+
+    def frames(text):
+        return [it for it in re.findall(r'File "([^<].*)", line (\d+)', text) if "preloaded" not in it[0]]
+
+    assert (watched.returncode, frames(before)) == (plain.returncode, frames(plain.stderr))
+    assert re.findall(r"crashes.py:(\d+)", after) == [str(CULPRITS[words[0]])]
+    assert make_report(bundle_of(tmp_path / "crashes.fromnode").graphs).findings[0].kind == words[0]
+
+
+def test_error_that_has_nothing_to_do_with_a_graph_blames_no_node():
+    with pytest.raises(FileNotFoundError), fromnode.record() as run:
+        to_edge(then(torch.sin))
+        SCRIPTS.joinpath("nothing").read_text()
+    (finding,) = run.report().findings
+    assert (finding.nodes, [line.code for line in finding.lines]) == ([], ['SCRIPTS.joinpath("nothing").read_text()'])
+
+
+def test_fault_of_the_watcher_ends_the_recording_and_not_the_script(monkeypatch):
+    monkeypatch.delenv("FROMNODE_RAISE")
+    monkeypatch.delattr(trail, "link_step")
+    with fromnode.record() as run:
+        assert to_edge(then(torch.sin)).to_executorch().buffer
+    (exported,) = run.bundle().graphs
+    assert "The recording stops early" in exported.notices[0]

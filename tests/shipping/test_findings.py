@@ -1,0 +1,207 @@
+"""Each kind of finding has a model that has it, and the same model after its advice was followed."""
+
+import json
+
+import pytest
+import torch
+from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
+from executorch.backends.xnnpack.quantizer.xnnpack_quantizer import XNNPACKQuantizer, get_symmetric_quantization_config
+from executorch.exir import EdgeCompileConfig, ExecutorchBackendConfig, to_edge, to_edge_transform_and_lower
+from executorch.runtime import Runtime
+from torch import nn
+from torchao.quantization import IntxWeightOnlyConfig, PerAxis, quantize_
+from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
+
+import fromnode
+from fromnode_graphs.findings.report import make_report
+from scripts.list_kernels import FILE, wheel_kernels
+from tests.support.commands import fromnode as command
+from tests.support.scripts import bundle_of, ran, stock
+
+TOKENS, ROWS = torch.arange(3), torch.rand(4, 6)
+
+
+class Wrap(nn.Module):
+    def __init__(self, function, **modules):
+        super().__init__()
+        self.function, self.parts = function, nn.ModuleDict(modules)
+
+    def forward(self, *inputs):
+        return self.function(*self.parts.values(), *inputs)
+
+
+def ship(model, *inputs, xnnpack=False, shapes=None, config=None, before=lambda program: program, **edge_options):
+    """The recording, and the .pte's bytes."""
+    with fromnode.record() as run:
+        program = before(torch.export.export(model.eval(), inputs, dynamic_shapes=shapes and (shapes,)))
+        options = {"partitioner": [XnnpackPartitioner()] * xnnpack, "compile_config": EdgeCompileConfig(**edge_options)}
+        return run, to_edge_transform_and_lower(program, **options).to_executorch(config).buffer
+
+
+def found(run, kind, runtime="portable"):
+    return [it for it in make_report(run.bundle().graphs, runtime).findings if it.kind == kind]
+
+
+def code_of(findings):
+    return [[line.code for line in finding.lines] for finding in findings]
+
+
+def executes(pte, *inputs):
+    try:
+        return bool(Runtime.get().load_program(pte).load_method("forward").execute(inputs))
+    except RuntimeError:
+        return False
+
+
+class TwoOutsideCore(nn.Module):
+    def forward(self, x):
+        first = x.erfinv()
+        second = first.erf()
+        return second.lgamma()
+
+
+def test_all_ops_outside_core_aten_are_named_at_once():
+    with pytest.raises(Exception, match="erfinv") as raised, fromnode.record() as run:
+        to_edge(torch.export.export(TwoOutsideCore(), (ROWS,)))
+    assert "lgamma" not in str(raised.value)
+    assert code_of(found(run, "outside_core_aten")) == [["first = x.erfinv()"], ["return second.lgamma()"]]
+    allowed = EdgeCompileConfig(_core_aten_ops_exception_list=[torch.ops.aten.erfinv.default, torch.ops.aten.lgamma.default])
+    assert to_edge(torch.export.export(TwoOutsideCore(), (ROWS,)), compile_config=allowed)
+    with fromnode.record() as run:
+        to_edge(torch.export.export(nn.GELU(), (ROWS,)))
+    assert run.report().findings == []
+
+
+@pytest.mark.parametrize(("op", "kernel"), [(torch.erfinv, "aten::erfinv.out"), (torch.erf, None)])
+def test_missing_kernel_is_found_exactly_where_the_runtime_cannot_load(op, kernel):
+    run, pte = ship(Wrap(op), ROWS, _check_ir_validity=False)
+    assert [it.text.split()[0] for it in found(run, "missing_kernel")] == [kernel] * (not executes(pte, ROWS))
+    assert len(found(run, "missing_kernel", "aten::add.out, aten::erfinv.out")) == (kernel is None)
+
+
+def test_list_of_kernels_is_the_wheels():
+    assert wheel_kernels() in json.loads(FILE.read_text()).values()
+
+
+@pytest.mark.parametrize("mended", [False, True])
+def test_mixed_dim_orders_are_found_exactly_where_the_kernel_refuses(mended):
+    images = torch.rand(1, 3, 4, 4), torch.rand(1, 3, 4, 4).contiguous(memory_format=torch.channels_last)
+    run, pte = ship(Wrap(lambda a, b: a + (b.contiguous() if mended else b)), *images)
+    assert (executes(pte, *images), len(found(run, "mixed_dim_order"))) == (mended, not mended)
+
+
+class Halves(nn.Module):
+    def __init__(self, rows=None):
+        super().__init__()
+        self.rows = rows
+
+    def forward(self, x):
+        doubled = x * 2
+        return doubled.reshape(self.rows or x.shape[0], 2, 3)
+
+
+def test_size_that_was_fixed_without_an_error():
+    fixed, free = (ship(Halves(rows), ROWS, shapes={0: torch.export.Dim.AUTO})[0] for rows in (4, None))
+    assert code_of(found(fixed, "fixed_size")) == [["return doubled.reshape(self.rows or x.shape[0], 2, 3)"]]
+    assert found(free, "fixed_size") == []
+
+
+class Attention(nn.Module):
+    def __init__(self, plain):
+        super().__init__()
+        self.plain, self.before, self.after = plain, nn.Linear(8, 8), nn.Linear(8, 8)
+
+    def forward(self, x):
+        q = self.before(x)
+        mixed = (q @ q.mT / 8**0.5).softmax(-1) @ q if self.plain else nn.functional.scaled_dot_product_attention(q, q, q)
+        return self.after(mixed)
+
+
+def test_line_that_breaks_partitions_and_its_advice_makes_them_fewer():
+    fused, plain = (ship(Attention(plain), torch.rand(2, 4, 8), xnnpack=True)[0] for plain in (False, True))
+    (finding,) = found(fused, "partition_break")
+    assert "scaled_dot_product_attention" in finding.lines[0].code and "matmul and softmax" in finding.advice
+    assert plain.report().methods[0].partitions < fused.report().methods[0].partitions
+    assert found(ship(nn.Linear(6, 6), ROWS, xnnpack=True)[0], "partition_break") == []
+
+
+def test_float_embedding_and_its_advice_makes_the_file_smaller():
+    model = nn.Sequential(nn.Embedding(1000, 64))
+    run, before = ship(model, TOKENS)
+    (finding,) = found(run, "unquantized_weight")
+    assert finding.text.startswith(f"{256_000 / len(before):.0%} of the file is one float32 embedding, 0.weight")
+    wheel_kernels()
+    quantize_(model, IntxWeightOnlyConfig(torch.int8, PerAxis(0)), lambda module, _: isinstance(module, nn.Embedding))
+    run, after = ship(model, TOKENS, config=ExecutorchBackendConfig(do_quant_fusion_and_const_prop=True))
+    assert len(after) < 0.3 * len(before) and executes(after, TOKENS)
+    assert [(it.kind, "quantized kernels" in it.advice) for it in run.report().findings] == [("missing_kernel", True)]
+    assert found(run, "missing_kernel", "quantized") == []
+
+
+def test_float_layers_and_their_advice_makes_the_file_smaller():
+    def quantized(program):
+        observed = prepare_pt2e(program.module(), XNNPACKQuantizer().set_global(get_symmetric_quantization_config()))
+        observed(x)
+        return torch.export.export(convert_pt2e(observed), (x,))
+
+    model, x = nn.Linear(256, 256), torch.rand(2, 256)
+    (run, before), (mended, after) = ship(model, x, xnnpack=True), ship(model, x, xnnpack=True, before=quantized)
+    assert (len(found(run, "unquantized_weight")), mended.report().findings) == (1, [])
+    assert len(after) < 0.3 * len(before)
+
+
+@pytest.mark.parametrize("xnnpack", [True, False])
+def test_tied_weight_is_stored_twice_only_if_a_backend_takes_one_of_its_users(xnnpack):
+    model = Wrap(lambda table, tokens: nn.functional.linear(table(tokens), table.weight), table=nn.Embedding(2000, 64))
+    run, pte = ship(model, TOKENS, xnnpack=xnnpack)
+    assert len(found(run, "duplicated_weight")) == (len(pte) > 2 * 2000 * 64 * 4) == xnnpack
+
+
+class Outer(nn.Module):
+    def forward(self, x):
+        small = x.sin()
+        square = small[:, None] * small
+        return square.sum()
+
+
+def test_peak_is_the_large_tensor_and_a_lower_bound_shrinks_it():
+    large, small = (ship(Outer(), ROWS[0], shapes={0: torch.export.Dim("n", max=most)})[0] for most in (512, 16))
+    (finding,) = found(large, "memory_peak")
+    assert (code_of([finding]), "1 MiB of them by 1 tensor" in finding.text) == ([["square = small[:, None] * small"]], True)
+    assert "lower the max" in finding.advice and found(small, "memory_peak") == []
+
+
+def test_command_route_and_function_give_one_document(server):
+    run = ran("mixed")
+    printed = json.loads(command("report", run.pte, run.recording, "--json").stdout)
+    link = command("push", run.recording, run.pte, "--to", server.url).stdout.strip()
+    assert printed == server.get(link.rpartition("/")[2], "/report") == json.loads(fromnode.report(run.pte, run.recording).to_json())
+    assert printed["methods"] == [*stock("mixed")[1].values()] and printed["findings"]
+
+
+def test_bare_pt2_holds_no_figure_and_gets_an_estimate():
+    report = json.loads(command("report", ran("mixed").pte.with_suffix(".pt2"), "--json").stdout)
+    assert (report["methods"], "pte_bytes" in report) == ([{"name": "forward"}], False)
+    assert report["estimates"] == [*stock("mixed")[1].values()]
+
+
+def test_budgets_set_the_exit_code(tmp_path):
+    run, figures = ran("mixed"), stock("mixed")[1]["forward"]
+    (tmp_path / "kernels.yaml").write_text("operators:\n  aten::erf.out:\n  aten::cumsum.out:\n")
+    exact = {"size": run.pte.stat().st_size, "arena": figures["arena_bytes"], "partitions": 2, "missing-kernels": 1}
+
+    def report(file, less):
+        flags = [f"--max-{name}={most - less}" for name, most in exact.items()]
+        return command("report", file, "--runtime", tmp_path / "kernels.yaml", *flags)
+
+    within, over, unknown = report(run.pte, 0), report(run.pte, 1), report(run.pte.with_suffix(".etrecord"), 0)
+    assert (within.returncode, over.returncode, over.stderr.count("Over budget")) == (0, 1, 4)
+    assert (unknown.returncode, "add the .pte" in unknown.stderr) == (2, True)
+    assert '-DEXECUTORCH_SELECT_OPS_LIST="aten::cumsum.out,aten::embedding.out,aten::erf.out"' in within.stdout
+
+
+@pytest.mark.large
+def test_following_the_top_finding_on_minilm_makes_the_file_smaller():
+    before, after = (make_report(bundle_of(ran("minilm", *it).recording).graphs) for it in ([], ["--int8-embedding"]))
+    print(before.findings[0].text, before.pte_bytes, after.pte_bytes)
+    assert before.findings[0].kind == "unquantized_weight" and after.pte_bytes < before.pte_bytes / 2
