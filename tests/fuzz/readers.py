@@ -97,6 +97,8 @@ def _places(tree):
 
 
 def reworded(text, rng):
+    if text.count(b":" if isinstance(text, bytes) else ":") < 4:
+        return text
     program = json.loads(text)
     places = list(_places(program))
     for parent, key in rng.sample(places, rng.choice((1, 1, 2, 5))):

@@ -113,14 +113,16 @@ class Attention(nn.Module):
 
     def forward(self, x):
         q = self.before(x)
-        mixed = (q @ q.mT / 8**0.5).softmax(-1) @ q if self.plain else nn.functional.scaled_dot_product_attention(q, q, q)
+        if self.plain:
+            return self.after(torch.bmm((torch.bmm(q, q.mT) / 8**0.5).softmax(-1), q))
+        mixed = nn.functional.scaled_dot_product_attention(q, q, q)
         return self.after(mixed)
 
 
 def test_line_that_breaks_partitions_and_its_advice_makes_them_fewer():
     fused, plain = (ship(Attention(plain), torch.rand(2, 4, 8), xnnpack=True)[0] for plain in (False, True))
     (finding,) = found(fused, "partition_break")
-    assert "scaled_dot_product_attention" in finding.lines[0].code and "matmul and softmax" in finding.advice
+    assert "scaled_dot_product_attention" in finding.lines[0].code and "torch.bmm" in finding.advice
     assert plain.report().methods[0].partitions < fused.report().methods[0].partitions
     assert found(ship(nn.Linear(6, 6), ROWS, xnnpack=True)[0], "partition_break") == []
 

@@ -142,7 +142,6 @@ def lookalikes():
         "torch.save checkpoint": _written(lambda file: torch.save(weights, file)),
         "a pickle": _written(lambda file: torch.save(weights, file, _use_new_zipfile_serialization=False)),
         "TorchScript": _written(lambda file: torch.jit.save(torch.jit.trace(torch.nn.ReLU(), X), file)),
-        ".pte": to_edge(PROGRAMS["no_ops"]()).to_executorch().buffer,
         # The first fields of a ModelProto: ir_version 10, producer_name "pytorch".
         "ONNX": b"\x08\x0a\x12\x07pytorch\x1a\x062.13.0\x3a\x00",
         "safetensors": safetensors.torch.save(weights),

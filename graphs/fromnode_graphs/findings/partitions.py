@@ -13,10 +13,7 @@ _NO_WORK = (GETITEM, "executorch_prim::", "runtime.", "operator.", "aten::sym_",
 # Fewer partitions save some time; a smaller file or a program that runs at all comes first.
 _WEIGHT = 0.5
 
-_PLAIN_ATTENTION = (
-    "Write this attention as matmul and softmax, which XNNPACK takes; "
-    'in transformers, pass attn_implementation="eager".'
-)
+_PLAIN_ATTENTION = "Write this attention with torch.bmm and softmax, on three dimensions, which XNNPACK takes."
 
 
 def _gaps(stages: Stages, graph: Graph) -> dict[tuple[str, int], tuple[Frame | None, list[Node], set[int]]]:

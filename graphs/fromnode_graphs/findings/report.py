@@ -34,7 +34,7 @@ def _in_order(ranked: Iterable[Ranked]) -> list[Finding]:
     findings: dict[tuple[object, ...], Finding] = {}
     for _, finding in sorted(ranked, key=lambda it: -it.rank):
         first = findings.setdefault((finding.text, *(f"{it.file}:{it.line}" for it in finding.lines)), finding)
-        if first.method != finding.method:
+        if first.method != finding.method and first.nodes != finding.nodes:
             first.method, first.nodes = None, first.nodes + finding.nodes
     return list(findings.values())
 

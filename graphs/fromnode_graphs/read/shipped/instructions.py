@@ -111,15 +111,14 @@ class _MethodReader:
 
     def _write(self, index: int, node: str, read: list[int]) -> None:
         value = self._value(index)
+        in_use = [tensor for other in read for tensor in self._planned.get(other, ())]
         self._writers[index], self._planned[index] = [node], []
         if isinstance(value, Tensor) and value.place:
             arena, offset = value.place
             if arena >= len(self._method.arenas):
                 raise MalformedError
             # An op that works in place makes no new tensor.
-            self._planned[index] = [
-                it for other in read for it in self._planned.get(other, ()) if (it.arena, it.offset) == value.place
-            ][:1]
+            self._planned[index] = [it for it in in_use if (it.arena, it.offset) == value.place][:1]
             if not self._planned[index]:
                 now = self._step
                 self._tensors.append(PlannedTensor(node=node, arena=arena, offset=offset, size=value.size, start=now, end=now))
