@@ -114,7 +114,7 @@ def test_each_event_of_the_inspector_lands_on_its_own_node(writer, tmp_path):
         (f"node,ms\n{A},1\n", {"heading_row": 9}, "Row 9 cannot be the heading"),
         ("node" + ",c" * 199 + f"\n{A}" * 10 + "\nx" * 20_000, {}, "Most rows lack"),
         ("[" * 100_000, {}, "not a table"),
-        ("", {}, "No row names a node"),
+        ("", {}, "This file is empty"),
     ],
     ids=lambda it: str(it)[:30],
 )
@@ -241,3 +241,15 @@ def test_released_parts_of_the_reader_still_work():
     assert read_numbers("ms", [(2, 1.125), (3, "1.250")], True) == [1.125, 1.25]
     with pytest.raises(BadInputError, match="Row 2 has"):
         read_numbers("ms", [(2, "1.234")], False)
+
+
+def test_kinds_of_op_are_not_taken_for_the_first_node_of_each_kind():
+    text, model = "op_type,ms\nrelu,1\nadd,2\nrelu,3\n", opened(colliding())
+    assert question(text, model) == ("key", ["op_type"])
+    assert first(read(text, model, key="op_type")) == first(read(text.replace("op_type", "node"), model))
+
+
+def test_second_table_in_a_sheet_is_not_added_to_the_first():
+    assert first(read(f"node,ms\n{A},1\n\nnode,ms\n{A},2\n")) == {A: 3}
+    with pytest.raises(BadInputError, match="Row 4 is the heading of a second table"):
+        read(f"node,ms\n{A},1\n\nnode,kb\n{A},100\n")

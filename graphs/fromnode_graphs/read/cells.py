@@ -24,6 +24,8 @@ _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"
 def decode(content: bytes) -> str:
     if content.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
         raise BadInputError("This is a spreadsheet or an archive, not text; save the sheet as CSV.")
+    if not content.strip():
+        raise BadInputError("This file is empty; save the table again.")
     # Imported here, since only a table needs it.
     import chardet
 

@@ -68,6 +68,17 @@ def _no_key(naming: Naming) -> BadInputError:
     )
 
 
+def _kind_of_op(sheet: Sheet, keying: Keying, naming: Naming) -> str | None:
+    """The first node of each kind bears the kind's own name, and would be charged for all the others."""
+    firsts = {
+        cell
+        for cell in keying.nodes_of
+        if (second := naming.by_name(f"{cell.strip()}_1", keying.stage)) and keying.nodes.isdisjoint(second)
+    }
+    counts = Counter(filter(firsts.__contains__, sheet.cells(keying.column)) if firsts else ())
+    return next((cell.strip() for cell, count in counts.items() if count > 1), None)
+
+
 def choose_key(sheet: Sheet, naming: Naming, key: str | None) -> tuple[list[Keying], list[Choice]]:
     """The readings of the key column, and every column that could be the key."""
     if key is not None and key not in sheet.names:
@@ -105,6 +116,12 @@ def choose_key(sheet: Sheet, naming: Naming, key: str | None) -> tuple[list[Keyi
                 "nodes; choose which is the key.",
                 question,
             )
+    if claim < Claim.HANDLE and (kind := _kind_of_op(sheet, leader, naming)):
+        raise AmbiguousTableError(
+            f"The column {quoted(sheet.names[leader.column])} seems to hold kinds of op, since {quoted(kind)} repeats "
+            f"and no row names {quoted(kind + '_1')}; add a column of node names, or choose this one if it holds them.",
+            question,
+        )
     return columns[leader.column], choices
 
 

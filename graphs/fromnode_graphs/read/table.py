@@ -6,7 +6,7 @@ from array import array
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from fromnode_graphs.errors import quoted
+from fromnode_graphs.errors import BadInputError, quoted
 from fromnode_graphs.read.cells import Cell
 from fromnode_graphs.read.inspector import WRAPPER_EVENT, own_nodes
 from fromnode_graphs.read.keying import Keying, choose_key, choose_stage
@@ -38,7 +38,14 @@ def _nodes_of_rows(sheet: Sheet, keying: Keying, graph: Graph) -> tuple[list[_No
     return found, repeats
 
 
-def _other_rows(sheet: Sheet, matched: list[bytes], repeats: set[int]) -> tuple[list[str], int]:
+def _refuse_second_table(sheet: Sheet, key: int, number: int, cells: Sequence[str]) -> None:
+    """A heading may be repeated, but the figures under another one must not be added to those above it."""
+    is_heading = sheet.headings[key] and cells[key].strip().lower() == sheet.headings[key].lower()
+    if is_heading and [cell.strip().lower() for cell in cells] != [heading.lower() for heading in sheet.headings]:
+        raise BadInputError(f"Row {number} is the heading of a second table; save each table as a file of its own.")
+
+
+def _other_rows(sheet: Sheet, key: int, matched: list[bytes], repeats: set[int]) -> tuple[list[str], int]:
     """The first rows that name no node, and how many there are. Blank rows are none."""
     listed: list[str] = []
     count = start = 0
@@ -47,6 +54,7 @@ def _other_rows(sheet: Sheet, matched: list[bytes], repeats: set[int]) -> tuple[
             rows = zip(mask, zip(*(cells_of(runs[index]) for runs in sheet.columns), strict=True), strict=True)
             for row, (is_matched, cells) in enumerate(rows, start):
                 if not is_matched and row not in repeats and "".join(cells).strip():
+                    _refuse_second_table(sheet, key, sheet.first_row + row, cells)
                     count += 1
                     if count <= _MOST_LISTED:
                         listed.append(row_text(sheet.first_row + row, cells))
@@ -150,7 +158,7 @@ def read_table(
     if repeats:
         examples = [row_text(sheet.first_row + row, [WRAPPER_EVENT]) for row in sorted(repeats)[:EXAMPLES]]
         left_out.append(LeftOut(what="rows", count=len(repeats), reason="a kernel's time, repeated", examples=examples))
-    unmatched, unmatched_rows = _other_rows(sheet, matched, repeats)
+    unmatched, unmatched_rows = _other_rows(sheet, keying.column, matched, repeats)
     counts = Counter(keys)
     nodes = dict.fromkeys(itertools.chain.from_iterable(counts))
     return Numbers(

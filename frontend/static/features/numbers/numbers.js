@@ -11,7 +11,8 @@ import { tableOverlays, tableReport } from "./user-table.js";
 
 /** @import { Feature } from "../../ui/feature.js" */
 
-const TABLE = /\.(csv|tsv|txt|jsonl?)$/i;
+// A spreadsheet is taken too, so that the answer is how to save it.
+const TABLE = /\.(csv|tsv|txt|jsonl?|xlsx?|ods)$/i;
 
 /** @param {(file: File) => Promise<void>} attach */
 function tableChooser(attach) {

@@ -36,6 +36,9 @@ export function tableReport(store, { ancestry, stages }, table, column, understo
     for (let at = stage.graph.modules[node.scope ?? -1]; at?.path; at = stage.graph.modules[at.parent ?? -1]) {
       add(modules, at.path, { kind: "module", value: `${stage.id}:${at.path}` }, value);
     }
+    if (!stage.graph.modules[node.scope ?? -1]?.path) {
+      add(modules, "(top level)", { kind: "module", value: `${stage.id}:` }, value);
+    }
     const places = ancestry.lines.of(stage, node);
     isShared ||= places.length > 1;
     for (const line of places)
