@@ -99,6 +99,7 @@ class Node(NodeFacts):
     sources: list[int]
     scope: int | None = None
     stack: int | None = None
+    operands: list[int] | None = Field(default=None, description="Of an instruction: its tensors, which may be views.")
 
 
 class Link(Document):
@@ -458,6 +459,10 @@ class Finding(Document):
     lines: list[SourceLine] = Field(description="One where the answer is certain, and else every candidate.")
     nodes: list[NodeRef]
     method: str | None = None
+
+
+class Explanation(Document):
+    findings: list[Finding]
 
 
 class MethodFigures(Document):

@@ -20,7 +20,8 @@ from fromnode_graphs.findings.export_errors import failure_findings
 from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.findings.text import finding_lines
 from fromnode_graphs.read.bundle import write_bundle
-from fromnode_graphs.schema import Bundle, Model, Report
+from fromnode_graphs.schema import Bundle, Explanation, Model, Report
+from fromnode.explaining import explain_in
 from fromnode.reporting import report_on
 from fromnode_graphs.findings.report import make_report
 
@@ -150,6 +151,13 @@ def report(*files: str | os.PathLike[str], runtime: str | os.PathLike[str] = "po
     if not files:
         raise BadInputError("There is nothing to report on; pass the path of a recording, a .pte or a .pt2.")
     return report_on([*map(Path, files)], os.fspath(runtime), {})
+
+
+def explain(*files: str | os.PathLike[str], text: str) -> Explanation:
+    """The source lines that an error or a log is about: the document that `fromnode explain --json` prints."""
+    if not files:
+        raise BadInputError("There is no model to explain it by; pass the path of a recording, a .pte or a .pt2.")
+    return explain_in([*map(Path, files)], text.encode(errors="replace"), {})
 
 
 @contextlib.contextmanager

@@ -32,10 +32,10 @@ def opened_together(paths: Sequence[Path], limits: Mapping[str, Any]) -> Iterato
         yield service, methods or models
 
 
-def make_program(service: Service, model: Model, on_step: OnStep, *stages: str) -> None:
+def make_program(service: Service, model: Model, on_step: OnStep, *stages: str, only_if_given: bool = False) -> None:
     """For a .pt2. If it came with a .pte, a lowering that does not give that very program is an error."""
     if service.store.records.has_program(model.id):
-        for stage in (PROGRAM, *stages):
+        for stage in (*(model.further or () if only_if_given else [PROGRAM]), *stages):
             service.stages.request(model.id, stage)
         made = service.stages.wait(model.id, lambda stage: on_step(f"{stage.title}: {stage.step or 'Waiting'}"))
         if error := next((it.error for it in made.stages if it.id in (model.further or ())), None):

@@ -82,8 +82,10 @@ def test_no_route_gives_or_changes_data_without_the_token_or_link(team):
             ):
                 assert status(model_id, **headers) == 401, path
             reads_a_model = method == "get" and "{id}" in path
-            assert status(key) == (200 if reads_a_model else 401), path
-            assert status(revoked) == status("0" * 40) == (404 if reads_a_model else 401), path
+            # This one stores nothing, and here only lacks its text.
+            only_asks = path.endswith("/explain")
+            assert status(key) == (200 if reads_a_model else 422 if only_asks else 401), path
+            assert status(revoked) == status("0" * 40) == (404 if reads_a_model or only_asks else 401), path
         assert stranger.get(f"/api/models/{key}/%2e%2e/{other_id}").status_code == 404
         assert model_id not in stranger.get(f"/api/models/{key}").text
     assert open_routes == {("get", "/api/health"), ("get", "/api/ready"), ("delete", "/api/session")}

@@ -1,7 +1,7 @@
 """A model's stages, as every kind of finding asks about them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from fromnode_graphs.builder import split_id
@@ -29,12 +29,19 @@ def as_lines(frames: Iterable[Frame]) -> list[SourceLine]:
 
 
 class Stages:
-    def __init__(self, graphs: Iterable[Graph]) -> None:
+    def __init__(self, graphs: Iterable[Graph], read_all: Callable[[], Iterable[Graph]] | None = None) -> None:
+        """With `read_all`, `graphs` are only those of instructions, which is all that most questions need."""
         self.graphs = {graph.stage: graph for graph in graphs}
+        self._read_all = read_all
         self._nodes: dict[str, dict[str, Node]] = {}
         self._theirs: dict[str, dict[str, list[OriginLine]]] = {}
         self._origins: dict[str, defaultdict[str, list[str]]] = {}
         self._users: dict[str, defaultdict[str, list[Node]]] = {}
+
+    def whole(self) -> "Stages":
+        if self._read_all:
+            self.graphs, self._read_all = {graph.stage: graph for graph in self._read_all()}, None
+        return self
 
     def line_of(self, graph: Graph) -> list[Graph]:
         """The stage, and then each that it descends from."""
@@ -70,8 +77,11 @@ class Stages:
 
     def frames(self, graph: Graph, node_id: str) -> list[Frame]:
         """The lines of its origins, or else its own."""
+        # A node of a program has a stack only if all its origins share it.
+        if graph.program and (own := own_line(graph, self.node(graph, node_id))):
+            return [own]
         if graph.stage not in self._theirs:
-            self._theirs[graph.stage] = origin_lines(graph, self.graphs.values())
+            self._theirs[graph.stage] = origin_lines(graph, self.whole().graphs.values())
         if theirs := self._theirs[graph.stage].get(node_id):
             return [it.line for it in theirs]
         return list(filter(None, [own_line(graph, self.node(graph, node_id))]))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import PureWindowsPath
 
-from fromnode_graphs.schema import Finding, Frame, SourceLine
+from fromnode_graphs.schema import Finding, Frame, SourceLine, Value
 
 _MOST_LINES = 5
 _MOST_LISTED = 4
@@ -22,6 +22,13 @@ def size_text(size: int) -> str:
 def listed(words: Sequence[str]) -> str:
     shown = [*words[:_MOST_LISTED], *([f"{len(words) - _MOST_LISTED} more"] if words[_MOST_LISTED:] else [])]
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def value_text(value: Value) -> str:
+    if value.shape is None:
+        return value.dtype
+    order = f" in the dim order {value.dim_order}" if value.dim_order else ""
+    return f"{value.dtype}[{', '.join(value.shape)}]{' at most' * bool(value.bounded)}{order}"
 
 
 def place_text(line: Frame | SourceLine) -> str:

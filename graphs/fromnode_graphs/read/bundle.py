@@ -47,7 +47,7 @@ def _check_nodes(graph: Graph, nodes: list[Node], links: list[Link], earlier: li
     for node in nodes:
         _require(ids.issuperset([*node.inputs, *(node.bound or ())]), "a node's inputs")
         _require(node.id.count("/") <= limits.SUBGRAPH_NESTING, "its nesting")
-        _require(_within(node.values, len(graph.values)) and _within(node.sources, len(graph.sources)), "an index")
+        _require(_within([*node.values, *(node.operands or ())], len(graph.values)) and _within(node.sources, len(graph.sources)), "an index")
         _require(_within([node.scope], len(graph.modules)) and _within([node.stack], len(graph.stacks)), "an index")
     origins = {node.id for node in earlier}
     _require(all(link.node in ids and link.origin in origins for link in links), "a link")

@@ -18,7 +18,7 @@ Cell = str | float
 DELIMITERS = ",;\t|"
 BATCH_ROWS = 2000
 
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 
 
 def decode(content: bytes) -> str:
@@ -29,7 +29,7 @@ def decode(content: bytes) -> str:
     # Imported here, since only a table needs it.
     import chardet
 
-    found = chardet.detect(content, max_bytes=len(content) or 1, include_encodings=_ENCODINGS)
+    found = chardet.detect(content, max_bytes=len(content) or 1, include_encodings=ENCODINGS)
     text = content.decode(found["encoding"] or "utf-8", "replace")
     return text.replace(END, "").replace("\ufeff", "").rstrip("\x1a")
 

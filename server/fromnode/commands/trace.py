@@ -6,10 +6,12 @@ from typing import Any
 
 import click
 
-from fromnode.commands.flags import command
+from fromnode.commands.flags import command, flag
 from fromnode.commands.offline import file_flags, make_stages, open_file, require_ready, scratch_service
 from fromnode.commands.terminal import printable
 from fromnode_graphs.errors import NotFoundError, quoted
+from fromnode_graphs.findings.calls import Calls
+from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.lines import best_line, origin_lines, own_line
 from fromnode_graphs.schema import Graph, NodeRef
 
@@ -28,11 +30,34 @@ def _stage_of(graphs: dict[str, Graph], stage: str, node: str) -> str:
     return holders[0]
 
 
+def _instruction(graphs: dict[str, Graph], number: int, method: str | None) -> tuple[str, str]:
+    calls = Calls(Stages(graph for graph in graphs.values() if not graph.program or graph.program.file), is_bare=False)
+    found = [it.place for it in calls.numbered(number) if it.place.nodes and method in (None, it.place.graph.method)]
+    if not found:
+        raise NotFoundError(f"This file holds no instruction {number}; give the recording or ETRecord of that build.")
+    if found[1:]:
+        names = " or ".join(quoted(place.graph.method or "") for place in found)
+        raise NotFoundError(f"Several methods have this instruction; pass --method with {names}.")
+    ((graph, nodes),) = found
+    # An ETRecord has a node for the instruction itself only in its stage of partitions.
+    twins = (it for it in graphs.values() if it.parent == graph.stage and it.delegation and it.delegation.noted)
+    if twin := next(twins, None):
+        return twin.stage, str(number)
+    if nodes[1:]:
+        names = " or ".join(f"{graph.stage}:{node.id}" for node in nodes[:8])
+        raise NotFoundError(f"An ETRecord knows this instruction only by a handle that several ops carry; write {names}.")
+    return graph.stage, nodes[0].id
+
+
 @command
 @file_flags
 @click.argument("node")
-def run(file: Path, as_json: bool, label: str | None, stages: list[str], node: str, **limits: Any) -> int:
-    """Print where a node came from, and what it became. NODE is STAGE:ID, or an id that only one stage has."""
+@flag("--method", metavar="NAME", help="whose instruction, if several methods have it")
+def run(file: Path, as_json: bool, label: str | None, stages: list[str], node: str, method: str | None, **limits: Any) -> int:
+    """Print where a node came from, and what it became.
+
+    NODE is STAGE:ID, an id that only one stage has, or an instruction as the runtime writes it, such as 0:6733.
+    """
     stage, _, node_id = node.rpartition(":")
     with scratch_service(limits) as service:
         model = open_file(service, file, label, stages)
@@ -40,6 +65,8 @@ def run(file: Path, as_json: bool, label: str | None, stages: list[str], node: s
             model = make_stages(service, model.id, [stage])
         require_ready(model)
         graphs = {state.id: service.store.stages.graph(model.id, state.id) for state in model.stages}
+        if stage.isdecimal() and stage not in graphs and node_id.isdecimal():
+            stage, node_id = _instruction(graphs, int(node_id), method)
         stage = _stage_of(graphs, stage, node_id)
         lineage = service.ancestries.of(model.id).lineage(stage, node_id)
 

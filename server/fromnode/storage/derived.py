@@ -11,7 +11,10 @@ from fromnode_graphs.lineage import Ancestry
 from fromnode_graphs.pairs.pair import pair_graphs
 from typing import Any
 from fromnode_graphs.read.table import read_table
-from fromnode_graphs.schema import Content, Links
+from fromnode_graphs.schema import Content, Explanation, Graph, Links
+from fromnode_graphs.findings.explain import explain
+from fromnode_graphs.findings.stages import Stages
+from fromnode_graphs.read.log import decoded, read_log
 
 
 def expanded_json(line: Sequence[PackedGraph], child: PackedGraph | None) -> bytes:
@@ -59,3 +62,14 @@ def report_json(
     report = make_report([packed.open() for packed in graphs], runtime, is_bare=is_bare, errors=errors)
     report.missing = missing or None
     return report.to_json()
+
+
+def explanation_json(content: bytes, programs: Sequence[PackedGraph], graphs: Sequence[PackedGraph], is_bare: bool) -> bytes:
+    def read_all() -> list[Graph]:
+        return [packed.open() for packed in graphs]
+
+    log = read_log(decoded(content))
+    if not log.messages and not log.traceback:
+        return Explanation(findings=[]).to_json()
+    stages = Stages([packed.open() for packed in programs], read_all) if programs else Stages(read_all())
+    return explain(stages, log, is_bare=is_bare).to_json()

@@ -2,7 +2,7 @@
 
 import functools
 
-from fromnode.storage.derived import report_json
+from fromnode.storage.derived import explanation_json, report_json
 from fromnode.storage.store import Store
 from fromnode_graphs.kinds import PROGRAM
 from fromnode_graphs.schema import Model
@@ -35,6 +35,16 @@ class Findings:
     def report(self, model_id: str, runtime: str = "portable") -> bytes:
         model = self._store.model(model_id)
         return self._remembered(model_id, runtime, (model.created, *((it.id, it.status) for it in model.stages)))
+
+    def explanation(self, model_id: str, log: bytes) -> bytes:
+        store, model = self._store, self._store.model(model_id)
+        bare, held = is_bare(store, model), [stage.id for stage in store.records.get(model_id).stages]
+        # What a bare .pt2 would ship as need not be what the user shipped.
+        wanted = {*held, "edge", *(model.further or ())}
+        ready = [stage for stage in model.stages if stage.id in wanted and stage.status == "ready"]
+        graphs = {stage.id: store.stages.packed(model_id, stage.id) for stage in ready}
+        programs = [graphs[stage.id] for stage in ready if "instructions" in (stage.holds or ())]
+        return store.capped.run(explanation_json, log, programs, list(graphs.values()), bare)
 
     def _make(self, model_id: str, runtime: str, _state: tuple[object, ...]) -> bytes:
         return stored_report(self._store, self._store.model(model_id), runtime)

@@ -53,7 +53,8 @@ class Access:
     async def _decide(self, scope: Scope) -> ASGIApp:
         path, reading, connection = scope["path"], scope["method"] in ("GET", "HEAD"), HTTPConnection(scope)
         is_member = self._is_member(connection)
-        if (reading or is_member) and (shared := _SHARED.fullmatch(path)):
+        only_asks = scope["method"] == "POST" and path.endswith("/explain") and path.count("/") == 4
+        if (reading or only_asks or is_member) and (shared := _SHARED.fullmatch(path)):
             model_id = await run_in_threadpool(self._shares.model_of, shared[1])
             if model_id is None:
                 return problem(404, "This link was revoked, or its model was deleted; ask its sender for a new one.")

@@ -9,6 +9,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from fromnode.settings import GIB, Settings, is_loopback
 from fromnode.web.statuses import problem
+from fromnode_graphs import limits
 
 PAGE_HEADER = "Fromnode-Page"
 """The address of the page's root, which a proxy hides from the server. A browser lets no other site's page send it."""
@@ -64,6 +65,8 @@ class Guard:
         return None
 
     def _body_limit(self, scope: Scope) -> tuple[float, str]:
+        if scope["path"].endswith("/explain"):
+            return limits.LOG_BYTES + _LARGEST_JSON_BODY, "The log is over 256 MiB; give the part around the error."
         if scope["method"] == "POST" and _TAKES_FILES.fullmatch(scope["path"]):
             gib = self._settings.max_upload_gib
             return gib * GIB, f"The upload is over {gib:g} GiB; drop it in the browser, which leaves the weights out."

@@ -155,6 +155,8 @@ class _MethodReader:
         inputs = [*body, *(writer for index in read for writer in self._read(index))]
         shown = [("", arguments.text(self._shown(index))[:_LONGEST_TEXT]) for index in args] + fields.pop("more", [])
         values = [typed for index in results or (read if op == "output" else ()) for typed in self._typed(index)]
+        if "instruction" in fields:
+            fields["operands"] = [it for index in read if isinstance(self._value(index), Tensor) for it in self._typed(index)]
         self._builder.add(plain_node(name, op, target, inputs, args=shown, values=values, **fields))
         for index in results:
             self._write(index, name, read)

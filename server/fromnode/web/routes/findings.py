@@ -1,9 +1,10 @@
 """What a model's stages say of how it will run."""
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Response, UploadFile
 
 from fromnode.web.routes import CurrentService
-from fromnode_graphs.schema import Report
+from fromnode_graphs.schema import Explanation, Report
+from fromnode_graphs import limits
 
 router = APIRouter(prefix="/api/models/{id}")
 
@@ -15,3 +16,10 @@ def get_report(service: CurrentService, id: str, runtime: str = "portable") -> R
     For a .pt2, `missing` names the stages that it still lacks: ask for them, and then for this again.
     """
     return Response(service.findings.report(id, runtime), media_type="application/json")
+
+
+@router.post("/explain", response_model=Explanation)
+def explain(service: CurrentService, id: str, file: UploadFile) -> Response:
+    """What `fromnode explain` prints. `file` is an error or a log. Nothing is stored, so a link's reader may ask too."""
+    answer = service.findings.explanation(id, file.file.read(limits.LOG_BYTES + 1))
+    return Response(answer, media_type="application/json")

@@ -1,0 +1,75 @@
+"""From a pasted error or a log to the nodes and lines that it is about."""
+
+import re
+from pathlib import PureWindowsPath
+
+from fromnode_graphs.builder import is_internal
+from fromnode_graphs.findings.calls import Calls
+from fromnode_graphs.findings.export_errors import Diagnosis, failure_findings, recognize
+from fromnode_graphs.findings.runtime_errors import error_name, runtime_findings
+from fromnode_graphs.findings.stages import Stages, as_lines
+from fromnode_graphs.lines import own_line
+from fromnode_graphs.read.log import ERROR_NAMES, Log
+from fromnode_graphs.schema import Explanation, Finding, Graph, SourceLine
+
+_FRAME = re.compile(r'File "([^"\n]{1,1000})", line (\d{1,9})[^\n]*(?:\n(?![^\n]*File ")([^\n]*))?')
+_NOT_THE_MODEL = re.compile(r"^<|[/\\](sympy[/\\]|contextlib\.py|functools\.py|executorch[/\\]backends[/\\])")
+
+
+def _frames_in(text: str) -> list[SourceLine]:
+    frames = (SourceLine(file=file, line=int(line), code=code.strip()) for file, line, code in _FRAME.findall(text))
+    return [frame for frame in frames if not is_internal(frame.file) and not _NOT_THE_MODEL.search(frame.file)]
+
+
+def _nodes_on(graph: Graph, line: SourceLine) -> list[str]:
+    """The text may come from another machine, where the same file has another folder."""
+    place = PureWindowsPath(line.file).name, line.line
+    lines = ((node, own_line(graph, node)) for node in graph.nodes)
+    return [node.id for node, own in lines if own and (PureWindowsPath(own.file).name, own.line) == place and own.code in line.code]
+
+
+def _line_at_fault(text: str, kind: str) -> SourceLine | None:
+    if kind == "data_dependent":
+        # The model's own frames stand in the traceback above the message or, from a strict export, below it.
+        own_code = re.search(r"(?:from user code|User Stack[^\n]*):\n(.*?)\n\n", text + "\n\n", re.DOTALL)
+        frames = _frames_in(own_code[1] if own_code else text[: text.rfind("data-dependent expression")])
+    else:
+        frames = _frames_in(text.rpartition("Original traceback")[2].partition("\n\n")[0]) if kind == "crash" else []
+    return frames[-1] if frames else None
+
+
+def _export_findings(stages: Stages, text: str) -> list[Finding]:
+    graphs = list(stages.graphs.values())
+    failed = [graph for graph in graphs if graph.failure]
+    if recorded := [it for it in failed if it.failure and it.failure.text.strip().partition("\n")[0][:200] in text]:
+        return failure_findings(stages)[: len(recorded)]
+    # The graph that ExecuTorch would have been at: the last one before emission.
+    decomposed = [graph for graph in graphs if graph.outside_core is not None or graph.noted is not None]
+    graph = next(iter(failed or decomposed[::-1] or graphs[::-1]))
+    found = recognize(text, graph)
+    if not found and "Original traceback" in text:
+        errors = re.findall(r"^.*?\b(\w*(?:Error|Exception)\b[^\n]{0,300})", text[: text.rfind("Original traceback")], re.MULTILINE)
+        found = Diagnosis("crash", f"A pass failed on the op of this line{f', with {errors[-1]}' if errors else ''}.", None, [])
+    if not found:
+        return []
+    finding = stages.finding(found.kind, found.text, found.advice, graph, found.nodes)
+    if line := _line_at_fault(text, found.kind):
+        finding = stages.finding(found.kind, found.text, found.advice, graphs[0], _nodes_on(graphs[0], line))
+        finding.lines = [line]
+    elif found.kind == "fixed_size":
+        finding.lines = as_lines(size.frames[-1] for it in graphs for size in it.fixed_sizes or () if size.frames)
+        finding.text += " The message does not say where; `fromnode run` on the script does."
+    elif not found.nodes:
+        finding.text += " These files hold no such op, so they may be of another model."
+    return [finding]
+
+
+def explain(stages: Stages, log: Log, *, is_bare: bool = False) -> Explanation:
+    findings = runtime_findings(Calls(stages, is_bare=is_bare), log.messages) if log.messages else []
+    findings += _export_findings(stages.whole(), log.traceback) if log.traceback and not findings else []
+    codes = [message.code for message in log.messages if message.code and message.code in ERROR_NAMES]
+    if codes and not findings:
+        text = f"The runtime returned {error_name(codes[-1])}, and this text does not say where."
+        advice = "Paste the lines that it logged before. A release build needs -DEXECUTORCH_ENABLE_LOGGING=ON to log."
+        findings.append(Finding(kind="error_code", text=text, advice=advice, lines=[], nodes=[]))
+    return Explanation(findings=findings)

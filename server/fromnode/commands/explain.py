@@ -1,0 +1,36 @@
+"""`fromnode explain`"""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from fromnode.commands.flags import command, json_flag
+from fromnode.commands.setting_flags import setting_flags
+from fromnode.commands.terminal import printable, progress_line
+from fromnode.explaining import explain_in
+from fromnode_graphs import limits
+from fromnode_graphs.findings.text import finding_lines
+
+NO_ANSWER = "This text holds no error that fromnode knows; paste the runtime's log, or the whole traceback."
+
+
+@command
+@click.argument("files", nargs=-1, required=True, type=Path, metavar="FILE...")
+@json_flag
+@setting_flags("worker_seconds", "worker_gib", "reader_gib")
+def run(files: Sequence[Path], as_json: bool, **options: Any) -> int:
+    """Read an error or a log from standard input, and print the source line that it is about.
+
+    FILE is a recording, an ETRecord or a .pt2, with its .pte if you have it. Exits with 1 if there is no answer.
+    """
+    if sys.stdin.isatty():
+        print("Paste the error, then end the input with Ctrl+D (Ctrl+Z on Windows).", file=sys.stderr)
+    log = sys.stdin.buffer.read(limits.LOG_BYTES + 1)
+    with progress_line() as show:
+        answer = explain_in(files, log, options, show)
+    lines = [line for finding in answer.findings for line in ("", *finding_lines(finding))][1:] or [NO_ANSWER]
+    print(answer.model_dump_json(indent=1, exclude_none=True) if as_json else "\n".join(map(printable, lines)))
+    return int(not answer.findings)
