@@ -3,7 +3,7 @@ import { FEATURES } from "./features/all.js";
 import { needsToken } from "./shell/session.js";
 import { showDeadEnd, showSignIn, showStart } from "./shell/start.js";
 import { explainOtherName, rememberDrop } from "./shell/upload/same-graph.js";
-import { acceptDrops, uploadOneOrTwo } from "./shell/upload/upload.js";
+import { acceptDrops, uploadFiles } from "./shell/upload/upload.js";
 import { warmUpZip } from "./shell/upload/zip.js";
 import { showWorkspace } from "./shell/workspace.js";
 import { defaultView, encodeView } from "./state/link.js";
@@ -39,7 +39,7 @@ async function open(coming) {
     const doing = `Reading ${files.map(({ name }) => name).join(" and ")}…`;
     if (start) start.say(doing, false);
     else toast(doing);
-    const model = await uploadOneOrTwo(files);
+    const model = await uploadFiles(files);
     rememberDrop(files, model);
     const view = Object.assign(defaultView(), ...FEATURES.map(({ firstView }) => firstView?.(model)));
     if (router.goToModel(model.id, encodeView(view))) show(model);

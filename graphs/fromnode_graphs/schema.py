@@ -351,12 +351,24 @@ class JobState(Document):
     waiting: str | None = Field(default=None, description="While it is pending: what it waits for, as a sentence.")
 
 
+class Option(Document):
+    """One setting of a recipe."""
+
+    name: str
+    about: str
+    default: bool | str
+    value: bool | str
+    choices: list[str] | None = Field(default=None, description="Absent for one that is true or false.")
+
+
 class StageState(JobState):
     id: str
     title: str
     parent: str | None = None
     holds: list[Content] | None = Field(default=None, description="What the stage has, or will have once it is made.")
     method: str | None = Field(default=None, description="Absent where it is not known, or several methods share it.")
+    recipe: str | None = Field(default=None, description="If a worker makes it: its id with the default options.")
+    options: list[Option] | None = None
 
 
 class Measurement(JobState):
@@ -399,6 +411,7 @@ class Offer(Document):
     id: str
     title: str
     holds: list[Content] = []
+    options: list[Option] | None = None
 
 
 class ModelRef(Document):

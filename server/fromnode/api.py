@@ -86,11 +86,19 @@ def _in_notebook() -> bool:
     return hasattr(shell, "kernel")
 
 
+def _is_a_setting(keyword: str, value: Any) -> bool:
+    """Any keyword can name a stage, but a string is never a program, and nor is a dict of plain values."""
+    if keyword == "options" and isinstance(value, Mapping):
+        return all(isinstance(it, str | int | float | None) for it in value.values())
+    return keyword == "recipe" and isinstance(value, str)
+
+
 def show(*programs: Any, browser: bool | None = None, **named: Any) -> Trace:
     """Shows ExportedPrograms, EdgeProgramManagers or fx GraphModules as stages, earliest first.
 
     Stages are named by keyword, or by the keys of one dict. An exported program that comes alone is lowered as
-    an upload is, and `recipe="delegated"` or the id of another recipe adds that stage.
+    an upload is, and `recipe="delegated"` or the id of another recipe adds that stage. `options` is a dict of
+    that recipe's options.
     The browser opens unless this is a notebook; `browser` decides otherwise.
     """
     from fromnode_graphs.capture import objects
@@ -101,9 +109,8 @@ def show(*programs: Any, browser: bool | None = None, **named: Any) -> Trace:
         raise BadInputError(
             "There is nothing to show; pass an ExportedProgram, an EdgeProgramManager or a GraphModule."
         )
-    # Any keyword can name a stage, but a string is never a program.
-    if len(programs) == 1 and (not named or (list(named) == ["recipe"] and isinstance(named["recipe"], str))):
-        trace = Trace(objects.lowered_bundle(programs[0], named.get("recipe")))
+    if len(programs) == 1 and all(_is_a_setting(*pair) for pair in named.items()):
+        trace = Trace(objects.lowered_bundle(programs[0], named.get("recipe"), named.get("options")))
     else:
         trace = Trace(
             objects.bundle_of([*((objects.default_title(program), program) for program in programs), *named.items()])

@@ -2,7 +2,9 @@
 import { changes } from "./changes/changes.js";
 import { delegation } from "./delegation/delegation.js";
 import { differences } from "./differences/differences.js";
+import { failure } from "./failure/failure.js";
 import { memory } from "./memory/memory.js";
+import { methods } from "./methods/methods.js";
 import { node } from "./node/node.js";
 import { numbers } from "./numbers/numbers.js";
 import { passes } from "./passes/passes.js";
@@ -10,4 +12,17 @@ import { search } from "./search/search.js";
 import { source } from "./source/source.js";
 import { walk } from "./walk/walk.js";
 
-export const FEATURES = [node, source, changes, passes, delegation, memory, differences, numbers, walk, search];
+export const FEATURES = [
+  node,
+  source,
+  changes,
+  passes,
+  delegation,
+  memory,
+  differences,
+  numbers,
+  walk,
+  methods,
+  search,
+  failure,
+];

@@ -12,6 +12,7 @@ function inside(owner, own, title) {
     plan: undefined,
     delegation: undefined,
     conflicts: undefined,
+    failure: undefined,
     notices: [],
     parent_handles: {},
     removed_by: {},

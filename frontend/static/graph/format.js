@@ -1,5 +1,5 @@
 // The short forms in which the page writes things.
-import { isBookkeeping } from "./targets.js";
+import { DELEGATE, isBookkeeping } from "./targets.js";
 
 /** @import { Frame, Node, Value } from "../../schema" */
 
@@ -14,9 +14,10 @@ function shortDtype(dtype) {
   return dtype.replace(/^(b?f)loat(?=\d)|^(u)int(?=\d)|^(i)nt(?=\d)|^(c)omplex(?=\d)/, "$1$2$3$4");
 }
 
-/** `f32[1, 128]` @param {Value} value */
-export function valueText({ dtype, shape, expression }) {
-  return shape ? `${shortDtype(dtype)}[${shape.join(", ")}]` : `${dtype} ${expression ?? ""}`.trim();
+/** `f32[1, 128]`, or `f32≤[1, 128]` for an upper bound, and then any dim order. @param {Value} value */
+export function valueText({ dtype, shape, expression, bounded, dim_order: order }) {
+  if (!shape) return `${dtype} ${expression ?? ""}`.trim();
+  return `${shortDtype(dtype)}${bounded ? "≤" : ""}[${shape.join(", ")}]${order ? ` order ${order.join(",")}` : ""}`;
 }
 
 /** `addmm` for `aten.addmm.default`; a placeholder goes by its name. @param {Node} node */
@@ -24,14 +25,24 @@ export function opName(node) {
   const { op, name, target } = node;
   if (op === "placeholder" || op === "output") return name;
   if (op !== "call_function" || isBookkeeping(node)) return target;
+  if (target.includes("::")) return target.split("::")[1].split(".")[0];
   const parts = target.split(".");
   return parts[0] === "torch" ? parts[parts.length - 1] : (parts[1] ?? target);
 }
 
 /** `mul.Scalar` for `aten.mul.Scalar`. The default overload goes without saying. @param {Node} node */
 export function overloadName(node) {
+  if (node.target.includes("::")) return node.target.split("::")[1];
   const [namespace, , overload = "default"] = node.target.split(".");
   return overload === "default" || namespace === "torch" ? opName(node) : `${opName(node)}.${overload}`;
+}
+
+/** @param {Node} node @param {string} name */
+export const argumentOf = ({ args }, name) => args.find(([its]) => its === name)?.[1];
+
+/** `41 add.out`, or `42 XnnpackBackend` for a delegate call. @param {Node} node */
+export function instructionName(node) {
+  return `${node.instruction} ${(node.target === DELEGATE && argumentOf(node, "backend")) || overloadName(node)}`;
 }
 
 /** The name under which a model holds a parameter, buffer or constant. @param {Node} node */

@@ -1,7 +1,7 @@
 // What happened to each node between two stages.
 
 import { opName } from "./format.js";
-import { DELEGATE, GETITEM, isOp, MEMORY_VIEW } from "./targets.js";
+import { DELEGATE, GETITEM, isInBlob, isOp, MEMORY_VIEW } from "./targets.js";
 
 /** @import { Node } from "../../schema" */
 /** @import { Ancestry } from "./ancestry.js" */
@@ -75,5 +75,7 @@ const isCallAround = (node, result) => result.target === DELEGATE && node.target
 function survival(node, results) {
   if (!isOp(node)) return "kept";
   const ops = results.filter((result) => isOp(result) && result.target !== GETITEM && !isCallAround(node, result));
+  // A backend has names of its own for its ops.
+  if (ops.length === 1 && isInBlob(ops[0])) return "kept";
   return ops.length <= 1 && stem(ops[0] ?? node) === stem(node) ? "kept" : "decomposed";
 }

@@ -1,5 +1,5 @@
 // A stage's document with the indexes that the page needs.
-import { valueText } from "./format.js";
+import { instructionName, valueText } from "./format.js";
 
 /** @import { Conflict, Frame, Graph, Link, Node, Offer } from "../../schema" */
 /** What a stage may hold beside its nodes and links. @typedef {Offer["holds"][number]} Content */
@@ -37,6 +37,8 @@ export class Stage {
     /** @type {Conflict[]} In a step too, `named` is a node of the stage before all the passes. */
     this.conflicts = graph.conflicts ?? [];
     this.byId = new Map(graph.nodes.map((node) => [node.id, node]));
+    /** The bytes that a weight or a blob takes in its file. */
+    this.stored = new Map(graph.program?.stored.map(({ node, size }) => [node, size]));
     /** @type {Map<string, string[]>} */
     this.users = new Map();
     /** @type {Map<string, Node>} The `get_attr` node of each subgraph, by the prefix of that subgraph's ids. */
@@ -73,6 +75,12 @@ export class Stage {
     const node = this.byId.get(id);
     if (!node) throw new Error(`The ${this.id} stage has no node ${id}.`);
     return node;
+  }
+
+  /** How a list names a node. An instruction's id is only its number. @param {string} id */
+  label(id) {
+    const node = this.byId.get(id);
+    return node?.instruction === undefined ? id : instructionName(node);
   }
 
   /** @param {Node} node @returns {Frame[]} outermost first */

@@ -1,6 +1,7 @@
 // A stage as a tree of boxes. A group is one unbroken run of a module's nodes, so wires between groups run forward.
 import { keepEach } from "./memo.js";
 import { append, feeding, prefixOf } from "./stage.js";
+import { DELEGATE } from "./targets.js";
 
 /** @import { Node } from "../../schema" */
 /** @import { Stage } from "./stage.js" */
@@ -32,6 +33,9 @@ const UNUSED = { key: "(unused)", label: "unused weights", type: "" };
 /** @param {Node} node */
 const isState = ({ role }) => role === "parameter" || role === "buffer" || role === "constant";
 
+/** A .pte's delegate call is drawn as the last box of its blob, which bears its name. @param {Node} node */
+const callsBlob = ({ instruction, target }) => instruction !== undefined && target === DELEGATE;
+
 /** @param {Stage} stage @returns {(node: Node) => Group[]} the groups around a node, outermost first */
 function groupPaths(stage) {
   /** @type {Group[][]} */
@@ -44,15 +48,17 @@ function groupPaths(stage) {
   }
   /** @type {Map<string, Group[]>} */
   const bodies = new Map();
+  const calls = new Map(stage.nodes.filter(callsBlob).map(({ id, inputs }) => [inputs[0], stage.label(id)]));
   /** @param {Node} node @returns {Group[]} */
   function pathOf(node) {
     const own = node.scope === undefined ? [] : modules[node.scope];
-    const prefix = prefixOf(node.id);
+    const prefix = callsBlob(node) ? `${node.inputs[0]}/` : prefixOf(node.id);
     const holder = stage.bodies.get(prefix);
     if (!holder) return own;
+    const call = calls.get(holder.id);
     const outer = bodies.get(prefix) ?? [
       ...pathOf(holder),
-      { key: `${stage.id}:${prefix}`, label: holder.target, type: "subgraph", node: holder },
+      { key: `${stage.id}:${prefix}`, label: call ?? holder.target, type: call ? "blob" : "subgraph", node: holder },
     ];
     bodies.set(prefix, outer);
     return [...outer, ...own.filter(({ key }) => !outer.some((group) => group.key === key))];
@@ -75,7 +81,9 @@ function branches(stage) {
   const drawn = stage.nodes.filter((node) => !isState(node) && !holders.has(node));
   const paths = drawn.map(pathOf);
   // An op with no module, such as a runtime assert, would otherwise cut its neighbours' module in two.
-  const placed = drawn.map((node) => node.scope !== undefined || node.op !== "call_function" || node.id.includes("/"));
+  const placed = drawn.map(
+    (node) => node.scope !== undefined || node.op !== "call_function" || node.id.includes("/") || callsBlob(node),
+  );
   for (let index = drawn.length - 1, after = /** @type {Group[]} */ ([]); index >= 0; index--) {
     if (placed[index]) after = paths[index];
     else paths[index] = after;

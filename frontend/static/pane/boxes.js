@@ -1,5 +1,7 @@
 // What each box says, and how large that makes it. The text is monospace, so nothing needs measuring.
-import { clipped, counted, opName, stateName, valueText } from "../graph/format.js";
+import { bytes } from "../graph/figures.js";
+import { argumentOf, clipped, counted, instructionName, opName, stateName, valueText } from "../graph/format.js";
+import { JUMP } from "../graph/targets.js";
 
 /** @import { Node } from "../../schema" */
 /** @import { Stage } from "../graph/stage.js" */
@@ -22,11 +24,12 @@ function chipText(node) {
   return name.includes("lifted_tensor") ? "const" : /^alloc(_\d+)?$/.test(name) ? "alloc" : clipped(name, 18);
 }
 
-/** @param {Node[]} nodes @returns {Chip[]} */
-function flowChips(nodes) {
+/** @param {Stage} stage @param {Node[]} nodes @returns {Chip[]} */
+function flowChips({ stored }, nodes) {
   let [x, y] = [INSET - 2, BARE_HEIGHT - 2];
   return nodes.map((node) => {
-    const text = chipText(node);
+    const size = stored.get(node.id);
+    const text = size === undefined ? chipText(node) : `${chipText(node)} ${bytes(size)}`;
     const width = text.length * SMALL_LETTER + 8;
     if (x + width > WIDEST_CHIP_ROW) [x, y] = [INSET - 2, y + CHIP_HEIGHT + 3];
     x += width + 3;
@@ -36,16 +39,20 @@ function flowChips(nodes) {
 
 /** @param {Stage} stage @param {Node | null} node */
 function resultText({ graph }, node) {
+  if (node?.target === JUMP) return `to ${argumentOf(node, "to")}`;
   const [first, ...others] = node?.values ?? [];
   return first === undefined ? "" : valueText(graph.values[first]) + (others.length ? ` +${others.length}` : "");
 }
 
+/** @param {Node} node */
+const titleOf = (node) => (node.instruction === undefined ? opName(node) : instructionName(node));
+
 /** @param {Stage} stage @param {Item} item @returns {Box} */
 function boxOf(stage, { group, node, note: module, count, chips: states }) {
-  const title = clipped(group?.label ?? (node ? opName(node) : ""), 30);
+  const title = clipped(group?.label ?? (node ? titleOf(node) : ""), 30);
   const note = clipped(group ? group.type : module, group ? 26 : 18);
   const detail = group ? counted(count, "node") : clipped(resultText(stage, node), 34);
-  const chips = flowChips(states);
+  const chips = flowChips(stage, states);
   const heading = title.length * TITLE_LETTER + (note ? note.length * SMALL_LETTER + 10 : 0) + (group ? TOGGLE : 0);
   const chipsEnd = chips.reduce((end, chip) => Math.max(end, chip.x + chip.width - INSET), 0);
   const width = Math.max(NARROWEST, Math.ceil(Math.max(heading, detail.length * SMALL_LETTER, chipsEnd)) + 2 * INSET);

@@ -27,6 +27,11 @@ const measured = keepEach(measure);
 /** @param {Uint8Array} a @param {Uint8Array} b */
 const same = (a, b) => a.length === b.length && a.every((value, index) => value === b[index]);
 
+/** @param {import("../graph/stage.js").Stage} stage */
+function sizeText({ graph: { program }, nodes, isCode }) {
+  return program ? counted(program.instructions, "instruction") : counted(nodes.length, isCode ? "kernel" : "node");
+}
+
 export class Pane {
   /** @type {ReturnType<typeof createCodeView> | null} */
   code = null;
@@ -77,7 +82,7 @@ export class Pane {
     this.#refill.chooser(choices, () => choices.map(({ id, title }) => el("option", { value: id }, title)));
     // Setting it at every answer of the server would move the highlight in a menu that the user has open.
     if (this.#chooser.value !== state.id) this.#chooser.value = state.id;
-    this.#count.textContent = stage ? counted(stage.nodes.length, stage.isCode ? "kernel" : "node") : "";
+    this.#count.textContent = stage ? sizeText(stage) : "";
     const notices = stage?.graph.notices ?? [];
     this.#refill.notices(notices, () => notices.map((notice) => el("p", {}, notice)));
     const { dataset } = this.element;
@@ -92,6 +97,12 @@ export class Pane {
     }
     if (this.code) dataset.state = "ready";
     if (!stage || this.code) this.canvas.show(null, null);
+  }
+
+  vacate() {
+    this.element.removeAttribute("data-stage");
+    this.element.dataset.state = "pending";
+    this.canvas.show(null, null);
   }
 
   /** @returns {Promise<Scene | null>} the scene that the view asks for, laid out if it is not the present one */

@@ -72,7 +72,12 @@ export class SideBySide {
   }
 
   #describe() {
-    for (const side of SIDES) this[side].describe();
+    // The pane that has nothing to add leaves the page, so that each stage on it is there once.
+    const isSingle = this.#shown.isSingle();
+    this.element.classList.toggle("single", isSingle);
+    if (isSingle) this.left.vacate();
+    else this.left.describe();
+    this.right.describe();
   }
 
   /** @param {Change} change */
@@ -94,7 +99,7 @@ export class SideBySide {
 
   /** @param {Change} change */
   async #draw(change) {
-    const scenes = await Promise.all(SIDES.map((side) => this[side].prepare()));
+    const scenes = await Promise.all([this.#shown.isSingle() ? null : this.left.prepare(), this.right.prepare()]);
     const { view } = this.#store;
     const fresh = SIDES.map((side, index) => this[side].scene?.stage !== scenes[index]?.stage);
     SIDES.forEach((side, index) => {

@@ -17,6 +17,8 @@ export function openGroups(tree, folding, firstScreen) {
     if (!group || !index) return Number(!index);
     if (open.has(group.key) || closed.has(group.key)) return Number(open.has(group.key));
     if (folding.depth !== null) return Number(depth <= folding.depth);
+    // The instructions come first; a blob is opened on request.
+    if (group.type === "blob") return 0;
     return Number(node ? count <= SMALL_SUBGRAPH : (firstScreen?.get(group.key) ?? isSmall(tree, index)));
   });
 }

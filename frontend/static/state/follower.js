@@ -1,7 +1,7 @@
 // The one follower of jobs: it starts and cancels them, and asks the server about the model until all have ended.
 import { statusOf } from "./server.js";
 
-/** @import { JobState, Model, StageState } from "../../schema" */
+/** @import { JobState, Model, Offer, StageState } from "../../schema" */
 /** @import { Supply } from "./server.js" */
 /** @import { Content } from "../graph/stage.js" */
 
@@ -34,6 +34,8 @@ export class JobFollower {
   #asking = new Map();
   /** @type {Map<string, string>} */
   #refusals = new Map();
+  /** @type {Map<string, Offer>} Stages with other options, which the server lists only once they are asked for. */
+  #proposed = new Map();
   #questions = 0;
   #answered = 0;
   /** @type {ReturnType<typeof setTimeout> | undefined} */
@@ -54,7 +56,8 @@ export class JobFollower {
 
   /** @returns {StageState[]} the model's stages, and those that are being asked for or were refused */
   get stages() {
-    const offered = this.model.available.filter(({ id }) => this.#wasAskedFor(id));
+    const proposed = [...this.#proposed.values()].filter(({ id }) => !this.#isListed(id));
+    const offered = [...this.model.available, ...proposed].filter(({ id }) => this.#wasAskedFor(id));
     /** @type {StageState[]} */
     const known = [
       ...this.model.stages,
@@ -90,6 +93,12 @@ export class JobFollower {
   /** Asks for a stage, or retries it. @param {string} stage */
   make(stage) {
     return this.#send(routeOf(stage), "");
+  }
+
+  /** Asks for a stage that need not be on offer. @param {Offer} stage */
+  propose(stage) {
+    this.#proposed.set(stage.id, stage);
+    return this.make(stage.id);
   }
 
   /** @param {string} stage */
@@ -151,6 +160,11 @@ export class JobFollower {
     if (refusal) this.#asking.delete(job);
     if (refusal) this.#refusals.set(job, refusal);
     this.follow();
+  }
+
+  /** @param {string} stage */
+  #isListed(stage) {
+    return [...this.model.stages, ...this.model.available].some(({ id }) => id === stage);
   }
 
   /** @param {string} stage */

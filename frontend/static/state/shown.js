@@ -4,6 +4,7 @@ import { NodeOutcomes } from "../graph/outcomes.js";
 import { search } from "../graph/search.js";
 import { firstOpen, groupsAround, treeOf } from "../graph/tree.js";
 import { openGroups, toggled, withGroups } from "./folding.js";
+import { failedAmong, firstPanes, methodsOf, ownersOf } from "./methods.js";
 import { SIDES } from "./store.js";
 import { placesOf, traceOf } from "./trace.js";
 
@@ -18,15 +19,6 @@ import { placesOf, traceOf } from "./trace.js";
 const MOST_REVEALED = 24;
 
 const firstScreenOf = keepEach((/** @type {Stage} */ stage) => firstOpen(treeOf(stage)));
-
-/** The second stage or, of a recording, the end of its first run of passes. @param {StageState[]} stages */
-export function defaultRight(stages) {
-  /** @param {number} index */
-  const continues = (index) => stages[index]?.holds?.includes("steps") && stages[index].parent === stages[index - 1].id;
-  let index = 1;
-  while (continues(index) && continues(index + 1)) index++;
-  return stages[index] ?? stages[0];
-}
 
 export class Shown {
   #store;
@@ -43,13 +35,74 @@ export class Shown {
     this.#rowPlaces = rowPlaces;
   }
 
+  #owners = keepLast((/** @type {StageState[]} */ stages) => ownersOf(stages));
+
+  /** A stage that is only on offer is made from the first. @param {string} id */
+  #methodsWith(id) {
+    const { stages } = this.#jobs.model;
+    const owners = this.#owners(stages);
+    return owners.get(this.#documents.stages.get(id)?.owner?.id ?? id) ?? owners.get(stages[0].id) ?? [];
+  }
+
+  methods() {
+    return methodsOf(this.#jobs.model.stages);
+  }
+
+  /** That of the stages which the view names, or else the one that failed, or else the first.
+   * @returns {string | undefined} */
+  method() {
+    const { left, right } = this.#store.view;
+    let methods = this.methods();
+    for (const id of [right, left, failedAmong(this.#jobs.model.stages)?.id]) {
+      const shared = id ? methods.filter((method) => this.#methodsWith(id).includes(method)) : [];
+      if (shared.length) methods = shared;
+    }
+    return methods[0];
+  }
+
+  /** @template {{ id: string }} T @param {T[]} stages @param {string} [method] @returns {T[]} those of the method */
+  #within(stages, method = this.method()) {
+    return method === undefined ? stages : stages.filter(({ id }) => this.#methodsWith(id).includes(method));
+  }
+
+  /** @param {string} method @returns {Partial<View>} what shows the same stages of another method */
+  switchingTo(method) {
+    const stages = this.#within(this.#jobs.stages, method);
+    const first = firstPanes(stages, this.#jobs.model.further);
+    const [left, right] = SIDES.map((side) => {
+      const { title } = this.stageOf(side)?.owner ?? this.stateOf(side);
+      // Only a stage of its own can say in a link which method is meant.
+      const fitting = stages.filter(({ id }) => side === "left" || this.#methodsWith(id).length === 1);
+      const same = this.isSingle() ? undefined : fitting.find((stage) => stage.title === title);
+      return (same ?? (fitting.includes(first[side]) ? first[side] : (fitting.at(-1) ?? first[side]))).id;
+    });
+    return { left, right, leftCamera: null, rightCamera: null, picks: [] };
+  }
+
+  /** Whether the method has one stage, which came from no other: a bare .pte, or an export that failed. */
+  isSingle() {
+    const [only, ...others] = this.#within([...this.#jobs.stages, ...this.#jobs.offers]);
+    const standsAlone = only.holds?.some((content) => content === "instructions" || content === "failure");
+    return Boolean(standsAlone) && !others.length && SIDES.every((side) => this.stateOf(side).id === only.id);
+  }
+
+  /** The method's stages that hold some content, or would once they were made. @param {Content} content */
+  promising(content) {
+    return this.#within(this.#jobs.promising(content));
+  }
+
+  /** The method's downloaded stages that hold some content. @param {Content} content */
+  holding(content) {
+    return this.#within(this.#documents.holding(content));
+  }
+
   /** @param {Side} side @returns {StageState} */
   stateOf(side) {
     const wanted = this.#store.view[side];
     const inner = this.#documents.stages.get(wanted);
     if (inner?.owner) return { id: inner.id, title: inner.title, status: "ready" };
-    const { stages } = this.#jobs;
-    return stages.find(({ id }) => id === wanted) ?? (side === "left" ? stages[0] : defaultRight(stages));
+    const { stages, model } = this.#jobs;
+    return stages.find(({ id }) => id === wanted) ?? firstPanes(this.#within(stages), model.further)[side];
   }
 
   /** @param {Side} side */
@@ -70,7 +123,7 @@ export class Shown {
 
   /** Of the stages that hold some content, the one on screen, or else the last. @param {Content} content */
   holder(content) {
-    const holders = this.#documents.holding(content);
+    const holders = this.holding(content);
     const onScreen = this.stages().map((stage) => stage.owner ?? stage);
     return onScreen.findLast((stage) => holders.includes(stage)) ?? holders.at(-1);
   }
@@ -82,7 +135,14 @@ export class Shown {
       (stage) => stage.owner && (onScreen.includes(stage) || !stage.owner.steps.includes(stage)),
     );
     const offers = this.#jobs.offers.map(({ id, title }) => ({ id, title: `${title}…` }));
-    return [...this.#jobs.stages, ...inner, ...offers].map(({ id, title }) => ({ id, title }));
+    const all = [...this.#jobs.stages, ...inner, ...offers];
+    const [own, present] = [this.#within(all), SIDES.map((side) => this.stateOf(side).id)];
+    // A link may name stages of two methods.
+    return all.flatMap((stage) => {
+      const { id, title } = stage;
+      if (own.includes(stage)) return { id, title };
+      return present.includes(id) ? { id, title: `${title} (${this.#methodsWith(id).join(", ")})` } : [];
+    });
   }
 
   /** Changes whenever the panes' stages, or those between them, do. */
@@ -138,14 +198,14 @@ export class Shown {
   #open = keepEach((/** @type {Stage} */ stage, /** @type {unknown[]} */ ..._inputs) => {
     const { view } = this.#store;
     // The first stage decides for both panes, so that they show the same modules.
-    const leading = this.#documents.stages.get(this.#jobs.model.stages[0].id);
+    const leading = this.#documents.stages.get(this.#within(this.#jobs.model.stages)[0].id);
     return openGroups(treeOf(stage), view, leading && view.depth === null ? firstScreenOf(leading) : undefined);
   });
 
   /** @param {Stage} stage @returns {Uint8Array} 1 for each open group of its tree */
   openItems(stage) {
     const { depth, open, closed } = this.#store.view;
-    return this.#open(stage, depth, open, closed, this.#documents.version);
+    return this.#open(stage, depth, open, closed, this.#documents.version, this.method());
   }
 
   /** @param {Stage} stage @param {number} index @returns {Partial<View>} what opens or closes a group in both panes */

@@ -13,7 +13,11 @@ import { remark } from "./parts.js";
  * @param {{ store: ViewStore, jobs: JobFollower, shown: Shown }} owners
  * @param {Content} content @param {string} about @param {string} [action] @returns {Child[]} */
 export function invitation({ store, jobs, shown }, content, about, action) {
-  const stages = jobs.promising(content);
+  const all = shown.promising(content);
+  // Of a stage that is made for this content and one that also has it, the first is the quicker.
+  const fewest = Math.min(...all.map(({ holds }) => holds?.length ?? 0));
+  const coming = all.filter(({ id }) => id === shown.stateOf("right").id);
+  const stages = coming.length ? coming : all.filter(({ holds }) => holds?.length === fewest);
   const choices = stages.map(({ id, title }) => {
     if (shown.stateOf("right").id === id) return remark("The right pane shows how far it is.");
     const label = (stages.length === 1 && action) || `Show ${title}`;

@@ -16,7 +16,7 @@ export const section = (title, ...content) => el("section", { "data-section": ti
 export const remark = (...content) => el("p", { class: "muted" }, ...content);
 
 /** @param {ViewStore} store @param {Stage} stage @param {string} id @param {string} [label] */
-export function nodeButton(store, stage, id, label = id) {
+export function nodeButton(store, stage, id, label = stage.label(id)) {
   return button(label, () => store.pick([nodePick(stage.id, id)]), { class: "link mono" });
 }
 

@@ -2,8 +2,8 @@
 
 import contextlib
 import pkgutil
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from fromnode_graphs.capture.patches import replaced
@@ -11,6 +11,17 @@ from fromnode_graphs.capture.recipe import EdgeOptions, Lowered, Recipe, Report
 from fromnode_graphs.kinds import StageKind, recipe_modules
 
 WHY_NO_PARTITION = "executorch.exir.backend.utils:WhyNoPartition.__call__"
+REPORTER = "executorch.exir.backend.utils:WhyNoPartitionReporter.report_reject"
+
+
+class BackendOptions(EdgeOptions):
+    def arguments(self) -> dict[str, Any]:
+        """Those of the partitioner."""
+        return {}
+
+    def of_backend(self) -> dict[str, Any]:
+        """The options that a subclass adds, where they are not at their defaults."""
+        return self.model_dump(exclude=set(EdgeOptions.model_fields), exclude_defaults=True)
 
 
 @dataclass(frozen=True)
@@ -23,17 +34,24 @@ class Backend:
     """The class whose `preprocess` packs a partition."""
     refuses_through: str = WHY_NO_PARTITION
     """The method that is called with a node and the reason why it is refused."""
+    judges_in: str | None = None
+    """If that method is given only the reason: the `is_node_supported` that calls it."""
+    options: BackendOptions = field(default_factory=BackendOptions)
+    needs: Mapping[str, str] = field(default_factory=dict)
+    """Top-level modules that ExecuTorch does not always install, each with what to install."""
 
     def recipe(self, stage: str, order: int) -> Recipe[EdgeOptions]:
-        kind = StageKind(id=stage, title=f"Delegated ({self.name})", order=order, holds=["partitions"])
-        return Recipe(kind, EdgeOptions(), self._lower, self.without_compiling)
+        title = f"Delegated ({self.name})"
+        kind = StageKind(id=stage, title=title, order=order, holds=["partitions"], needs=dict(self.needs))
+        return Recipe(kind, self.options, self._lower, self.without_compiling)
 
     def partition(self, program: Any, options: EdgeOptions, report: Report) -> Any:
         """Gives the EdgeProgramManager."""
         from executorch.exir import to_edge_transform_and_lower
 
         report(f"Partitioning for {self.name}")
-        partitioner = pkgutil.resolve_name(self.partitioner)()
+        own = options if isinstance(options, BackendOptions) else self.options
+        partitioner = pkgutil.resolve_name(self.partitioner)(**own.arguments())
         return to_edge_transform_and_lower(program, partitioner=[partitioner], compile_config=options.config())
 
     def _lower(self, program: Any, options: EdgeOptions, report: Report) -> Lowered:
@@ -50,11 +68,15 @@ class Backend:
     def without_compiling(self) -> Iterator[None]:
         """The partitions are decided before the backend packs any weights."""
         import torch
-        from executorch.exir.backend.backend_details import PreprocessResult
+        from executorch.exir.backend.backend_details import BackendDetails, PreprocessResult
 
         with contextlib.ExitStack() as stack:
             nothing = staticmethod(lambda *_: PreprocessResult(processed_bytes=b"", debug_handle_map={}))
-            stack.enter_context(replaced(pkgutil.resolve_name(self.compiler), "preprocess", nothing))
+            compiler = pkgutil.resolve_name(self.compiler)
+            stack.enter_context(replaced(compiler, "preprocess", nothing))
+            # The inherited one only calls `preprocess` for each partition.
+            if (together := "preprocess_multimethod") in vars(compiler):
+                stack.enter_context(replaced(compiler, together, vars(BackendDetails)[together]))
             # Copying a program would touch every page of its weights.
             for kind in (torch.Tensor, torch.nn.Parameter):
                 stack.enter_context(replaced(kind, "__deepcopy__", lambda tensor, _memo: tensor))

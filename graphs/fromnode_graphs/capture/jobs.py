@@ -14,7 +14,7 @@ from fromnode_graphs.capture.recipe import Report, recipes
 from fromnode_graphs.capture.recipes.program import proving
 from fromnode_graphs.capture.shortcuts import quick_setup
 from fromnode_graphs.errors import FromnodeError
-from fromnode_graphs.kinds import PROGRAM
+from fromnode_graphs.kinds import PROGRAM, chosen_kind
 from fromnode_graphs.read.shipped.files import unpacked
 from fromnode_graphs.schema import Document, Graph
 
@@ -52,5 +52,6 @@ def make_stage(program: bytes, stage: str, report: Report) -> Graph:
     report("Checking the program")
     text, shipped = unpacked(program)
     saved = SavedProgram(text)
-    recipe = proving(shipped) if shipped and stage == PROGRAM else recipes()[stage]
+    kind = chosen_kind(stage, {})
+    recipe = (proving(shipped) if shipped and kind.recipe == PROGRAM else recipes()[kind.recipe]).making(kind)
     return _explained(lambda: follow_recipe(recipe, saved.rebuild, report, weightless=True), saved.graph)

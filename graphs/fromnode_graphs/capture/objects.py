@@ -1,5 +1,6 @@
 """Stages from the user's own objects: what `fromnode.show` is made of."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,8 @@ from fromnode_graphs.capture.live import Start, graphs_of, nodes_by_id
 from fromnode_graphs.capture.lowering import follow_recipe
 from fromnode_graphs.capture.recipe import recipes
 from fromnode_graphs.capture.watch.afterwards import link_afterwards
-from fromnode_graphs.errors import BadInputError, quoted
+from fromnode_graphs.errors import BadInputError
+from fromnode_graphs.kinds import chosen_kind
 from fromnode_graphs.naming import StageNames
 from fromnode_graphs.schema import Bundle
 
@@ -48,14 +50,16 @@ def _forget_pending_sizes(program: ExportedProgram) -> None:
         mode.shape_env.pending_fresh_unbacked_symbols.clear()
 
 
-def lowered_bundle(value: Any, recipe_id: str | None = None) -> Bundle:
+def lowered_bundle(value: Any, recipe_id: str | None = None, options: Mapping[str, object] | None = None) -> Bundle:
     """One object alone. An exported program has no provenance until it is lowered, so it is, as an upload would be."""
     known = recipes()
-    if recipe_id is not None and recipe_id not in known:
-        raise BadInputError(f"There is no recipe {quoted(recipe_id)}; choose one of {', '.join(known)}.")
+    wanted = {stage: recipe for stage, recipe in known.items() if recipe.kind.automatic}
+    if recipe_id is not None or options:
+        kind = chosen_kind(next(iter(wanted)) if recipe_id is None else recipe_id, options or {})
+        wanted[kind.id] = known[kind.recipe].making(kind)
     bundle = bundle_of([(default_title(value), value)])
     if default_title(value) != "Exported":
-        if recipe_id:
+        if recipe_id or options:
             raise BadInputError("A recipe starts from an exported program; pass what torch.export.export gave.")
         return bundle
     (exported,) = bundle.graphs
@@ -64,7 +68,7 @@ def lowered_bundle(value: Any, recipe_id: str | None = None) -> Bundle:
         _forget_pending_sizes(value)
         return Start(value, exported, nodes_by_id(value.graph_module))
 
-    for recipe in [it for it in known.values() if it.kind.automatic or it.kind.id == recipe_id]:
+    for recipe in wanted.values():
         try:
             bundle.graphs.append(follow_recipe(recipe, start, lambda _step: None))
             bundle.titles[recipe.kind.id] = recipe.kind.title

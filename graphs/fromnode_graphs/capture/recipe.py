@@ -2,10 +2,10 @@
 
 import contextlib
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from fromnode_graphs.capture.patches import Patch
 from fromnode_graphs.kinds import StageKind, recipe_modules
@@ -20,6 +20,8 @@ Report = Callable[[str], None]
 
 
 class Options(BaseModel):
+    """Each field is a bool or a Literal of lower-case words, with a description for the page."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     def looser(self) -> list[tuple[Self, str]]:
@@ -28,8 +30,8 @@ class Options(BaseModel):
 
 
 class EdgeOptions(Options):
-    check_ir_validity: bool = True
-    skip_dim_order: bool = False
+    check_ir_validity: bool = Field(default=True, description="Refuse ops outside core ATen.")
+    skip_dim_order: bool = Field(default=False, description="Keep memory formats, in place of the dim order ops.")
 
     def config(self) -> Any:
         from executorch.exir import EdgeCompileConfig
@@ -44,6 +46,7 @@ class EdgeOptions(Options):
                 f"EdgeCompileConfig({', '.join(f'_{name}={value}' for name, value in change.items())})",
             )
             for change in (unchecked, unordered, unchecked | unordered)
+            if all(getattr(self, name) != value for name, value in change.items())
         ]
 
 
@@ -69,6 +72,11 @@ class Recipe(Generic[Chosen]):
     lower: Callable[["ExportedProgram", Chosen, Report], Lowered]
     weightless: Callable[[], Patch] = contextlib.nullcontext
     """Leaves out the work that a graph with stand-in weights does not need. Never applied to a user's process."""
+
+    def making(self, kind: StageKind) -> Self:
+        """This recipe with the options of one of its kinds."""
+        values = {option.name: option.value for option in kind.options}
+        return replace(self, kind=kind, options=type(self.options)(**values))
 
 
 def recipes() -> dict[str, Recipe[Any]]:

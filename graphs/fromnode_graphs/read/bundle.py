@@ -17,7 +17,7 @@ from fromnode_graphs.targets import DELEGATE
 
 ENTRY = "fromnode/stages.json"
 
-_STAGE_ID = re.compile(r"[a-z0-9_][a-z0-9_-]{0,63}")
+_STAGE_ID = re.compile(r"[a-z0-9_][a-z0-9_-]{0,199}")
 _MOST_STAGES = 1000
 
 

@@ -15,9 +15,21 @@ from fromnode.jobs.scratch import ScratchFolder, remove_left_behind
 from fromnode.service import Service
 from fromnode.settings import Settings
 from fromnode.storage.weightless import joint_name, without_weights
-from fromnode_graphs.errors import LoweringError, NotFoundError, quoted
-from fromnode_graphs.kinds import stage_kinds
+from fromnode_graphs.errors import BadInputError, LoweringError, NotFoundError, quoted
+from fromnode_graphs.kinds import chosen_kind, named_values, stage_kinds
 from fromnode_graphs.schema import Model
+
+
+class _Stage(click.ParamType):
+    name = "stage"
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        recipe, *settings = value.split(":")
+        try:
+            return chosen_kind(recipe, named_values(settings)).id
+        except BadInputError as error:
+            self.fail(str(error), param, ctx)
+
 
 file_flags = together(
     click.argument("file", type=Path),
@@ -27,8 +39,9 @@ file_flags = together(
         "--stage",
         "stages",
         multiple=True,
-        type=click.Choice(list(stage_kinds())),
-        help="also make this stage; may repeat",
+        type=_Stage(),
+        metavar="RECIPE[:OPTION=VALUE...]",
+        help=f"also make this stage: {', '.join(stage_kinds())}; may repeat",
     ),
     setting_flags("worker_seconds", "worker_gib", "reader_gib"),
 )

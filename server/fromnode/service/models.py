@@ -15,7 +15,7 @@ from fromnode.storage.ingest import clean_name, ingest, is_whole, printable_name
 from fromnode.storage.packed import Uploaded
 from fromnode.storage.shares import Shares
 from fromnode.storage.store import Store
-from fromnode.storage.weightless import as_one, blaming, graph_entries, joint_name
+from fromnode.storage.weightless import as_one, blaming, checked_entries, joint_name
 from fromnode_graphs import limits
 from fromnode_graphs.errors import BadInputError, FromnodeError, TooLargeError
 from fromnode_graphs.schema import Model
@@ -53,7 +53,7 @@ class Models:
         archives = []
         for file, name in files:
             with blaming(name, len(files)):
-                archives.append(self._store.capped.run(graph_entries, file))
+                archives.append(self._store.capped.run(checked_entries, file))
             if sum(map(len, archives)) > limits.INFLATED_GRAPH_BYTES:
                 raise TooLargeError("The graphs in these files are too large together; upload fewer at a time.")
         return self.upload(io.BytesIO(as_one(archives)), joint_name(PureWindowsPath(name).name for _, name in files))

@@ -1,7 +1,7 @@
 """Asking for stages, cancelling them and waiting for them."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 from fromnode.jobs.job import is_pending
 from fromnode.jobs.queue import StageQueue
@@ -9,7 +9,7 @@ from fromnode.jobs.room import Room
 from fromnode.storage.job_states import is_measurement, is_unfinished
 from fromnode.storage.store import Store
 from fromnode_graphs.errors import NotFoundError, quoted
-from fromnode_graphs.kinds import stage_kinds
+from fromnode_graphs.kinds import chosen_kind, kinds_among, stage_kinds
 from fromnode_graphs.schema import Model, StageState
 
 
@@ -23,9 +23,10 @@ class StageJobs:
         self._queue = queue
         self._room = room
 
-    def request(self, model_id: str, stage: str) -> Model:
+    def request(self, model_id: str, stage: str, options: Mapping[str, object] | None = None) -> Model:
         """Asks for a stage, or retries a failed one. Only that needs room: any other is left as it is."""
         self._check_can_be_made(model_id, stage)
+        stage = chosen_kind(stage, options or {}).id
         with self._room.taking:
             if self._needs_job(model_id, stage):
                 self._room.check()
@@ -65,7 +66,9 @@ class StageJobs:
 
     def resume(self, model_id: str) -> None:
         """Takes up what a server left undone. It can die between storing a model and listing its jobs."""
-        for kind in stage_kinds().values() if self._store.records.has_program(model_id) else ():
+        if not self._store.records.has_program(model_id):
+            return
+        for kind in kinds_among(self._store.jobs.asked_for(model_id)):
             with self._room.taking:
                 state = self._store.jobs.get(model_id, kind.id)
                 if state is None and kind.id in self._unasked(model_id):

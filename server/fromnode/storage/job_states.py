@@ -20,7 +20,7 @@ from fromnode.errors import StorageError
 from fromnode.storage import layout
 from fromnode.storage.blobs import Blobs
 from fromnode.storage.job_notes import JobNotes, Note
-from fromnode_graphs.kinds import stage_kinds
+from fromnode_graphs.kinds import kind_of
 from fromnode_graphs.schema import JobState, Measurement
 
 HOLD_SECONDS = 5
@@ -73,6 +73,9 @@ class JobStates:
         """The model's measuring jobs, oldest first."""
         names = self._blobs.keys(layout.key(model_id)) if names is None else names
         return [job for job in layout.found(names, layout.state("*")) if is_measurement(job)]
+
+    def asked_for(self, model_id: str) -> list[str]:
+        return layout.jobs(self._blobs.keys(layout.key(model_id)))
 
     def request(self, model_id: str, job: str) -> None:
         self.set_cancelled(model_id, job, False)
@@ -134,7 +137,7 @@ class JobStates:
         return [
             (model_id, job)
             for model_id, _, job in entries
-            if layout.MODEL_ID.fullmatch(model_id) and (job in stage_kinds() or is_measurement(job))
+            if layout.MODEL_ID.fullmatch(model_id) and (kind_of(job) or is_measurement(job))
         ]
 
     def relist(self, model_id: str, job: str) -> None:

@@ -40,6 +40,11 @@ def found(names: set[str], pattern: str) -> list[str]:
     return sorted(name[len(head) : -len(tail)] for name in names if name.startswith(head) and name.endswith(tail))
 
 
+def jobs(names: set[str]) -> list[str]:
+    """The stages and measurements of which the names in a model's folder show any trace."""
+    return [job for place in (graph, state, cancelled) for job in found(names, place("*"))]
+
+
 def no_such_model() -> NotFoundError:
     return NotFoundError("This server has no such model; check the link, or upload the file here.")
 

@@ -8,7 +8,7 @@ from fromnode.storage.packed import PackedGraph
 from fromnode.storage.packing import verify
 from fromnode.storage.records import Records
 from fromnode_graphs.errors import NotFoundError, NotReadyError, quoted
-from fromnode_graphs.kinds import stage_kinds
+from fromnode_graphs.kinds import kind_of
 from fromnode_graphs.schema import Graph, StageState
 
 
@@ -21,9 +21,9 @@ class Stages:
     def state(self, model_id: str, stage: str, names: set[str] | None = None) -> StageState | None:
         """The state of a stage that a worker makes, or None if nobody has asked for it."""
         job = self._jobs.get(model_id, stage, names)
-        if job is None:
+        if job is None or not (kind := kind_of(stage)):
             return None
-        return stage_kinds()[stage].state(job.status, error=job.error, step=job.step, started=job.started)
+        return kind.state(job.status, error=job.error, step=job.step, started=job.started)
 
     def put(self, model_id: str, graph: PackedGraph) -> None:
         """Stores a stage that the file itself holds."""
@@ -46,7 +46,7 @@ class Stages:
         return state
 
     def can_be_made(self, model_id: str, stage: str) -> bool:
-        return stage in stage_kinds() and self._records.has_program(model_id)
+        return kind_of(stage) is not None and self._records.has_program(model_id)
 
     def packed(self, model_id: str, stage: str) -> PackedGraph:
         """To be opened under `Capped.run`. A damaged stage is set aside, so that it can be made again."""

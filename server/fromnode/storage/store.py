@@ -16,8 +16,8 @@ from fromnode.storage.records import Records
 from fromnode.storage.reports import Reports
 from fromnode.storage.stages import Stages
 from fromnode_graphs.errors import NotFoundError
-from fromnode_graphs.kinds import stage_kinds
-from fromnode_graphs.schema import Bundle, Model, Offer
+from fromnode_graphs.kinds import kinds_among
+from fromnode_graphs.schema import Bundle, Model
 
 
 class Store(OldStoreMethods):
@@ -72,11 +72,12 @@ class Store(OldStoreMethods):
         self._missing_holds.fill_in(model)
         # One listing, since each question to a bucket is a round trip.
         names = self.blobs.keys(layout.key(model.id))
-        for kind in stage_kinds().values() if layout.PROGRAM in names else ():
+        asked = {*layout.jobs(names)} - {stage.id for stage in model.stages}
+        for kind in kinds_among(asked) if layout.PROGRAM in names else ():
             if state := self.stages.state(model.id, kind.id, names):
                 model.stages.append(state)
-            else:
-                model.available.append(Offer(id=kind.id, title=kind.title, holds=kind.holds))
+            elif kind.id == kind.recipe:
+                model.available.append(kind.offer())
         if measurements := self.jobs.measurements(model.id, names):
             model.measurement = self.jobs.get(model.id, measurements[-1], names)
         if model.measurement and model.measurement.numbers:

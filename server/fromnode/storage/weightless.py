@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import IO
 
 from fromnode_graphs.errors import BadInputError, quoted
-from fromnode_graphs.read.archive import read_entries
-from fromnode_graphs.read.shipped.excerpt import HEAD_BYTES, entry_for
+from fromnode_graphs.read.archive import Entry, read_entries
+from fromnode_graphs.read.shipped.excerpt import DATA_ENTRY, HEAD_BYTES, PROGRAM_ENTRY, Excerpt, entry_for
+from fromnode_graphs.read.shipped.pte import read_ptd, read_pte
 
 
 def _zipped(entries: Iterable[tuple[str, bytes]], method: int) -> bytes:
@@ -20,9 +21,22 @@ def _zipped(entries: Iterable[tuple[str, bytes]], method: int) -> bytes:
     return packed.getvalue()
 
 
+def _archive_of(entries: Iterable[Entry]) -> bytes:
+    return _zipped(((entry.path, entry.content) for entry in entries), zipfile.ZIP_DEFLATED)
+
+
 def graph_entries(file: IO[bytes]) -> bytes:
     """An archive of the file's graph entries alone, as the browser would send."""
-    return _zipped(((entry.path, entry.content) for entry in read_entries(file)), zipfile.ZIP_DEFLATED)
+    return _archive_of(read_entries(file))
+
+
+def checked_entries(file: IO[bytes]) -> bytes:
+    """The same, but the faults of a .pte or .ptd are found now, while it is known which file has them."""
+    entries = read_entries(file)
+    for entry in entries:
+        if read := {PROGRAM_ENTRY: read_pte, DATA_ENTRY: read_ptd}.get(entry.role):
+            read(Excerpt.parse(entry.content))
+    return _archive_of(entries)
 
 
 def as_one(archives: Sequence[bytes]) -> bytes:

@@ -3,11 +3,12 @@
 import { counted, lineKey, overloadName, placeText } from "../../graph/format.js";
 import { keepEach } from "../../graph/memo.js";
 import { prefixOf } from "../../graph/stage.js";
-import { DELEGATE, isBookkeeping, MEMORY_VIEW } from "../../graph/targets.js";
+import { DELEGATE, isBookkeeping, isKernel, MEMORY_VIEW } from "../../graph/targets.js";
 import { el } from "../../ui/dom.js";
-import { invitation } from "../../ui/invitation.js";
 import { remark, section } from "../../ui/parts.js";
 import { sortableTable } from "../../ui/table.js";
+import { createBackendForm } from "./backend-form.js";
+import { coverageTable } from "./coverage.js";
 
 /** @import { Frame, Node } from "../../../schema" */
 /** @import { Child } from "../../ui/dom.js" */
@@ -17,6 +18,9 @@ import { sortableTable } from "../../ui/table.js";
 /** @import { ViewStore } from "../../state/store.js" */
 /** @import { Feature, Overlay } from "../../ui/feature.js" */
 /** @typedef {{ key: string, nodes: Node[], line?: Frame, gaps: Set<number> }} Row */
+
+/** A .pte alone holds no reasons, but every kernel that it calls is outside. @param {Node} node */
+const isOutside = (node) => Boolean(node.not_delegated) || isKernel(node);
 
 /** The ops that a backend took. A delegate call's first input holds their subgraph. */
 const insideOf = keepEach((/** @type {Stage} */ stage) => {
@@ -35,9 +39,9 @@ const rankedRows = keepEach((stage, ancestry, _version) => {
   let passed = 0;
   for (const node of stage.nodes) {
     if (node.target === DELEGATE) passed++;
-    if (!node.not_delegated) continue;
+    if (!isOutside(node)) continue;
     const lines = ancestry.lines.of(stage, node).map((line) => ({ key: `outside-line:${lineKey(line)}`, line }));
-    const reason = { key: `outside-op:${node.target}:${node.not_delegated}` };
+    const reason = { key: `outside-op:${node.target}:${node.not_delegated ?? ""}` };
     for (const place of [...(lines.length ? lines : [{ key: "outside-line:" }]), reason]) {
       /** @type {Row} */
       const row = rows.get(place.key) ?? { ...place, nodes: [], gaps: new Set() };
@@ -59,7 +63,7 @@ function figures({ graph, nodes, title }) {
   ];
   const views = nodes.filter(({ id, target }) => target === MEMORY_VIEW && !id.includes("/")).length;
   // Only a watched lowering is counted at the moment when ExecuTorch would count it.
-  const countedLate = !graph.user_passes && (graph.plan || nodes.some(isBookkeeping));
+  const countedLate = !graph.user_passes && !graph.program && (graph.plan || nodes.some(isBookkeeping));
   const notes = [
     countedLate
       ? "Counted after to_executorch, which adds and removes ops, so get_delegation_info may differ."
@@ -80,6 +84,16 @@ function figures({ graph, nodes, title }) {
   ];
 }
 
+/** @param {Stage} stage @returns {Child[]} */
+function figuresOfAFile({ nodes, graph }) {
+  const kernels = counted(nodes.filter(isKernel).length, "kernel call");
+  return [
+    el("h2", {}, counted(nodes.filter(({ target }) => target === DELEGATE).length, "delegate call")),
+    el("p", { class: "opening" }, `To ${graph.program?.backends.join(" and ")}, with ${kernels} outside`),
+    remark("A .pte holds no reasons and no lines; open it together with its recording to see them."),
+  ];
+}
+
 /** @param {Row} row @returns {Child[]} */
 function lineCell({ line, nodes }) {
   return [
@@ -89,8 +103,9 @@ function lineCell({ line, nodes }) {
   ];
 }
 
-/** @param {ViewStore} store @param {Documents} documents @param {Stage} stage */
-function delegationTab(store, { ancestry, version }, stage) {
+/** @param {ViewStore} store @param {Documents} documents @param {Stage} stage @param {Child[]} backends */
+function delegationTab(store, { ancestry, version }, stage, backends) {
+  const isBare = Boolean(stage.graph.program) && !stage.graph.parent;
   const ranked = rankedRows(stage, ancestry, version);
   /** @param {Row} row */
   const pick = ({ key }) => /** @type {const} */ ({ kind: "row", value: key });
@@ -118,14 +133,15 @@ function delegationTab(store, { ancestry, version }, stage) {
     [
       { title: "Op", sort: ({ nodes }) => overloadName(nodes[0]) },
       ops,
-      { title: "Why", sort: ({ nodes }) => nodes[0].not_delegated ?? "" },
+      { title: "Why", sort: ({ nodes }) => nodes[0].not_delegated ?? "Unknown" },
     ],
     rows("outside-op"),
     pick,
   );
   return [
-    el("header", {}, figures(stage)),
-    ranked.length > 0 && section("Lines that break partitions", lines),
+    el("header", {}, isBare ? figuresOfAFile(stage) : figures(stage)),
+    ...backends,
+    ranked.length > 0 && !isBare && section("Lines that break partitions", lines),
     ranked.length > 0 && section("Why ops were left out", reasons),
   ];
 }
@@ -145,7 +161,7 @@ function delegationOverlay(ancestry, partitioned) {
       return {
         paint(node) {
           const results = node.op === "call_function" ? across(node.id).map((id) => partitioned.node(id)) : [];
-          if (results.some((result) => result.not_delegated)) return { tone: "red", text: "outside" };
+          if (results.some(isOutside)) return { tone: "red", text: "outside" };
           return results.some((result) => inside.has(result)) ? { tone: "teal", text: "" } : null;
         },
       };
@@ -155,29 +171,34 @@ function delegationOverlay(ancestry, partitioned) {
 
 /** @type {Feature} */
 export const delegation = {
-  start: ({ store, shown, jobs, documents }) => ({
-    tab: {
-      id: "delegation",
-      title: "Delegation",
-      applies: () => jobs.promising("partitions").length > 0,
-      content() {
-        const stage = shown.holder("partitions");
-        const about = "See what a backend takes, and why it leaves the rest.";
-        return stage ? delegationTab(store, documents, stage) : invitation({ store, shown, jobs }, "partitions", about);
+  start({ store, shown, jobs, documents }) {
+    const form = createBackendForm({ store, jobs, shown });
+    return {
+      tab: {
+        id: "delegation",
+        title: "Delegation",
+        applies: () => shown.promising("partitions").length > 0,
+        content() {
+          const stage = shown.holder("partitions");
+          const about = "See what a backend takes, and why it leaves the rest.";
+          const coverage = coverageTable({ store, jobs, shown, documents }, stage);
+          if (!stage) return [remark(about), coverage, form(false)];
+          return delegationTab(store, documents, stage, [coverage, form(true)]);
+        },
       },
-    },
-    overlays() {
-      const stage = shown.holder("partitions");
-      return stage ? [delegationOverlay(documents.ancestry, stage)] : [];
-    },
-    row(key) {
-      const stage = shown.holder("partitions");
-      return (
-        stage &&
-        rankedRows(stage, documents.ancestry, documents.version)
-          .find((row) => row.key === key)
-          ?.nodes.map(({ id }) => [stage, id])
-      );
-    },
-  }),
+      overlays() {
+        const stage = shown.holder("partitions");
+        return stage ? [delegationOverlay(documents.ancestry, stage)] : [];
+      },
+      row(key) {
+        const stage = shown.holder("partitions");
+        return (
+          stage &&
+          rankedRows(stage, documents.ancestry, documents.version)
+            .find((row) => row.key === key)
+            ?.nodes.map(({ id }) => [stage, id])
+        );
+      },
+    };
+  },
 };

@@ -63,7 +63,7 @@ function picture(store, stage, plan, selected) {
     return svg(
       "rect",
       { class: `tensor ${kind}`, ...place, "data-tensor": node },
-      svg("title", {}, `${node}: ${bytes(size)}`),
+      svg("title", {}, `${stage.label(node)}: ${bytes(size)}`),
     );
   });
   /** @param {MouseEvent} event */
@@ -96,7 +96,7 @@ function tensorTable(store, ancestry, stage, name, tensors) {
   /** @param {PlannedTensor} tensor */
   function cell({ node }) {
     const lines = ancestry.lines.of(stage, stage.node(node));
-    return [node, el("div", { class: "muted" }, clipped(lines.map(placeText).join(", "), 80))];
+    return [stage.label(node), el("div", { class: "muted" }, clipped(lines.map(placeText).join(", "), 80))];
   }
   return sortableTable(
     store,
@@ -150,6 +150,6 @@ export const memory = {
       const selected = shown.trace().picked.flatMap(([home, id]) => documents.ancestry.crossing(home, stage)(id));
       return memoryTab(store, documents.ancestry, stage, stage.graph.plan, new Set(selected));
     }
-    return { tab: { id: "memory", title: "Memory", applies: () => jobs.promising("plan").length > 0, content } };
+    return { tab: { id: "memory", title: "Memory", applies: () => shown.promising("plan").length > 0, content } };
   },
 };

@@ -12,19 +12,24 @@ const MEANINGS = {
   handle: "Both carry the same debug handle, and no other earlier op does.",
   root: "Both chains end at the same node of an earlier graph, and no other earlier op's does.",
   serves: "It converts that op's input or result.",
+  emitted: "fromnode saw ExecuTorch write this part of the .pte while its emitter was at that node.",
   unpacks: "torch wrote the getitem afresh, with no metadata. It comes from the op whose result it unpacks.",
   stack: "The later node has the stack trace of the earlier one, which is an input of the op that its chain names.",
   match: "The two look alike in module, op and order. This is not provenance.",
 };
 const ROOT_ACROSS_FILES =
   "Across two files: the root of the chain has that node's name and op, and their module and shape agree.";
+const SERVES_IN_A_PROGRAM =
+  "It is a weight that the backend packed for that op, or writes its result back to a buffer.";
 /** The kinds that a torch user knows, or that the section's title explains. */
 const FAMILIAR = ["from_node", "signature", "match"];
 
 /** Only a quantized file that is paired with its float one lists what was folded.
  * @param {Stage} later @param {Link["evidence"]} evidence */
-const meaning = (later, evidence) =>
-  evidence === "root" && later.graph.folded ? ROOT_ACROSS_FILES : MEANINGS[evidence];
+function meaning({ graph }, evidence) {
+  if (evidence === "serves" && graph.program) return SERVES_IN_A_PROGRAM;
+  return evidence === "root" && graph.folded ? ROOT_ACROSS_FILES : MEANINGS[evidence];
+}
 
 /** @param {Stage} later the stage that holds the link @param {Link} link */
 export const evidenceTag = (later, { evidence }) =>

@@ -1,5 +1,6 @@
 // The Node tab: everything that is known of the selection.
 
+import { bytes } from "../../graph/figures.js";
 import { counted, opName, stateName } from "../../graph/format.js";
 import { twinIn } from "../../graph/twins.js";
 import { SIDES } from "../../state/store.js";
@@ -41,15 +42,24 @@ function oneNode(store, documents, stage, node, onScreen) {
   const isState = node.op === "placeholder" && node.role !== "input";
   const history = documents.holding("steps").flatMap((other) => twinIn(stage, node.id, other) ?? [])[0] ?? node;
   const users = stage.users.get(node.id) ?? [];
+  const size = stage.stored.get(node.id);
+  const isBounded = node.values.some((index) => stage.graph.values[index].bounded);
   return [
     el(
       "header",
       {},
       el("h2", { class: "mono" }, node.op.startsWith("call_") ? node.target : opName(node)),
-      el("div", {}, el("span", { class: "mono" }, node.id), el("span", { class: "tag" }, stage.title)),
+      el(
+        "div",
+        {},
+        el("span", { class: "mono" }, node.instruction === undefined ? node.id : `instruction ${node.instruction}`),
+        el("span", { class: "tag" }, stage.title),
+      ),
     ),
     facts([
       ["Result", stage.typeText(node) && el("span", { class: "mono" }, stage.typeText(node))],
+      ["Size", isBounded && "Dynamic. The shape is its upper bound, for which memory is planned."],
+      ["In the file", size !== undefined && bytes(size)],
       ["Device", devices.some((device) => device !== "cpu") && devices.join(", ")],
       ["Kind", !node.op.startsWith("call_") && (node.role === "body" ? "subgraph" : (node.role ?? node.op))],
       ["Held as", isState && el("span", { class: "mono" }, stateName(node))],
@@ -70,7 +80,7 @@ function oneNode(store, documents, stage, node, onScreen) {
     ...cameFrom(store, ancestry, stage, node),
     ...became(store, ancestry, stage, node, onScreen),
     sourceSection(store, ancestry, stage, node),
-    (node.sources.length > 0 || (Boolean(stage.graph.parent) && !stage.isCode)) &&
+    (node.sources.length > 0 || (Boolean(stage.graph.parent) && !stage.isCode && !stage.graph.program)) &&
       section("from_node", chainTree(store, ancestry, stage, node)),
     node.args.length > 0 &&
       section(

@@ -61,7 +61,7 @@ function stepList(ancestry, owner, current, choose) {
 export const passes = {
   start({ store, shown, jobs, documents }) {
     function content() {
-      const histories = documents.holding("steps");
+      const histories = shown.holding("steps");
       const about = "Lower the model once more, keeping the graph after every pass that changes it.";
       if (!histories.length) return invitation({ store, shown, jobs }, "steps", about, "Record the passes");
       const right = shown.stageOf("right");
@@ -76,7 +76,7 @@ export const passes = {
       ];
     }
     return {
-      tab: { id: "passes", title: "Passes", applies: () => jobs.promising("steps").length > 0, content },
+      tab: { id: "passes", title: "Passes", applies: () => shown.promising("steps").length > 0, content },
       underPane: (side) => createTimeline(store, documents, shown, side),
     };
   },

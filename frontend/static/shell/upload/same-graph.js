@@ -19,7 +19,7 @@ function withStorage(use) {
 /** @param {File[]} files @param {Model} model */
 export function rememberDrop(files, { id, name }) {
   const names = files.map((file) => file.name);
-  const ownNames = [names.join(" and "), names.toReversed().join(" and ")];
+  const ownNames = [names.join(" and "), names.toReversed().join(" and "), names.toSorted().join(" and ")];
   if (ownNames.includes(name) || name.startsWith(`${names[0]}: `)) return;
   withStorage((storage) => storage.setItem(`${KEY} ${id}`, ownNames[0]));
 }

@@ -1,4 +1,5 @@
 // Cuts a file down to what the server needs. The weights never leave the browser.
+import { cutExcerpt, entryFor } from "./excerpt.js";
 import { DamagedZip, DEFLATED, listEntries, packedBytes, STORED, writeZip } from "./zip.js";
 
 /** @import { FileEntry } from "../../vendor/zip.js" */
@@ -6,7 +7,7 @@ import { DamagedZip, DEFLATED, listEntries, packedBytes, STORED, writeZip } from
 
 // The same patterns and limits as fromnode_graphs/read/archive.py.
 const GRAPH_ENTRY =
-  /(?:^|\/)(models\/[^/]+\.json|serialized_exported_program\.json|fromnode\/stages\.json|exported_program|export_graph_id|edge_dialect_exported_program(?:\/[^/]+)?(?<!_state_dict)(?<!_constants)(?<!_example_inputs))$/;
+  /(?:^|\/)(models\/[^/]+\.json|serialized_exported_program\.json|fromnode\/(?:stages\.json|program\.pte|data\.ptd)|exported_program|export_graph_id|edge_dialect_exported_program(?:\/[^/]+)?(?<!_state_dict)(?<!_constants)(?<!_example_inputs))$/;
 const RECORDED_EDGE = "edge_dialect_exported_program";
 const EXTRA_RECORDED = /^[^\n]+\/[^/]+(?<!_state_dict)(?<!_constants)(?<!_example_inputs)$/;
 const NESTED_ARCHIVE = /\.(pt2|zip)$/i;
@@ -71,9 +72,11 @@ async function parts(blob, depth) {
   return found;
 }
 
-/** An archive of the graph entries alone or, of a file that is no sound zip, its first bytes.
+/** An archive of the graph entries alone, or of the excerpt of a .pte or .ptd, or, of a file that is no sound zip, its first bytes.
  * @param {Blob} file @returns {Promise<Blob>} */
 export async function withoutWeights(file) {
+  const name = await entryFor(file);
+  if (name) return writeZip([{ name, bytes: await cutExcerpt(file) }]);
   try {
     return await writeZip(await parts(file, 0));
   } catch (error) {

@@ -1,26 +1,42 @@
-// Sends a file's graph to the server.
+// Sends the graphs of the dropped files to the server.
 import { call } from "../../state/server.js";
+import { entryFor } from "./excerpt.js";
 import { withoutWeights } from "./slice.js";
 
 /** @import { Model } from "../../../schema" */
 
-/** @param {File} file @returns {Promise<Model>} */
-async function upload(file) {
+/** Of several files, an error says which one it is about.
+ * @template T @param {File[]} files @param {(file: File) => Promise<T>} work */
+function forEach(files, work) {
+  /** @param {File} file @param {Error} error @returns {never} */
+  function blame({ name }, error) {
+    const unreadable = error instanceof DOMException || error instanceof TypeError;
+    const sentence = unreadable
+      ? "This cannot be read as a file; if it is a folder, choose the .pt2 itself."
+      : error.message;
+    throw new Error(files.length > 1 ? `'${name}': ${sentence}` : sentence, { cause: error.cause });
+  }
+  return Promise.all(files.map((file) => work(file).catch((error) => blame(file, error))));
+}
+
+/** @param {File} file */
+const sliced = async (file) => new File([await withoutWeights(file)], file.name);
+
+/** @param {File[]} files @returns {Promise<Model>} */
+function post(files) {
   const form = new FormData();
-  const sliced = await withoutWeights(file).catch((error) => {
-    if (error instanceof DOMException || error instanceof TypeError) {
-      throw new Error("This cannot be read as a file; if it is a folder, choose the .pt2 itself.");
-    }
-    throw error;
-  });
-  form.append("file", sliced, file.name);
+  for (const file of files) form.append("file", file);
   return call("api/models", { method: "POST", body: form });
 }
 
-/** Two files become one model, side by side. @param {File[]} files @returns {Promise<Model>} */
-export async function uploadOneOrTwo(files) {
-  if (files.length > 2) throw new Error("That is more than two files; drop one to trace it, or two to compare them.");
-  const [first, second] = await Promise.all(files.map(upload));
+/** A .pte and whatever comes with it are one model. Two other files become one model too, side by side.
+ * @param {File[]} files @returns {Promise<Model>} */
+export async function uploadFiles(files) {
+  if ((await forEach(files, entryFor)).some(Boolean)) return post(await forEach(files, sliced));
+  if (files.length > 2) {
+    throw new Error("That is more than two files, and none is a .pte; drop one to trace it, or two to compare them.");
+  }
+  const [first, second] = await forEach(files, async (file) => post([await sliced(file)]));
   if (!second) return first;
   const headers = { "Content-Type": "application/json" };
   return call(`api/models/${first.id}/pair`, { method: "POST", headers, body: JSON.stringify({ other: second.id }) });

@@ -49,10 +49,11 @@ class _Shipping:
 
         emission, own = emission_of(live), pte_of(live.shipped)
         counts = result_counts(final, emission)
-        program = read_method(own, own.methods[0], PROGRAM, counts)
-        how = f"lowered for {self.backend.name} with its default options" if self.backend else "lowered with no backend"
+        program = read_method(own, own.methods[0], final.stage, counts)
+        chosen = "its default options" if final.stage == PROGRAM else "the options that were chosen"
+        how = f"lowered for {self.backend.name} with {chosen}" if self.backend else "lowered with no backend"
         if self.shipped:
-            foreseen, program = program, self.shipped.stage(self.shipped.pte.methods[0], PROGRAM, counts)
+            foreseen, program = program, self.shipped.stage(self.shipped.pte.methods[0], final.stage, counts)
             if where := first_difference(program, foreseen, "the .pt2", with_blobs=False):
                 advice = "if a script used other options or passes, record that with `fromnode run`"
                 raise LoweringError(str(not_a_pair(f"this .pt2, {how}", where, advice)))

@@ -1,13 +1,15 @@
 """Why an op is outside every partition: heard while the partitioner runs, and kept on the node."""
 
+import contextlib
+import functools
 import pkgutil
 import threading
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import torch
 
-from fromnode_graphs.capture.backend import backend_of
+from fromnode_graphs.capture.backend import REPORTER, Backend, backend_of
 from fromnode_graphs.capture.live import nodes_by_id
 from fromnode_graphs.capture.op_names import target_name
 from fromnode_graphs.capture.patches import Patch, replaced, shared
@@ -21,21 +23,60 @@ _REFUSALS = "fromnode_refusals"
 
 class _ThisThread(threading.local):
     reasons: dict[torch.fx.Node, str] | None = None
+    judged: torch.fx.Node | None = None
 
 
 _thread = _ThisThread()
 
 
-def _overhearing(method: str) -> Patch:
+def _wrapping(method: str, wrap: Callable[[Any], Any]) -> Patch:
     owner, _, name = method.rpartition(".")
-    original = pkgutil.resolve_name(method)
+    return shared(method, lambda: replaced(pkgutil.resolve_name(owner), name, wrap(pkgutil.resolve_name(method))))
 
+
+def _hearing(original: Any, *, first_counts: bool = False) -> Any:
     def refuse(self: Any, node: torch.fx.Node, reason: str) -> Any:
-        if _thread.reasons is not None:
+        if _thread.reasons is not None and not (first_counts and node in _thread.reasons):
             _thread.reasons[node] = str(reason)
         return original(self, node, reason)
 
-    return replaced(pkgutil.resolve_name(owner), name, refuse)
+    return refuse
+
+
+def _noting_the_node(original: Any) -> Any:
+    def judge(self: Any, submodules: Any, node: torch.fx.Node) -> Any:
+        _thread.judged = node
+        try:
+            return original(self, submodules, node)
+        finally:
+            _thread.judged = None
+
+    return judge
+
+
+def _hearing_of_the_noted_node(original: Any) -> Any:
+    def refuse(self: Any, msg: str) -> Any:
+        # The specific reason comes first, and a general one follows it.
+        if _thread.reasons is not None and _thread.judged:
+            _thread.reasons.setdefault(_thread.judged, str(msg))
+        return original(self, msg)
+
+    return refuse
+
+
+@contextlib.contextmanager
+def _overhearing(backend: Backend) -> Iterator[None]:
+    # A partitioner that fromnode does not know may use either of ExecuTorch's own ways. A reporter keeps the first.
+    wraps: dict[str, Callable[[Any], Any]] = {
+        backend.refuses_through: _hearing,
+        REPORTER: functools.partial(_hearing, first_counts=True),
+    }
+    if backend.judges_in:
+        wraps |= {backend.judges_in: _noting_the_node, backend.refuses_through: _hearing_of_the_noted_node}
+    with contextlib.ExitStack() as stack:
+        for method, wrap in wraps.items():
+            stack.enter_context(_wrapping(method, wrap))
+        yield
 
 
 def _overload(node: torch.fx.Node, configured: Iterable[str]) -> str:
@@ -50,7 +91,7 @@ def partition_with_reasons(partitioner: Any, partition: Callable[[], Any]) -> An
     reasons: dict[torch.fx.Node, str] = {}
     outer, _thread.reasons = _thread.reasons, reasons
     try:
-        with shared(backend.refuses_through, lambda: _overhearing(backend.refuses_through)):
+        with _overhearing(backend):
             result = partition()
     finally:
         _thread.reasons = outer

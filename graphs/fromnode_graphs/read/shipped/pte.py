@@ -10,7 +10,14 @@ from fromnode_graphs.allowance import spend
 from fromnode_graphs.builder import too_many_nodes
 from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.read.flat import Flat, MalformedError, Record, refusing
-from fromnode_graphs.read.shipped.excerpt import DAMAGED, Excerpt, check_whole, segments_of, xnnpack_description
+from fromnode_graphs.read.shipped.excerpt import (
+    DAMAGED,
+    Excerpt,
+    check_whole,
+    description_end,
+    segments_of,
+    xnnpack_description,
+)
 
 SCALAR_TYPES = {
     0: ("uint8", 1),
@@ -164,7 +171,7 @@ def _instruction(holder: Record) -> Instruction:
 class _Reader:
     def __init__(self, excerpt: Excerpt) -> None:
         self._excerpt, self._content = excerpt, excerpt.pieces[0]
-        check_whole(self._content, excerpt.size, len(self._content))
+        check_whole(self._content, excerpt.size, description_end(self._content, excerpt.size))
         self._root = Flat(self._content).root()
         self._segments = segments_of(self._content, self._root)
         self._blobs = [blob.span(0) for blob in self._root.children(3)]
@@ -242,6 +249,7 @@ def without_inline_weights(excerpt: Excerpt) -> Excerpt:
 
 def read_ptd(excerpt: Excerpt) -> dict[str, int]:
     """The size of each named tensor."""
+    check_whole(excerpt.pieces[0], excerpt.size, description_end(excerpt.pieces[0], excerpt.size))
     with refusing(DAMAGED):
         root = Flat(excerpt.pieces[0]).root()
         segments = segments_of(excerpt.pieces[0], root)

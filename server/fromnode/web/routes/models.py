@@ -6,6 +6,7 @@ from fastapi import APIRouter, Query, Request, Response, UploadFile
 from pydantic import BaseModel, Field
 
 from fromnode.web.routes import CurrentService, respond
+from fromnode_graphs.kinds import chosen_kind, named_values
 from fromnode_graphs.schema import Model, Models
 
 router = APIRouter(prefix="/api/models")
@@ -47,9 +48,17 @@ def get_model(service: CurrentService, request: Request, id: str) -> Response:
 
 
 @router.post("/{id}/stages/{stage}", response_model=Model)
-def request_stage(service: CurrentService, id: str, stage: str) -> Response:
-    """Asks for a stage, or retries one that failed. A ready stage is never made again."""
-    return respond(service.answers.describe(service.stages.request(id, stage)))
+def request_stage(
+    service: CurrentService, id: str, stage: str, option: Annotated[list[str] | None, Query()] = None
+) -> Response:
+    """Asks for a stage, or retries one that failed. A ready stage is never made again.
+
+    `option` is NAME=VALUE, and may repeat. Other options make another stage, whose id is in the header Fromnode-Stage.
+    """
+    options = named_values(option or ())
+    response = respond(service.answers.describe(service.stages.request(id, stage, options)))
+    response.headers["Fromnode-Stage"] = chosen_kind(stage, options).id
+    return response
 
 
 @router.post("/{id}/stages/{stage}/cancel", response_model=Model)
