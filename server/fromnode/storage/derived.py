@@ -5,9 +5,12 @@ from collections.abc import Sequence
 from fromnode.storage.packed import PackedGraph, PackedModel, pack_model
 from fromnode_graphs.allowance import spend
 from fromnode_graphs.expand import expand
+from fromnode_graphs.findings.report import make_report
 from fromnode_graphs.handles import lost_its_handles
 from fromnode_graphs.lineage import Ancestry
 from fromnode_graphs.pairs.pair import pair_graphs
+from typing import Any
+from fromnode_graphs.read.table import read_table
 from fromnode_graphs.schema import Content, Links
 
 
@@ -24,6 +27,10 @@ def expanded_json(line: Sequence[PackedGraph], child: PackedGraph | None) -> byt
 def paired(first: PackedGraph, second: PackedGraph) -> tuple[PackedModel, bool]:
     bundle, swapped = pair_graphs(first.open(), second.open())
     return pack_model(bundle, None), swapped
+
+
+def table_json(content: bytes, title: str, graphs: Sequence[PackedGraph], **options: Any) -> bytes:
+    return read_table(content, title, [packed.open() for packed in graphs], **options).to_json()
 
 
 def holds_of(graph: PackedGraph) -> list[Content]:
@@ -44,3 +51,11 @@ def links_json(ancestry: Ancestry, origin_stage: str, node_stage: str) -> bytes:
 
 def lineage_json(ancestry: Ancestry, stage: str, node: str) -> bytes:
     return ancestry.lineage(stage, node).to_json()
+
+
+def report_json(
+    graphs: Sequence[PackedGraph], runtime: str, is_bare: bool, errors: dict[str, str], missing: list[str]
+) -> bytes:
+    report = make_report([packed.open() for packed in graphs], runtime, is_bare=is_bare, errors=errors)
+    report.missing = missing or None
+    return report.to_json()
