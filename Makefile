@@ -23,7 +23,7 @@ test-newest:
 fuzz: $(VENV)/.dev node_modules/.installed
 	$(BIN)/python -m tests.fuzz.readers $(FUZZ_SECONDS)
 	ulimit -d 1048576 && node tests/fuzz/zip.js $(FUZZ_SECONDS)
-	FROMNODE_API_EXAMPLES=500 FROMNODE_KILLS=20 $(BIN)/pytest tests/fuzz tests/server/test_recovery.py
+	FROMNODE_API_EXAMPLES=500 FROMNODE_KILLS=20 FROMNODE_EXCERPT_ROUNDS=30000 $(BIN)/pytest tests/fuzz tests/server/test_recovery.py
 
 bench: $(VENV)/.dev $(VENV)/.chromium
 	$(BIN)/python -m benchmarks.against_peers $(ARGS)

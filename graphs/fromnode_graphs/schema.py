@@ -253,7 +253,9 @@ class Graph(Document):
     program: Program | None = None
     failure: Failure | None = None
     fixed_sizes: list[FixedSize] | None = None
-    outside_core: list[str] | None = Field(default=None, description="Its ops outside core ATen, once it is decomposed.")
+    outside_core: list[str] | None = Field(
+        default=None, description="Its ops outside core ATen, once it is decomposed."
+    )
     noted: list[Noted] | None = Field(default=None, description="Of an ETRecord: what was emitted from this graph.")
 
     def holds(self) -> list[Content]:

@@ -18,7 +18,7 @@ from tests.support.programs import Then, X
 ROOT = Path(__file__).parents[2]
 
 
-@pytest.mark.parametrize("page", ["pipeline.md", "numbers.md"])
+@pytest.mark.parametrize("page", ["pipeline.md", "numbers.md", "backends.md"])
 def test_code_of_a_how_to_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(webbrowser, "open", lambda _: True)

@@ -1,5 +1,5 @@
 // A stage's document with the indexes that the page needs.
-import { instructionName, valueText } from "./format.js";
+import { instructionName, stateName, valueText } from "./format.js";
 
 /** @import { Conflict, Frame, Graph, Link, Node, Offer } from "../../schema" */
 /** What a stage may hold beside its nodes and links. @typedef {Offer["holds"][number]} Content */
@@ -77,9 +77,10 @@ export class Stage {
     return node;
   }
 
-  /** How a list names a node. An instruction's id is only its number. @param {string} id */
+  /** How a list names a node. In a .pte, an id is only a number. @param {string} id */
   label(id) {
     const node = this.byId.get(id);
+    if (node && this.graph.program && node.signature && node.role && node.role !== "input") return stateName(node);
     return node?.instruction === undefined ? id : instructionName(node);
   }
 

@@ -125,7 +125,7 @@ function changesOverlay(onScreen) {
 export const changes = {
   start({ store, shown, jobs }) {
     // Nothing lowered one export into another.
-    const applies = () => !jobs.promising("matches").length;
+    const applies = () => !jobs.promising("matches").length && !shown.isSingle();
     return {
       tab: { id: "changes", title: "Changes", applies, content: () => changesTab(store, shown.outcomes()) },
       overlays: () => (applies() ? [changesOverlay(() => shown.outcomes())] : []),

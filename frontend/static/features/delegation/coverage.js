@@ -30,7 +30,7 @@ export function coverageTable({ store, jobs, shown, documents }, described) {
       title.replace(/^Delegated \((.*?)\)/, "$1"),
     );
     const onclick = () => store.showStage("right", id);
-    return el("tr", { class: id === described?.id && "picked", onclick }, el("td", {}, name), cells);
+    return el("tr", { "aria-current": id === described?.id && "true", onclick }, el("td", {}, name), cells);
   });
   const headings = HEADINGS.map((title) => el("th", { class: "number" }, title));
   return section(

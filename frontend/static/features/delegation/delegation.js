@@ -19,8 +19,11 @@ import { coverageTable } from "./coverage.js";
 /** @import { Feature, Overlay } from "../../ui/feature.js" */
 /** @typedef {{ key: string, nodes: Node[], line?: Frame, gaps: Set<number> }} Row */
 
-/** A .pte alone holds no reasons, but every kernel that it calls is outside. @param {Node} node */
-const isOutside = (node) => Boolean(node.not_delegated) || isKernel(node);
+/** Whether it is a .pte that nothing was joined to. @param {Stage} stage */
+const isBare = ({ graph }) => Boolean(graph.program) && !graph.parent;
+
+/** A bare .pte holds no reasons, but every kernel that it calls is outside. @param {Stage} stage @param {Node} node */
+const isOutside = (stage, node) => (isBare(stage) ? isKernel(node) : Boolean(node.not_delegated));
 
 /** The ops that a backend took. A delegate call's first input holds their subgraph. */
 const insideOf = keepEach((/** @type {Stage} */ stage) => {
@@ -39,7 +42,7 @@ const rankedRows = keepEach((stage, ancestry, _version) => {
   let passed = 0;
   for (const node of stage.nodes) {
     if (node.target === DELEGATE) passed++;
-    if (!isOutside(node)) continue;
+    if (!isOutside(stage, node)) continue;
     const lines = ancestry.lines.of(stage, node).map((line) => ({ key: `outside-line:${lineKey(line)}`, line }));
     const reason = { key: `outside-op:${node.target}:${node.not_delegated ?? ""}` };
     for (const place of [...(lines.length ? lines : [{ key: "outside-line:" }]), reason]) {
@@ -105,13 +108,17 @@ function lineCell({ line, nodes }) {
 
 /** @param {ViewStore} store @param {Documents} documents @param {Stage} stage @param {Child[]} backends */
 function delegationTab(store, { ancestry, version }, stage, backends) {
-  const isBare = Boolean(stage.graph.program) && !stage.graph.parent;
   const ranked = rankedRows(stage, ancestry, version);
   /** @param {Row} row */
   const pick = ({ key }) => /** @type {const} */ ({ kind: "row", value: key });
   /** @param {string} prefix */
   const rows = (prefix) => ranked.filter(({ key }) => key.startsWith(prefix));
   const ops = { title: "Ops", sort: (/** @type {Row} */ { nodes }) => nodes.length, numeric: true };
+  const op = { title: "Op", sort: (/** @type {Row} */ { nodes }) => overloadName(nodes[0]) };
+  if (isBare(stage)) {
+    const kernels = sortableTable(store, "Kernels", [op, ops], rows("outside-op"), pick);
+    return [el("header", {}, figuresOfAFile(stage)), ranked.length > 0 && section("Kernels", kernels)];
+  }
   const lines = sortableTable(
     store,
     "Lines that break partitions",
@@ -130,18 +137,14 @@ function delegationTab(store, { ancestry, version }, stage, backends) {
   const reasons = sortableTable(
     store,
     "Why ops were left out",
-    [
-      { title: "Op", sort: ({ nodes }) => overloadName(nodes[0]) },
-      ops,
-      { title: "Why", sort: ({ nodes }) => nodes[0].not_delegated ?? "Unknown" },
-    ],
+    [op, ops, { title: "Why", sort: ({ nodes }) => nodes[0].not_delegated ?? "" }],
     rows("outside-op"),
     pick,
   );
   return [
-    el("header", {}, isBare ? figuresOfAFile(stage) : figures(stage)),
+    el("header", {}, figures(stage)),
     ...backends,
-    ranked.length > 0 && !isBare && section("Lines that break partitions", lines),
+    ranked.length > 0 && section("Lines that break partitions", lines),
     ranked.length > 0 && section("Why ops were left out", reasons),
   ];
 }
@@ -161,7 +164,7 @@ function delegationOverlay(ancestry, partitioned) {
       return {
         paint(node) {
           const results = node.op === "call_function" ? across(node.id).map((id) => partitioned.node(id)) : [];
-          if (results.some(isOutside)) return { tone: "red", text: "outside" };
+          if (results.some((result) => isOutside(partitioned, result))) return { tone: "red", text: "outside" };
           return results.some((result) => inside.has(result)) ? { tone: "teal", text: "" } : null;
         },
       };
