@@ -25,8 +25,8 @@ class Wave(torch.nn.Module):
         return self.project(self.table(tokens)).erf().relu()
 
 
-def exported(width):
-    return torch.export.export(Wave(width).eval(), (torch.arange(3),))
+def exported(width, length=3):
+    return torch.export.export(Wave(width).eval(), (torch.arange(length),))
 
 
 def shipping(programs, **config):
@@ -38,7 +38,7 @@ def shipping(programs, **config):
 def two_methods():
     """The recording, the .pte, its .ptd and ExecuTorch's own program."""
     with fromnode.record() as run:
-        final = shipping({"decode": exported(4), "prefill": exported(64)}, external_constants=True)
+        final = shipping({"decode": exported(4), "prefill": exported(4, 7)}, external_constants=True)
     (data,) = map(bytes, final._tensor_data.values())
     return write_bundle(run.bundle()), final.buffer, data, final.executorch_program
 
@@ -111,7 +111,7 @@ def test_panes_tabs_and_link_follow_the_method(page, server):
     expect(box(page, "program", "0")).to_contain_text(re.compile(r"0 embedding.out.*weight 128 B"))
     page.get_by_label("Method").select_option("prefill")
     shows("prefill")
-    expect(pane(page, "exported-2")).to_contain_text("f32[3, 64]")
+    expect(pane(page, "exported-2")).to_contain_text("f32[7, 4]")
     page.reload()
     shows("prefill")
     page.go_back()
@@ -126,7 +126,7 @@ def test_pt2_with_its_pte_opens_on_the_program_or_on_the_refusal(page, server):
     pane(page, "program").get_by_text("FullyConnected", exact=True).click()
     assert marked(page, "exported", "counterpart") == {"linear"}
     drop(page, server, pte=shipping(exported(8)).buffer, pt2=save(program))
-    expect(pane(page, "program").get_by_role("alert")).to_contain_text("they part at instruction 0")
+    expect(pane(page, "program").get_by_role("alert")).to_contain_text("This .pte was not made from this .pt2")
 
 
 class Outside(torch.nn.Module):

@@ -181,6 +181,11 @@ def test_option_outside_the_list_is_refused(options, sentence):
         chosen_kind("delegated", options)
 
 
+class Remainder(Net):
+    def forward(self, image):
+        return self.conv(image).relu().fmod(2)
+
+
 HAS_ARM = "arm" in stage_kinds()
 
 
@@ -199,7 +204,10 @@ def test_arms_reasons_are_those_of_its_own_report(monkeypatch):
     from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 
     spec, inputs = EthosUCompileSpec("ethos-u55-128"), (torch.randn(1, 3, 8, 8),)
-    prepared = prepare_pt2e(program().module(), EthosUQuantizer(spec).set_global(get_symmetric_quantization_config()))
+    prepared = prepare_pt2e(
+        torch.export.export(Remainder().eval(), inputs).module(),
+        EthosUQuantizer(spec).set_global(get_symmetric_quantization_config()),
+    )
     prepared(*inputs)
     quantized = torch.export.export(convert_pt2e(prepared), inputs)
     graph = opened(save(quantized), "arm").graphs["arm"]
@@ -213,6 +221,6 @@ def test_arms_reasons_are_those_of_its_own_report(monkeypatch):
         own.num_delegated_subgraphs,
         own.num_delegated_nodes,
     )
-    (argmax,) = (reason for node, reason in reported.items() if "argmax" in node.name)
+    (fmod,) = (reason for node, reason in reported.items() if "fmod" in node.name)
     assert own.num_delegated_subgraphs
-    assert reasons(graph)["argmax"] == f"{argmax.rstrip('.')}."
+    assert reasons(graph)["fmod"] == f"{fmod.rstrip('.')}."
