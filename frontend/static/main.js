@@ -49,6 +49,10 @@ async function open(coming) {
   }
 }
 
+// The browser would look for the icon again, relative to a model's address, when the start page moves there.
+const icon = /** @type {HTMLLinkElement | null} */ (document.querySelector("link[rel=icon]"));
+icon?.setAttribute("href", icon.href);
+
 acceptDrops(open);
 if (modelId) {
   serverSupply(modelId)

@@ -13,16 +13,16 @@ from typing import TYPE_CHECKING, Any
 from fromnode.comparing import compare_paths
 from fromnode.jobs.scratch import ScratchFolder, remove_left_behind
 from fromnode.page.standalone import standalone_page
+from fromnode.reporting import report_on
 from fromnode.service import Service
 from fromnode.settings import Settings
 from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.findings.export_errors import failure_findings
+from fromnode_graphs.findings.report import make_report
 from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.findings.text import finding_lines
 from fromnode_graphs.read.bundle import write_bundle
 from fromnode_graphs.schema import Bundle, Model, Report
-from fromnode.reporting import report_on
-from fromnode_graphs.findings.report import make_report
 
 if TYPE_CHECKING:
     from fromnode_graphs.capture.recording import Recording

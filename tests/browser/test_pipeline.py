@@ -88,7 +88,7 @@ def test_stages_get_their_tabs_by_what_they_hold(new_page, server, planted, tmp_
     expect(page.get_by_role("table", name="Why ops were left out")).to_contain_text("erf")
     page.get_by_label("Stage in the right pane").select_option("dsp")
     expect(page.locator(".panel header")).to_contain_text("DSP: ")
-    expect(page.get_by_role("table")).to_have_count(0)
+    expect(page.get_by_role("table")).to_have_attribute("aria-label", "Coverage by backend")
     page.get_by_role("tab", name="Memory").click()
     expect(page.locator(".panel h2")).to_have_text("2 KiB planned")
 

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 from fromnode.page.assets import STATIC, joined_script, joined_styles
+from fromnode_graphs.read.archive import GRAPH_ENTRY
 
 ROOT = Path(__file__).parents[2]
 WRONG_IMPORTS = {
@@ -55,3 +56,8 @@ def test_vendored_zip_library_is_the_pinned_package():
     assert (STATIC / "vendor/zip.js").read_bytes() == (package / "dist/zip-core-external.min.js").read_bytes()
     assert (STATIC / "vendor/zip.LICENSE").read_bytes() == (package / "LICENSE").read_bytes()
     assert "ZipReader" not in joined_script("standalone.js")
+
+
+def test_page_slices_by_the_servers_pattern():
+    written = re.search(r"const GRAPH_ENTRY =\s+/(.*)/;", (STATIC / "shell/upload/slice.js").read_text())[1]
+    assert written.replace("\\/", "/") == GRAPH_ENTRY.pattern

@@ -1,4 +1,4 @@
-"""A mutation fuzzer for the browser's .pte reader. Whatever it is given, the server ends as it does on the whole file."""
+"""A mutation fuzzer for the browser's .pte reader. The server must end as it does on the whole file."""
 
 import io
 import os

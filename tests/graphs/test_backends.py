@@ -1,5 +1,6 @@
 """Core ML and Vulkan against ExecuTorch's own figures and logs, and the options of every backend."""
 
+import itertools
 import json
 import re
 from collections import Counter
@@ -40,7 +41,7 @@ def logged_reasons(backend, log):
     if backend == "vulkan":
         found = (re.search(r"Due to \[(.*?)\], skipping .*? = aten\.(\w+)", line) for line in log)
         return {it[2]: f"{it[1]}." for it in found}
-    found = ((re.search(r"by CoreML: aten\.(\w+)", line), before) for before, line in zip(log, log[1:], strict=False))
+    found = ((re.search(r"by CoreML: aten\.(\w+)", line), before) for before, line in itertools.pairwise(log))
     return {it[1]: before for it, before in found if it}
 
 
@@ -73,25 +74,12 @@ def test_reasons_are_those_that_the_backend_logs(backend):
     assert reasons(graphs[-1]) == logged
 
 
-class Net(torch.nn.Module):
-    """The same ops as tests/scripts/refused.py has."""
-
-    def __init__(self):
-        super().__init__()
-        self.conv, self.head = torch.nn.Conv2d(3, 4, 3), torch.nn.Linear(4, 2)
-
-    def forward(self, image):
-        maps = self.conv(image).relu()
-        return self.head(torch.add(maps.acosh(), maps, alpha=2).mean((2, 3))), maps.argmax()
-
-
-def program():
-    return torch.export.export(Net().eval(), (torch.randn(1, 3, 8, 8),))
-
-
 @BOTH
 def test_bare_file_gets_the_partitions_and_reasons_of_the_real_lowering(backend):
-    own, graph = recorded(backend)[2], opened(save(program()), backend).graphs[backend]
+    own, graph = (
+        recorded(backend)[2],
+        opened(recorded(backend)[0].pte.with_suffix(".pt2").read_bytes(), backend).graphs[backend],
+    )
     assert (graph.delegation.partitions, graph.delegation.delegated) == (own["partitions"], own["delegated"])
     assert reasons(graph) == logged_reasons(backend, own["log"])
 
@@ -181,9 +169,9 @@ def test_option_outside_the_list_is_refused(options, sentence):
         chosen_kind("delegated", options)
 
 
-class Remainder(Net):
+class Remainder(torch.nn.Conv2d):
     def forward(self, image):
-        return self.conv(image).relu().fmod(2)
+        return super().forward(image).relu().fmod(2)
 
 
 HAS_ARM = "arm" in stage_kinds()
@@ -205,7 +193,7 @@ def test_arms_reasons_are_those_of_its_own_report(monkeypatch):
 
     spec, inputs = EthosUCompileSpec("ethos-u55-128"), (torch.randn(1, 3, 8, 8),)
     prepared = prepare_pt2e(
-        torch.export.export(Remainder().eval(), inputs).module(),
+        torch.export.export(Remainder(3, 4, 3).eval(), inputs).module(),
         EthosUQuantizer(spec).set_global(get_symmetric_quantization_config()),
     )
     prepared(*inputs)

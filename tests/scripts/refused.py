@@ -1,6 +1,6 @@
 """A conv net with ops that a backend refuses, each for another reason: refused.py OUT.pte (--coreml | --vulkan)
 
-OUT.json gets what the partitioner logged, and ExecuTorch's own figures.
+OUT.pt2 gets the exported program. OUT.json gets what the partitioner logged, and ExecuTorch's own figures.
 """
 
 import json
@@ -36,6 +36,7 @@ torch.manual_seed(0)
 log = BufferingHandler(10_000)
 logging.getLogger().addHandler(log)
 program = torch.export.export(Net().eval(), (torch.randn(1, 3, 8, 8),))
+torch.export.save(program, Path(sys.argv[1]).with_suffix(".pt2"))
 edge = to_edge_transform_and_lower(program, partitioner=[Partitioner()])
 delegation = get_delegation_info(edge.exported_program().graph_module)
 shipped = edge.to_executorch()

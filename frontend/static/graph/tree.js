@@ -120,7 +120,9 @@ function withLooseOpsBundled({ group, children }) {
   /** @type {Branch[][]} */
   const runs = [[]];
   for (const child of children) {
-    if (child.count === 1 && !child.group && child.node?.op === "call_function") runs[runs.length - 1].push(child);
+    // Instructions stay in sight: a .pte alone has no modules, and they are all that it shows.
+    const isLoose = child.node?.op === "call_function" && child.node.instruction === undefined;
+    if (child.count === 1 && !child.group && isLoose) runs[runs.length - 1].push(child);
     else runs.push([child], []);
   }
   let bundles = 0;

@@ -66,7 +66,7 @@ def make_report(
         ranked += duplicated_weights(stages, weights, total)
     else:
         unwritten = (
-            next(graph for graph in method.line if not graph.program and not graph.delegation or not graph.parent)
+            next(graph for graph in method.line if (not graph.program and not graph.delegation) or not graph.parent)
             for method in methods
         )
         weights = [weight for graph in unwritten for weight in declared_weights(stages, graph)]

@@ -20,7 +20,7 @@ from fromnode_graphs.kinds import chosen_kind, named_values, stage_kinds
 from fromnode_graphs.schema import Model
 
 
-class _Stage(click.ParamType):
+class _Stage(click.ParamType[str]):
     name = "stage"
 
     def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:

@@ -7,7 +7,7 @@ import { DamagedZip, DEFLATED, listEntries, packedBytes, STORED, writeZip } from
 
 // The same patterns and limits as fromnode_graphs/read/archive.py.
 const GRAPH_ENTRY =
-  /(?:^|\/)(models\/[^/]+\.json|serialized_exported_program\.json|fromnode\/(?:stages\.json|program\.pte|data\.ptd)|exported_program|export_graph_id|edge_dialect_exported_program(?:\/[^/]+)?(?<!_state_dict)(?<!_constants)(?<!_example_inputs))$/;
+  /(?:^|\/)(models\/[^/]+\.json|serialized_exported_program\.json|fromnode\/(?:stages\.json|program\.pte|data\.ptd)|exported_program|export_graph_id|debug_handle_map|delegate_map|edge_dialect_exported_program(?:\/[^/]+)?(?<!_state_dict)(?<!_constants)(?<!_example_inputs))$/;
 const RECORDED_EDGE = "edge_dialect_exported_program";
 const EXTRA_RECORDED = /^[^\n]+\/[^/]+(?<!_state_dict)(?<!_constants)(?<!_example_inputs)$/;
 const NESTED_ARCHIVE = /\.(pt2|zip)$/i;

@@ -175,9 +175,7 @@ class Screen:
                 "inputs": inputs,
                 "outputs": [self._argument(output) for output in node["outputs"]] or _no_result(target),
                 # The rest of the metadata is set on the loaded nodes, from what the reader made of it.
-                "metadata": {
-                    key: node["metadata"][key] for key in ("stack_trace", "torch_fn") if key in node["metadata"]
-                },
+                "metadata": _metadata(node["metadata"]),
                 "name": _identifier(name) if name else None,
                 "is_hop_single_tensor_return": returns_one_value(node)
                 or any("as_tensors" in it for it in node["outputs"]),
@@ -272,6 +270,13 @@ class Screen:
             return {kind: {"expr_str": expressions.screened(content["expr_str"]), "hint": content.get("hint")}}
         except BadInputError as error:
             raise LoweringError(str(error)) from None
+
+
+def _metadata(saved: dict[str, str]) -> dict[str, str]:
+    """Of the custom metadata, only the mark of Arm's quantizer is kept: its partitioner takes no op without it."""
+    mark = '"_arm_annotation_info": {"quantized": true}'
+    kept: dict[str, str] = {key: saved[key] for key in ("stack_trace", "torch_fn") if key in saved}
+    return kept | {"custom": f"{{{mark}}}"} if mark in saved.get("custom", "") else kept
 
 
 class _RefusedError(LoweringError):
