@@ -140,7 +140,7 @@ def test_other_checkpoint_is_told_that_the_report_is_not_its_own(page, server):
     page.get_by_role("tab", name="Numbers").click()
     (file,) = answer.json()["numbers"]["files"]
     expect(page.locator(".panel dd").first).to_have_text(f"monday.pt2weights {file['fingerprint']}")
-    expect(page.locator(".panel .caution")).to_contain_text("not to whichever file you dropped last")
+    expect(page.locator(".panel p.caution")).to_contain_text("not to whichever file you dropped last")
 
     older = fromnode.show(program, browser=False).bundle()
     older.numbers = [Numbers(**answer.json()["numbers"] | {"files": None, "inputs": None, "measured": None})]

@@ -116,7 +116,8 @@ function delegationTab(store, { ancestry, version }, stage, backends) {
   const ops = { title: "Ops", sort: (/** @type {Row} */ { nodes }) => nodes.length, numeric: true };
   const op = { title: "Op", sort: (/** @type {Row} */ { nodes }) => overloadName(nodes[0]) };
   if (isBare(stage)) {
-    const kernels = sortableTable(store, "Kernels", [op, ops], rows("outside-op"), pick);
+    const mostCalled = rows("outside-op").sort((a, b) => b.nodes.length - a.nodes.length);
+    const kernels = sortableTable(store, "Kernels", [op, { ...ops, title: "Calls" }], mostCalled, pick);
     return [el("header", {}, figuresOfAFile(stage)), ranked.length > 0 && section("Kernels", kernels)];
   }
   const lines = sortableTable(
