@@ -18,7 +18,5 @@ def wheel_kernels() -> dict[str, list[str]]:
 if __name__ == "__main__":
     release = ".".join(importlib.metadata.version("executorch").split(".")[:2])
     lists = (json.loads(FILE.read_bytes()) if FILE.exists() else {}) | {release: wheel_kernels()}
-    rows = [
-        f"{json.dumps(it)}: {json.dumps(lists[it])}" for it in sorted(lists, key=lambda it: [*map(int, it.split("."))])
-    ]
+    rows = [f"{json.dumps(it)}: {json.dumps(lists[it])}" for it in sorted(lists, key=lambda it: [*map(int, it.split("."))])]
     FILE.write_text("{\n" + ",\n".join(rows) + "\n}\n")

@@ -18,9 +18,7 @@ QUANTIZE_EMBEDDING = (
     "lambda module, _: isinstance(module, torch.nn.Embedding)); pass "
     "ExecutorchBackendConfig(do_quant_fusion_and_const_prop=True) to to_executorch; and link the quantized kernels."
 )
-_QUANTIZE = (
-    "Quantize them to int8: with XNNPACKQuantizer, that is prepare_pt2e, one run on real inputs, and convert_pt2e."
-)
+_QUANTIZE = "Quantize them to int8: with XNNPACKQuantizer, that is prepare_pt2e, one run on real inputs, and convert_pt2e."
 
 
 def _finding(stages: Stages, kind: str, text: str, advice: str | None, weights: Sequence[Weight]) -> Finding:

@@ -38,18 +38,12 @@ def partition_breaks(stages: Stages, graph: Graph) -> Iterator[Ranked]:
     ranked = sorted(_gaps(stages, graph).values(), key=lambda entry: (-len(entry[2]), -len(entry[1])))
     for frame, nodes, gaps in ranked[:_MOST_FINDINGS]:
         ops = listed([op for op, _ in Counter(op_stem(node.target) for node in nodes).most_common()])
-        subject = (
-            f"{place_text(frame)} leaves {ops} outside the backend, in"
-            if frame
-            else f"{ops} is not delegated, and stands in"
-        )
+        subject = f"{place_text(frame)} leaves {ops} outside the backend, in" if frame else f"{ops} is not delegated, and stands in"
         reasons = Counter(node.not_delegated for node in nodes if node.not_delegated).most_common(1)
         text = f"{subject} {len(gaps)} of the {counted(partitions - 1, 'gap')} between partitions."
         origins = (op for node in nodes for op in stages.first_origins(graph, node.id)[1])
         is_attention = any("scaled_dot_product_attention" in op.target for op in origins)
         advice = _PLAIN_ATTENTION if is_attention and reasons and "XNNPACK" in reasons[0][0] else None
-        finding = stages.finding(
-            "partition_break", " ".join([text, *dict(reasons)]), advice, graph, [it.id for it in nodes]
-        )
+        finding = stages.finding("partition_break", " ".join([text, *dict(reasons)]), advice, graph, [it.id for it in nodes])
         finding.lines = as_lines([frame] if frame else [])
         yield Ranked(_WEIGHT * len(gaps) / partitions, finding)

@@ -21,11 +21,7 @@ def alive_at_peak(plan: MemoryPlan) -> list[PlannedTensor]:
         change[start] += tensor.size
         change[end + 1] -= tensor.size
     steps = sorted(change)
-    _, peak = max(
-        zip(itertools.accumulate(map(change.__getitem__, steps)), steps, strict=True),
-        key=lambda it: it[0],
-        default=(0, 0),
-    )
+    _, peak = max(zip(itertools.accumulate(map(change.__getitem__, steps)), steps, strict=True), key=lambda it: it[0], default=(0, 0))
     return sorted((tensor for tensor, start, end in spans if start <= peak <= end), key=lambda tensor: -tensor.size)
 
 
@@ -40,10 +36,6 @@ def memory_peak(stages: Stages, graph: Graph, weight_bytes: int) -> Iterator[Ran
         f"{size_text(sum(it.size for it in named))} of them by {counted(len(named), 'tensor')}."
     )
     values = (graph.values[index] for it in named for index in stages.node(graph, it.node).values)
-    advice = (
-        "A dynamic size is planned at its upper bound; lower the max of its Dim."
-        if any(it.bounded for it in values)
-        else None
-    )
+    advice = "A dynamic size is planned at its upper bound; lower the max of its Dim." if any(it.bounded for it in values) else None
     nodes = [*dict.fromkeys(it.node for it in named)]
     yield Ranked(0.5 * arena / (arena + weight_bytes), stages.finding("memory_peak", text, advice, graph, nodes))

@@ -44,9 +44,7 @@ def _known(runtime: str, version: str) -> tuple[set[str], str]:
     release = ".".join(version.split(".")[:2])
     release = release if release in lists else [*lists][-1]
     libraries = RUNTIMES[: RUNTIMES.index(runtime) + 1]
-    return {
-        it for name in libraries for it in lists[release][name]
-    }, f"ExecuTorch {release}'s {' and '.join(libraries)} library"
+    return {it for name in libraries for it in lists[release][name]}, f"ExecuTorch {release}'s {' and '.join(libraries)} library"
 
 
 def missing_kernel_advice(kernel: str) -> str:
@@ -65,9 +63,7 @@ def missing_kernels(stages: Stages, graph: Graph, runtime: str) -> Iterator[Rank
     for kernel in selectable(graph.program.kernels) if graph.program else ():
         if kernel not in known:
             text = f"{kernel} is not in {name}, so the method will not load there."
-            yield Ranked(
-                FATAL, stages.finding("missing_kernel", text, missing_kernel_advice(kernel), graph, calls[kernel])
-            )
+            yield Ranked(FATAL, stages.finding("missing_kernel", text, missing_kernel_advice(kernel), graph, calls[kernel]))
 
 
 def mixed_dim_orders(stages: Stages, graph: Graph) -> Iterator[Ranked]:

@@ -34,15 +34,8 @@ def _other_parts(programs: Sequence[Graph], weights: Sequence[Weight]) -> tuple[
     """The whole, and what it holds beside the weights."""
     described = [graph.program for graph in programs if graph.program]
     file, sizes = described[0], {weight.key: weight.size for weight in weights}
-    blobs = {
-        it.key: (it, graph)
-        for graph, program in zip(programs, described, strict=True)
-        for it in program.stored
-        if it.kind == "blob"
-    }
-    parts = {
-        "instructions and values": SizeRow(name="instructions and values", bytes=file.description_bytes or 0, nodes=[])
-    }
+    blobs = {it.key: (it, graph) for graph, program in zip(programs, described, strict=True) for it in program.stored if it.kind == "blob"}
+    parts = {"instructions and values": SizeRow(name="instructions and values", bytes=file.description_bytes or 0, nodes=[])}
     for blob, graph in blobs.values():
         row = parts.setdefault(name := f"{blob.backend} blobs", SizeRow(name=name, bytes=0, nodes=[]))
         row.bytes += blob.size
@@ -65,10 +58,7 @@ def file_sizes(stages: Stages, programs: Sequence[Graph], weights: Sequence[Weig
         return _SHARED if found[1:] else next(iter(found), "(no known line)")
 
     def table(label: Callable[[Weight], str]) -> list[SizeRow]:
-        rows = [
-            *_rows(by_key(weights), label).values(),
-            *(it.model_copy(update={"name": f"({it.name})"}) for it in others),
-        ]
+        rows = [*_rows(by_key(weights), label).values(), *(it.model_copy(update={"name": f"({it.name})"}) for it in others)]
         return sorted(rows, key=lambda row: -row.bytes)
 
     by_line = table(line_of)

@@ -90,17 +90,11 @@ def partitions_stage(edge: Graph, stage: str) -> Graph:
     for noted in edge.noted or ():
         name, body = str(noted.instruction), f"partition_{noted.instruction}"
         if noted.backend:
-            feeding = [
-                it for handle in dict.fromkeys(noted.handles) for it in add(f"{body}/handle_{handle}", handle, name)
-            ]
+            feeding = [it for handle in dict.fromkeys(noted.handles) for it in add(f"{body}/handle_{handle}", handle, name)]
             builder.add(plain_node(f"{body}/output", "output", "output", []))
             builder.add(plain_node(body, "get_attr", body, [], role="body", bound=[f"{body}/output"]))
-            builder.add(
-                plain_node(name, "call_function", DELEGATE, [body, *feeding], args=[("backend", noted.backend)])
-            )
-            links += [
-                Link(node=name, origin=op.id, evidence="handle") for it in set(noted.handles) for op in bearers[it]
-            ]
+            builder.add(plain_node(name, "call_function", DELEGATE, [body, *feeding], args=[("backend", noted.backend)]))
+            links += [Link(node=name, origin=op.id, evidence="handle") for it in set(noted.handles) for op in bearers[it]]
         elif noted.handles:
             add(name, noted.handles[0], name)
         if noted.backend or noted.handles:
@@ -125,11 +119,7 @@ def _say_why_outside(graph: Graph) -> None:
 def _kernel_origins(program: Graph, node: Node, edge: Graph, ops: list[Node]) -> list[Node]:
     def fits(op: Node) -> bool:
         theirs, ours = ([graph.values[index] for index in it.values] for graph, it in ((edge, op), (program, node)))
-        shapes = [
-            (a.shape, b.shape)
-            for a, b in zip(theirs, ours, strict=False)
-            if a.shape is not None and b.shape is not None
-        ]
+        shapes = [(a.shape, b.shape) for a, b in zip(theirs, ours, strict=False) if a.shape is not None and b.shape is not None]
         return all(
             len(was) == len(now) and all(a == b or not a.isdigit() for a, b in zip(was, now, strict=True))
             for was, now in shapes

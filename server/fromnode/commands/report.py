@@ -51,9 +51,7 @@ def _text(report: Report) -> Iterator[str]:
         yield from ["", *finding_lines(finding, f"{number}. {method}")]
     if not report.findings:
         yield from ["", "No findings."]
-    if kernels := sorted(
-        {it for method in report.estimates or report.methods for it in selectable(method.kernels or [])}
-    ):
+    if kernels := sorted({it for method in report.estimates or report.methods for it in selectable(method.kernels or [])}):
         yield from ["", "For a selective build:", f'  -DEXECUTORCH_SELECT_OPS_LIST="{",".join(kernels)}"']
 
 
@@ -64,10 +62,7 @@ def _over_budget(report: Report, budgets: dict[str, int | None]) -> Iterator[str
         "--max-arena": [(f"the arena of {it.name}", it.arena_bytes) for it in report.methods],
         "--max-partitions": [(f"the number of partitions in {it.name}", it.partitions) for it in report.methods],
         "--max-missing-kernels": [
-            (
-                "the number of missing kernels",
-                len({it.text for it in report.findings if it.kind == "missing_kernel"}) if has_kernels else None,
-            )
+            ("the number of missing kernels", len({it.text for it in report.findings if it.kind == "missing_kernel"}) if has_kernels else None)
         ],
     }
     for name, budget in zip(figures, budgets.values(), strict=True):
@@ -81,9 +76,7 @@ def _over_budget(report: Report, budgets: dict[str, int | None]) -> Iterator[str
 @command
 @click.argument("files", nargs=-1, required=True, type=Path, metavar="FILE...")
 @json_flag
-@flag(
-    "--runtime", default="portable", help="portable (the default), quantized, or a file that lists your app's kernels"
-)
+@flag("--runtime", default="portable", help="portable (the default), quantized, or a file that lists your app's kernels")
 @flag("--max-size", type=_size, metavar="SIZE", help="the budget for the .pte, such as 50MB")
 @flag("--max-arena", type=_size, metavar="SIZE", help="the budget for each method's planned memory")
 @flag("--max-partitions", type=click.IntRange(0), help="the budget for each method's partitions")

@@ -13,9 +13,7 @@ def outside_core_aten(nodes: Iterable[torch.fx.Node]) -> list[str]:
     verifier, refused = EXIRATenDialectVerifier(), set()
     for target in {node.target for node in nodes if node.op == "call_function"}:
         try:
-            verifier.check_valid_op(
-                target if isinstance(target, torch._ops.OpOverload) else getattr(target, "_op", None)
-            )
+            verifier.check_valid_op(target if isinstance(target, torch._ops.OpOverload) else getattr(target, "_op", None))
         except SpecViolationError:
             refused.add(target_name(target))
     return sorted(refused)

@@ -121,9 +121,7 @@ class _MethodReader:
             self._planned[index] = [it for it in in_use if (it.arena, it.offset) == value.place][:1]
             if not self._planned[index]:
                 now = self._step
-                self._tensors.append(
-                    PlannedTensor(node=node, arena=arena, offset=offset, size=value.size, start=now, end=now)
-                )
+                self._tensors.append(PlannedTensor(node=node, arena=arena, offset=offset, size=value.size, start=now, end=now))
                 self._planned[index] = self._tensors[-1:]
             self._latest[value.place] = index
 
