@@ -64,8 +64,13 @@ def large_pte(folder: Path) -> None:
                 page.wait_for_function("() => performance.getEntriesByName('painted program').length")
                 seconds = page.evaluate("performance.measure('paint', 'dropped', 'painted program').duration") / 1000
                 runs.append((seconds, peak_megabytes(psutil.Process(server.process.pid))))
-    for label, values in zip(("s to the screen (under 1)", "MB in the server (under 200)"), zip(*runs, strict=True), strict=True):
-        print(f"{pte.stat().st_size / 1e9:.2f} GB: {statistics.median(values):.2f} {label}, {min(values):.2f} to {max(values):.2f}")
+    for label, values in zip(
+        ("s to the screen (under 1)", "MB in the server (under 200)"), zip(*runs, strict=True), strict=True
+    ):
+        print(
+            f"{pte.stat().st_size / 1e9:.2f} GB: {statistics.median(values):.2f} {label},",
+            f"{min(values):.2f} to {max(values):.2f}",
+        )
 
 
 if __name__ == "__main__":

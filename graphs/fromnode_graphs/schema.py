@@ -254,7 +254,9 @@ class Graph(Document):
     program: Program | None = None
     failure: Failure | None = None
     fixed_sizes: list[FixedSize] | None = None
-    outside_core: list[str] | None = Field(default=None, description="Its ops outside core ATen, once it is decomposed.")
+    outside_core: list[str] | None = Field(
+        default=None, description="Its ops outside core ATen, once it is decomposed."
+    )
     noted: list[Noted] | None = Field(default=None, description="Of an ETRecord: what was emitted from this graph.")
 
     def holds(self) -> list[Content]:
@@ -364,12 +366,24 @@ class JobState(Document):
     waiting: str | None = Field(default=None, description="While it is pending: what it waits for, as a sentence.")
 
 
+class Option(Document):
+    """One setting of a recipe."""
+
+    name: str
+    about: str
+    default: bool | str
+    value: bool | str
+    choices: list[str] | None = Field(default=None, description="Absent for one that is true or false.")
+
+
 class StageState(JobState):
     id: str
     title: str
     parent: str | None = None
     holds: list[Content] | None = Field(default=None, description="What the stage has, or will have once it is made.")
     method: str | None = Field(default=None, description="Absent where it is not known, or several methods share it.")
+    recipe: str | None = Field(default=None, description="If a worker makes it: its id with the default options.")
+    options: list[Option] | None = None
 
 
 class Measurement(JobState):
@@ -412,6 +426,7 @@ class Offer(Document):
     id: str
     title: str
     holds: list[Content] = []
+    options: list[Option] | None = None
 
 
 class ModelRef(Document):

@@ -49,7 +49,8 @@ def _kernel_list(runtime: str | Path) -> str:
         return Path(runtime).read_text(encoding="utf-8", errors="replace")
     except OSError as error:
         raise BadInputError(
-            f"Cannot read the runtime {str(runtime)!r} ({error.strerror}); give portable, quantized, or a file of kernels."
+            f"Cannot read the runtime {str(runtime)!r} ({error.strerror}); "
+            "give portable, quantized, or a file of kernels."
         ) from None
 
 

@@ -1,4 +1,4 @@
-"""A few kernels between two partitions, as .pt2, ETRecord and .pte: mixed.py OUT.pte [--portable] [--inline] [--other]"""
+"""Kernels between two partitions, as .pt2, ETRecord and .pte: mixed.py OUT.pte [--portable] [--inline] [--other]"""
 
 import sys
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Runs another script without fromnode, and notes what ExecuTorch says of its program: stock_figures.py SCRIPT OUT.pte ..."""
+"""Runs a script without fromnode, and notes ExecuTorch's own figures: stock_figures.py SCRIPT OUT.pte ..."""
 
 import json
 import runpy

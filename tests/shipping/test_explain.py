@@ -1,11 +1,8 @@
-"""Each message is what the real runtime or exporter printed, for a model with a second line much like the guilty one."""
+"""Each message is what the real runtime or exporter printed, for a model with a second line like the guilty one."""
 
-import contextlib
 import functools
 import json
 import re
-import subprocess
-import sys
 import tempfile
 import traceback
 from pathlib import Path
@@ -59,8 +56,12 @@ def answer(files, text):
 
 
 def as_logcat(log):
-    noise = "12-25 10:00:00.001  4242  4242 I ActivityManager: Check failed (nothing): error 5\r\n" + "x" * 5000 + "\r\n"
-    return noise + "".join(f"12-25 10:00:00.123  4242  4251 E ExecuTorch: {line}\r\n" for line in log.splitlines()) + noise
+    noise = (
+        "12-25 10:00:00.001  4242  4242 I ActivityManager: Check failed (nothing): error 5\r\n" + "x" * 5000 + "\r\n"
+    )
+    return (
+        noise + "".join(f"12-25 10:00:00.123  4242  4251 E ExecuTorch: {line}\r\n" for line in log.splitlines()) + noise
+    )
 
 
 @pytest.mark.parametrize("kind", ON_DEVICE)
@@ -82,7 +83,12 @@ def test_answer_gives_the_code_by_name_the_cause_and_the_shapes(log_of):
 
 @pytest.mark.parametrize(
     ("kind", "words"),
-    [("mixed_dim_order", "dim orders"), ("unhandled_dtype", "Unhandled"), ("missing_kernel", "not found"), ("delegate_init", "Failed to create")],
+    [
+        ("mixed_dim_order", "dim orders"),
+        ("unhandled_dtype", "Unhandled"),
+        ("missing_kernel", "not found"),
+        ("delegate_init", "Failed to create"),
+    ],
 )
 def test_one_line_of_the_log_is_enough_where_only_one_op_fits(kind, words, log_of):
     line = next(line for line in log_of(kind).splitlines() if words in line)
@@ -127,7 +133,9 @@ def test_error_codes_are_those_of_the_runtimes_header():
 def test_command_route_and_trace(server, log_of, tmp_path):
     recording, log = shipped("kernel_failed").with_suffix(".fromnode"), log_of("kernel_failed")
     printed = command("explain", recording, "--json", input=log.encode("utf-16"), text=False)
-    served = server.http.post(f"/api/models/{server.upload(recording.read_bytes())}/explain", files={"file": log.encode()})
+    served = server.http.post(
+        f"/api/models/{server.upload(recording.read_bytes())}/explain", files={"file": log.encode()}
+    )
     assert (printed.returncode, json.loads(printed.stdout)) == (0, served.json())
     assert served.json()["findings"][0]["lines"][0]["line"] == ON_DEVICE["kernel_failed"]
     for file in (recording, recording.with_suffix(".etrecord")):

@@ -65,7 +65,9 @@ def test_all_ops_outside_core_aten_are_named_at_once():
         to_edge(torch.export.export(TwoOutsideCore(), (ROWS,)))
     assert "lgamma" not in str(raised.value)
     assert code_of(found(run, "outside_core_aten")) == [["first = x.erfinv()"], ["return second.lgamma()"]]
-    allowed = EdgeCompileConfig(_core_aten_ops_exception_list=[torch.ops.aten.erfinv.default, torch.ops.aten.lgamma.default])
+    allowed = EdgeCompileConfig(
+        _core_aten_ops_exception_list=[torch.ops.aten.erfinv.default, torch.ops.aten.lgamma.default]
+    )
     assert to_edge(torch.export.export(TwoOutsideCore(), (ROWS,)), compile_config=allowed)
     with fromnode.record() as run:
         to_edge(torch.export.export(nn.GELU(), (ROWS,)))
@@ -169,7 +171,10 @@ class Outer(nn.Module):
 def test_peak_is_the_large_tensor_and_a_lower_bound_shrinks_it():
     large, small = (ship(Outer(), ROWS[0], shapes={0: torch.export.Dim("n", max=most)})[0] for most in (512, 16))
     (finding,) = found(large, "memory_peak")
-    assert (code_of([finding]), "1 MiB of them by 1 tensor" in finding.text) == ([["square = small[:, None] * small"]], True)
+    assert (code_of([finding]), "1 MiB of them by 1 tensor" in finding.text) == (
+        [["square = small[:, None] * small"]],
+        True,
+    )
     assert "lower the max" in finding.advice and found(small, "memory_peak") == []
 
 
@@ -177,7 +182,11 @@ def test_command_route_and_function_give_one_document(server):
     run = ran("mixed")
     printed = json.loads(command("report", run.pte, run.recording, "--json").stdout)
     link = command("push", run.recording, run.pte, "--to", server.url).stdout.strip()
-    assert printed == server.get(link.rpartition("/")[2], "/report") == json.loads(fromnode.report(run.pte, run.recording).to_json())
+    assert (
+        printed
+        == server.get(link.rpartition("/")[2], "/report")
+        == json.loads(fromnode.report(run.pte, run.recording).to_json())
+    )
     assert printed["methods"] == [*stock("mixed")[1].values()] and printed["findings"]
 
 

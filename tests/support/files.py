@@ -133,7 +133,6 @@ def lookalikes():
     """Each file, under the words that must name it."""
     import safetensors.torch
     import torch
-    from executorch.exir import to_edge
 
     from tests.support.programs import PROGRAMS, X
 

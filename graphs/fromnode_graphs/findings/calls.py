@@ -26,7 +26,10 @@ class Call(NamedTuple):
 def is_kernel(node: Node, kernel: str) -> bool:
     if "::" in node.target:
         return node.target == kernel
-    stems = [op_stem(node.target), *(op_stem(text) for _, text in node.args[:1] if "auto_functionalized" in node.target)]
+    stems = [
+        op_stem(node.target),
+        *(op_stem(text) for _, text in node.args[:1] if "auto_functionalized" in node.target),
+    ]
     return op_stem(kernel) in stems
 
 
@@ -51,7 +54,10 @@ class Calls:
     def _calls(self, graph: Graph) -> Iterator[tuple[int, Call]]:
         for node in graph.nodes if graph.program else ():
             if node.instruction is not None:
-                yield node.instruction, Call(Place(graph, [node]), node.args[-1][1] if node.target == DELEGATE and node.args else None)
+                yield (
+                    node.instruction,
+                    Call(Place(graph, [node]), node.args[-1][1] if node.target == DELEGATE and node.args else None),
+                )
         bearers = bearers_of(graph) if graph.noted else {}
         for noted in graph.noted or ():
             ops = [op for handle in dict.fromkeys(noted.handles) for op in bearers[handle]]
@@ -69,7 +75,16 @@ class Calls:
         places = []
         for graph in self._ends:
             outside = {handle for noted in graph.noted or () if not noted.backend for handle in noted.handles}
-            places.append(Place(graph, [it for it in undelegated_ops(graph) if graph.noted is None or it.debug_handle in outside or "/" in it.id]))
+            places.append(
+                Place(
+                    graph,
+                    [
+                        it
+                        for it in undelegated_ops(graph)
+                        if graph.noted is None or it.debug_handle in outside or "/" in it.id
+                    ],
+                )
+            )
         return places
 
     def of_kernel(self, kernel: str) -> list[Place]:

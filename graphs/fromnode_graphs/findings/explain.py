@@ -25,7 +25,11 @@ def _nodes_on(graph: Graph, line: SourceLine) -> list[str]:
     """The text may come from another machine, where the same file has another folder."""
     place = PureWindowsPath(line.file).name, line.line
     lines = ((node, own_line(graph, node)) for node in graph.nodes)
-    return [node.id for node, own in lines if own and (PureWindowsPath(own.file).name, own.line) == place and own.code in line.code]
+    return [
+        node.id
+        for node, own in lines
+        if own and (PureWindowsPath(own.file).name, own.line) == place and own.code in line.code
+    ]
 
 
 def _line_at_fault(text: str, kind: str) -> SourceLine | None:
@@ -48,8 +52,12 @@ def _export_findings(stages: Stages, text: str) -> list[Finding]:
     graph = next(iter(failed or decomposed[::-1] or graphs[::-1]))
     found = recognize(text, graph)
     if not found and "Original traceback" in text:
-        errors = re.findall(r"^.*?\b(\w*(?:Error|Exception)\b[^\n]{0,300})", text[: text.rfind("Original traceback")], re.MULTILINE)
-        found = Diagnosis("crash", f"A pass failed on the op of this line{f', with {errors[-1]}' if errors else ''}.", None, [])
+        errors = re.findall(
+            r"^.*?\b(\w*(?:Error|Exception)\b[^\n]{0,300})", text[: text.rfind("Original traceback")], re.MULTILINE
+        )
+        found = Diagnosis(
+            "crash", f"A pass failed on the op of this line{f', with {errors[-1]}' if errors else ''}.", None, []
+        )
     if not found:
         return []
     finding = stages.finding(found.kind, found.text, found.advice, graph, found.nodes)

@@ -16,8 +16,16 @@ _CAUSES = ("check", "dim_orders", "unhandled_dtype", "resize", "node_refused")
 _NEAR = 4000
 _MOST_MESSAGES = 20
 _DTYPES = {
-    **{"Byte": "uint8", "Char": "int8", "Short": "int16", "Int": "int32", "Long": "int64", "Half": "float16"},
-    **{"Float": "float32", "Double": "float64", "ComplexHalf": "complex32", "ComplexFloat": "complex64"},
+    "Byte": "uint8",
+    "Char": "int8",
+    "Short": "int16",
+    "Int": "int32",
+    "Long": "int64",
+    "Half": "float16",
+    "Float": "float32",
+    "Double": "float64",
+    "ComplexHalf": "complex32",
+    "ComplexFloat": "complex64",
     "ComplexDouble": "complex128",
 }
 _CAST = "Cast that op's inputs to float32, and its result back."
@@ -44,7 +52,11 @@ class _Explainer:
     def _finding(self, kind: str, text: str, advice: str | None, places: Sequence[Place]) -> Finding:
         found = [(graph, node) for graph, nodes in places for node in nodes]
         # An input has no line of its own.
-        at = [(graph, op) for graph, node in found for op in ([node] if node.role != "input" else self._readers(graph, node))]
+        at = [
+            (graph, op)
+            for graph, node in found
+            for op in ([node] if node.role != "input" else self._readers(graph, node))
+        ]
         methods = {graph.method for graph, _ in places}
         return Finding(
             kind=kind,
@@ -68,15 +80,21 @@ class _Explainer:
     def _signature(self, places: Sequence[Place]) -> str:
         match places:
             case [(graph, [node])]:
-                before, after = ([value_text(graph.values[it]) for it in side] for side in (self._taken(graph, node), node.values))
+                before, after = (
+                    [value_text(graph.values[it]) for it in side] for side in (self._taken(graph, node), node.values)
+                )
                 return f" It takes {listed(before) or 'no tensor'}, and gives {listed(after) or 'nothing'}."
         return f" It is one of {counted(sum(len(nodes) for _, nodes in places), 'candidate')}." if places else ""
 
     def _other_build(self, logged: str, here: str) -> Finding:
-        return self._finding("other_build", f"This log is from another build: it has {logged}, but {here}.", _SAME_BUILD, [])
+        return self._finding(
+            "other_build", f"This log is from another build: it has {logged}, but {here}.", _SAME_BUILD, []
+        )
 
     def _mismatch(self, logged: str, number: int, found: Sequence[Call]) -> Finding:
-        names = [f"a call of {it.backend}" if it.backend else listed([op.target for op in it.place.nodes]) for it in found]
+        names = [
+            f"a call of {it.backend}" if it.backend else listed([op.target for op in it.place.nodes]) for it in found
+        ]
         here = f"here that is {' or '.join(dict.fromkeys(names))}" if found else "this program has no such instruction"
         return self._other_build(f"{logged} at instruction {number}", here)
 
@@ -97,7 +115,11 @@ class _Explainer:
     def kernel_failed(self, message: Message, causes: Sequence[Message]) -> Finding:
         assert message.number is not None
         found = self._calls.numbered(message.number)
-        places = [Place(it.place.graph, [op for op in it.place.nodes if is_kernel(op, message.op)]) for it in found if not it.backend]
+        places = [
+            Place(it.place.graph, [op for op in it.place.nodes if is_kernel(op, message.op)])
+            for it in found
+            if not it.backend
+        ]
         places, doubt = [place for place in places if place.nodes], ""
         if not places and (found or (self._calls.knows_instructions and self._calls.knows_all_instructions)):
             return self._mismatch(message.op, message.number, found)
@@ -121,27 +143,38 @@ class _Explainer:
         places = [call.place for call in calls]
         ops = counted(sum(len(self._calls.inside(call)) for call in calls), "op")
         text = f"{text}{why}. The fault is in one of its {ops} for {calls[0].backend}.{self._signature(places)}"
-        advice = advice if why else "Check that the inputs' sizes agree with each other, and are within the exported bounds."
+        advice = (
+            advice if why else "Check that the inputs' sizes agree with each other, and are within the exported bounds."
+        )
         return self._finding("delegate_failed", text, advice, places)
 
     def missing_operator(self, message: Message, _causes: Sequence[Message]) -> Finding:
         if not (places := self._calls.of_kernel(message.op)):
             return self._other_build(message.op, "this program never calls it")
         # The number counts a method's operators, which tells its methods apart.
-        counting = [it for it in places if it.graph.program and message.op in it.graph.program.operators[message.number or 0 :][:1]]
+        counting = [
+            it
+            for it in places
+            if it.graph.program and message.op in it.graph.program.operators[message.number or 0 :][:1]
+        ]
         places = counting if message.number is not None and counting else places
         text = f"The runtime has no kernel {message.op}, so the method does not load.{self._signature(places)}"
         return self._finding("missing_kernel", text, missing_kernel_advice(message.op), places)
 
     def _calls_of(self, backend: str) -> list[Call] | Finding:
         calls = self._calls.of_backend(backend)
-        return calls if calls or not self._calls.knows_instructions else self._other_build(backend, "this program never calls it")
+        return (
+            calls
+            if calls or not self._calls.knows_instructions
+            else self._other_build(backend, "this program never calls it")
+        )
 
     def missing_backend(self, message: Message, _causes: Sequence[Message]) -> Finding:
         if isinstance(calls := self._calls_of(message.name), Finding):
             return calls
-        text = f"The app does not link {message.name}, which runs {counted(len(calls), 'partition') if calls else 'partitions'} of this program."
-        advice = "Link that backend's library as a whole archive, since it registers itself; or lower without its partitioner."
+        partitions = counted(len(calls), "partition") if calls else "partitions"
+        text = f"The app does not link {message.name}, which runs {partitions} of this program."
+        advice = "Link that backend's library as a whole archive, or lower without its partitioner."
         return self._finding("missing_backend", text, advice, [call.place for call in calls])
 
     def backend_init(self, message: Message, causes: Sequence[Message]) -> Finding:
@@ -150,7 +183,10 @@ class _Explainer:
         text = f"{message.name} could not set up a partition{_with_code(message)}"
         for refused in (cause for cause in causes if cause.form == "node_refused"):
             # That number is the node's debug handle.
-            inside = (Place(it.place.graph, [op for op in self._calls.inside(it) if op.debug_handle == refused.number]) for it in calls)
+            inside = (
+                Place(it.place.graph, [op for op in self._calls.inside(it) if op.debug_handle == refused.number])
+                for it in calls
+            )
             places = [place for place in inside if place.nodes]
             if calls and not places and refused.number != 65535:
                 return self._other_build(f"a node with the handle {refused.number}", "no partition here has one")
@@ -158,18 +194,29 @@ class _Explainer:
             advice = "Change that op's arguments, or keep it out of the partition."
             return self._finding("delegate_init", text, advice, places or [call.place for call in calls])
         advice = "Build the app from the ExecuTorch that wrote the .pte, and paste the lines before this one too."
-        return self._finding("delegate_init", f"{text}, and the log does not say which.", advice, [it.place for it in calls])
+        return self._finding(
+            "delegate_init", f"{text}, and the log does not say which.", advice, [it.place for it in calls]
+        )
 
     def bad_input(self, message: Message, causes: Sequence[Message]) -> Finding:
         if not (places := self._calls.inputs(message.number)):
             return self._other_build(f"an input {message.number}", "no method here has that many")
-        wanted = " or ".join(dict.fromkeys(value_text(graph.values[it]) for graph, nodes in places for it in nodes[0].values))
+        wanted = " or ".join(
+            dict.fromkeys(value_text(graph.values[it]) for graph, nodes in places for it in nodes[0].values)
+        )
         text = f"Input {message.number} has to be {wanted}"
         if message.form == "input_dtype":
             given = _dtypes_named(message.rest.rpartition(" ")[2])
-            return self._finding("input_dtype", f"{text}, but the app passed {given}.", "Convert it in the app.", places)
+            return self._finding(
+                "input_dtype", f"{text}, but the app passed {given}.", "Convert it in the app.", places
+            )
         received = next(filter(None, (re.search(r"received (\(.*?\))", cause.rest) for cause in causes)), None)
-        return self._finding("input_size", f"{text}, but the app passed {received[1] if received else 'another shape'}.", _DYNAMIC, places)
+        return self._finding(
+            "input_size",
+            f"{text}, but the app passed {received[1] if received else 'another shape'}.",
+            _DYNAMIC,
+            places,
+        )
 
     def cause_alone(self, message: Message) -> Finding | None:
         """With no message that says where, every op that it can be about."""
@@ -178,7 +225,10 @@ class _Explainer:
         kind, why, advice = self._cause([message], "input_size")
         if message.form == "dim_orders":
             mixed = {graph.stage: graph.program.mixed_dim_orders for graph, _ in self._calls.ops() if graph.program}
-            places = [Place(graph, [it for it in ops if it.id in (mixed.get(graph.stage) or ())]) for graph, ops in self._calls.ops()]
+            places = [
+                Place(graph, [it for it in ops if it.id in (mixed.get(graph.stage) or ())])
+                for graph, ops in self._calls.ops()
+            ]
         elif message.form == "unhandled_dtype":
             dtype, stem = _dtypes_named(message.name), op_stem("::" + message.rest.rpartition(":")[2])
             places = [
@@ -189,14 +239,19 @@ class _Explainer:
             expected = re.search(r"Expected shape \((.*?)\)", message.rest)
             shape = expected and re.findall(r"\d+", expected[1])
             places = [
-                Place(graph, [it for it in inputs if not shape or any(graph.values[at].shape == shape for at in it.values)])
+                Place(
+                    graph,
+                    [it for it in inputs if not shape or any(graph.values[at].shape == shape for at in it.values)],
+                )
                 for graph, inputs in self._calls.inputs()
             ]
         else:
             return None
         places = [place for place in places if place.nodes]
         subject = "An input or a result does not fit" if message.form == "resize" else "A kernel failed"
-        return self._finding(kind, f"{subject}{why}.{'' if message.form == 'resize' else self._signature(places)}", advice, places)
+        return self._finding(
+            kind, f"{subject}{why}.{'' if message.form == 'resize' else self._signature(places)}", advice, places
+        )
 
     def _dtypes(self, graph: Graph, node: Node) -> set[str]:
         return {graph.values[index].dtype for index in (*self._taken(graph, node), *node.values)}

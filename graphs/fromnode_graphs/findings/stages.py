@@ -9,7 +9,6 @@ from fromnode_graphs.delegation import partition_prefixes
 from fromnode_graphs.lines import OriginLine, origin_lines, own_line
 from fromnode_graphs.schema import Finding, Frame, Graph, Node, NodeRef, SourceLine
 
-
 FATAL = 10.0
 
 

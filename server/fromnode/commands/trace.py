@@ -45,7 +45,9 @@ def _instruction(graphs: dict[str, Graph], number: int, method: str | None) -> t
         return twin.stage, str(number)
     if nodes[1:]:
         names = " or ".join(f"{graph.stage}:{node.id}" for node in nodes[:8])
-        raise NotFoundError(f"An ETRecord knows this instruction only by a handle that several ops carry; write {names}.")
+        raise NotFoundError(
+            f"An ETRecord knows this instruction only by a handle that several ops carry; write {names}."
+        )
     return graph.stage, nodes[0].id
 
 
@@ -53,7 +55,9 @@ def _instruction(graphs: dict[str, Graph], number: int, method: str | None) -> t
 @file_flags
 @click.argument("node")
 @flag("--method", metavar="NAME", help="whose instruction, if several methods have it")
-def run(file: Path, as_json: bool, label: str | None, stages: list[str], node: str, method: str | None, **limits: Any) -> int:
+def run(
+    file: Path, as_json: bool, label: str | None, stages: list[str], node: str, method: str | None, **limits: Any
+) -> int:
     """Print where a node came from, and what it became.
 
     NODE is STAGE:ID, an id that only one stage has, or an instruction as the runtime writes it, such as 0:6733.

@@ -1,20 +1,20 @@
 """What is worked out from stored graphs. Each function is pure, so that `Capped.run` can take it."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from fromnode.storage.packed import PackedGraph, PackedModel, pack_model
 from fromnode_graphs.allowance import spend
 from fromnode_graphs.expand import expand
+from fromnode_graphs.findings.explain import explain
 from fromnode_graphs.findings.report import make_report
+from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.handles import lost_its_handles
 from fromnode_graphs.lineage import Ancestry
 from fromnode_graphs.pairs.pair import pair_graphs
-from typing import Any
+from fromnode_graphs.read.log import decoded, read_log
 from fromnode_graphs.read.table import read_table
 from fromnode_graphs.schema import Content, Explanation, Graph, Links
-from fromnode_graphs.findings.explain import explain
-from fromnode_graphs.findings.stages import Stages
-from fromnode_graphs.read.log import decoded, read_log
 
 
 def expanded_json(line: Sequence[PackedGraph], child: PackedGraph | None) -> bytes:
@@ -64,7 +64,9 @@ def report_json(
     return report.to_json()
 
 
-def explanation_json(content: bytes, programs: Sequence[PackedGraph], graphs: Sequence[PackedGraph], is_bare: bool) -> bytes:
+def explanation_json(
+    content: bytes, programs: Sequence[PackedGraph], graphs: Sequence[PackedGraph], is_bare: bool
+) -> bytes:
     def read_all() -> list[Graph]:
         return [packed.open() for packed in graphs]
 

@@ -5,11 +5,11 @@ import importlib.metadata
 
 from executorch.exir import memory
 from executorch.exir.dialects.edge._ops import EdgeOpOverload
-from fromnode_graphs.capture.watch.core_aten import outside_core_aten
 
 from fromnode_graphs import handles
 from fromnode_graphs.capture.emitted import restore_handles
 from fromnode_graphs.capture.live import Live, nodes_by_id
+from fromnode_graphs.capture.watch.core_aten import outside_core_aten
 from fromnode_graphs.capture.watch.memory_plan import memory_plan
 from fromnode_graphs.capture.watch.partitions import link_partitions
 from fromnode_graphs.capture.watch.refusals import explain_refusals

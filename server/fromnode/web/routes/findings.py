@@ -3,8 +3,8 @@
 from fastapi import APIRouter, Response, UploadFile
 
 from fromnode.web.routes import CurrentService
-from fromnode_graphs.schema import Explanation, Report
 from fromnode_graphs import limits
+from fromnode_graphs.schema import Explanation, Report
 
 router = APIRouter(prefix="/api/models/{id}")
 
@@ -20,6 +20,6 @@ def get_report(service: CurrentService, id: str, runtime: str = "portable") -> R
 
 @router.post("/explain", response_model=Explanation)
 def explain(service: CurrentService, id: str, file: UploadFile) -> Response:
-    """What `fromnode explain` prints. `file` is an error or a log. Nothing is stored, so a link's reader may ask too."""
+    """What `fromnode explain` prints. `file` is an error or a log. Nothing is stored, so readers may ask too."""
     answer = service.findings.explanation(id, file.file.read(limits.LOG_BYTES + 1))
     return Response(answer, media_type="application/json")
