@@ -27,7 +27,9 @@ class StageNames:
 
 
 def renamed(graph: Graph, ids: Mapping[str, str], method: str | None) -> Graph:
-    sources = [it.model_copy(update={"stage": ids[it.stage]}) if it.stage in ids else it for it in graph.sources]
+    sources = [
+        it.model_copy(update={"stage": ids[it.stage]}) if it.stage and it.stage in ids else it for it in graph.sources
+    ]
     place = {"stage": ids[graph.stage], "parent": ids.get(graph.parent or ""), "method": method}
     return graph.model_copy(update=place | {"sources": sources})
 

@@ -180,6 +180,34 @@ class Stored(Document):
     backend: str | None = None
 
 
+class OutputDistance(Document):
+    output: int
+    sqnr_db: float | None = Field(default=None, description="Absent if the two are equal.")
+    largest_error: float | None = None
+    cosine: float | None = None
+
+
+class Parting(Document):
+    """Where a program's values leave those that it should have."""
+
+    cause: Literal["quantization", "passes", "runtime", "both"]
+    stage: str
+    nodes: list[str] = Field(description="Several, if the values between them were not seen. None, if not found.")
+    inputs_db: float | None = Field(default=None, description="Absent if their inputs are exact.")
+    result_db: float | None = None
+    not_found: str | None = Field(default=None, description="Why no op is named.")
+
+
+class Measured(Document):
+    """A method's outputs on the runtime of the machine that exported it."""
+
+    inputs: str
+    against: str = Field(description="What the outputs were compared with.")
+    outputs: list[OutputDistance]
+    parting: Parting | None = None
+    error: str | None = Field(default=None, description="Why there are no outputs.")
+
+
 class Program(Document):
     """What a stage of instructions knows of its method, and of its file if one was written."""
 
@@ -194,6 +222,7 @@ class Program(Document):
     named: dict[str, int] | None = Field(default=None, description="The size of each piece of its named data, by key.")
     external_bytes: int | None = Field(default=None, description="The size of its .ptd files, if they were seen.")
     mixed_dim_orders: list[str] | None = Field(default=None, description="The kernel calls whose inputs differ so.")
+    measured: Measured | None = None
 
 
 class Noted(Document):
@@ -489,6 +518,7 @@ class MethodFigures(Document):
     instructions: int | None = None
     arena_bytes: int | None = None
     kernels: list[str] | None = None
+    measured: Measured | None = None
 
 
 class SizeRow(Document):

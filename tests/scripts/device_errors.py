@@ -44,10 +44,10 @@ class Sizes(torch.nn.Module):
         return first, y.sin()  # culprit: input_size input_dtype
 
 
-class Bounds(torch.nn.Module):
+class Ranks(torch.nn.Module):
     def forward(self, x, y):
-        first = x.clamp(0, 1)
-        return first, y.clamp(2, 1)  # culprit: delegate_init
+        first = x.sigmoid()
+        return first, y.sigmoid()  # culprit: delegate_init
 
 
 class Sums(torch.nn.Module):
@@ -72,7 +72,7 @@ CASES = {
     "unhandled_dtype": (Dtypes(), (X, X.to(torch.complex64)), None, None, None),
     "input_size": (Sizes(), (X, X + 1), (X, X[:2]), None, None),
     "input_dtype": (Sizes(), (X, X + 1), (X, X.double()), None, None),
-    "delegate_init": (Bounds(), (X, X + 1), None, XnnpackPartitioner, None),
+    "delegate_init": (Ranks(), (X, X.reshape(1, 2, 1, 2, 1, 2, 3)), None, XnnpackPartitioner, None),
     "delegate_failed": (Sums(), (X, X), (X, torch.rand(3, 6)), XnnpackPartitioner, ({0: ROWS}, {0: ROWS})),
     "missing_backend": (Unlinked(), (X, X + 1), None, AddMulPartitionerDemo, None),
 }

@@ -9,19 +9,15 @@ from pathlib import Path
 
 import pytest
 import torch
+from executorch.devtools import parse_etrecord
 
 import fromnode
 from fromnode_graphs.read.log import ERROR_NAMES
 from tests.scripts import crashes, device_errors
 from tests.support.commands import fromnode as command
-from tests.support.scripts import ran
+from tests.support.scripts import culprits, ran
 
 _folder = tempfile.TemporaryDirectory()
-
-
-def culprits(module):
-    lines = enumerate(Path(module.__file__).read_text().splitlines(), 1)
-    return {kind: number for number, line in lines for kind in line.partition("# culprit: ")[2].split()}
 
 
 ON_DEVICE, IN_EXPORT = culprits(device_errors), culprits(crashes)
@@ -87,12 +83,22 @@ def test_answer_gives_the_code_by_name_the_cause_and_the_shapes(log_of):
         ("mixed_dim_order", "dim orders"),
         ("unhandled_dtype", "Unhandled"),
         ("missing_kernel", "not found"),
-        ("delegate_init", "Failed to create"),
+        ("delegate_init", "Failed to define"),
     ],
 )
 def test_one_line_of_the_log_is_enough_where_only_one_op_fits(kind, words, log_of):
     line = next(line for line in log_of(kind).splitlines() if words in line)
     assert answer([shipped(kind).with_suffix(".fromnode")], line) == [(kind, [ON_DEVICE[kind]])]
+
+
+def test_node_that_xnnpack_refuses_is_found_by_its_handle():
+    """No model makes this wheel refuse a node, so the text is the format in XNNCompiler.cpp."""
+    record = shipped("delegate_init").with_suffix(".etrecord")
+    nodes = parse_etrecord(str(record)).edge_dialect_program.graph.nodes
+    handle = [node.meta["debug_handle"] for node in nodes if "sigmoid" in node.name][1]
+    log = f"Failed to create sigmoid node {handle} with code: xnn_status_invalid_parameter"
+    for file in (record, record.with_suffix(".fromnode")):
+        assert answer([file], log) == [("delegate_init", [ON_DEVICE["delegate_init"]])]
 
 
 def test_log_of_another_build_blames_no_line(log_of):

@@ -35,13 +35,19 @@ def python(*words, env=PRELOAD_THIS, **options):
 
 
 @functools.cache
-def ran(name, *flags):
+def ran(name, *flags, options=()):
     """For a script that takes the path of its .pte first."""
     folder = Path(tempfile.mkdtemp(dir=_folder.name))
     recording, pte = folder / f"{name}.fromnode", folder / f"{name}.pte"
-    result = python("-m", "fromnode", "run", "-o", recording, SCRIPTS / f"{name}.py", pte, *flags)
+    result = python("-m", "fromnode", "run", *options, "-o", recording, SCRIPTS / f"{name}.py", pte, *flags)
     assert result.returncode == 0, result.stderr[-3000:]
     return Ran(result, recording, pte)
+
+
+def culprits(module):
+    """The number of each line that is marked `# culprit: KIND ...`, by kind."""
+    lines = enumerate(Path(module.__file__).read_text().splitlines(), 1)
+    return {kind: number for number, line in lines for kind in line.partition("# culprit: ")[2].split()}
 
 
 def member_of(*paths):

@@ -1,5 +1,6 @@
 """Graphs in memory: finding them in the objects that hold them, and walking them."""
 
+import weakref
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -22,10 +23,12 @@ class Live(NamedTuple):
     method: str | None = None
     shipped: Any = None
     """Of a program that was emitted: the manager that holds its .pte."""
+    program: "weakref.ref[ExportedProgram] | None" = None
+    """Weak, so that watching keeps no weights alive."""
 
     @classmethod
     def of(cls, program: ExportedProgram) -> "Live":
-        return cls(program.graph_module, program.graph_signature)
+        return cls(program.graph_module, program.graph_signature, program=weakref.ref(program))
 
 
 @dataclass

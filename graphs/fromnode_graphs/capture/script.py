@@ -46,8 +46,8 @@ class _AfterImport(importlib.abc.MetaPathFinder):
 
 
 @contextlib.contextmanager
-def _quietly() -> Iterator[None]:
-    """What ExecuTorch prints as it is imported is not the script's output, if the script has not imported it."""
+def quietly() -> Iterator[None]:
+    """What ExecuTorch logs while it works for fromnode is not the script's output."""
     level = logging.root.manager.disable
     logging.disable()
     try:
@@ -58,11 +58,11 @@ def _quietly() -> Iterator[None]:
 
 
 class ScriptRun:
-    def __init__(self, *, with_sources: bool) -> None:
+    def __init__(self, *, with_sources: bool, to_measure: bool = False) -> None:
         self.recording: ScriptRecording | None = None
         self.fault: str | None = None
         """Why nothing could be recorded."""
-        self._with_sources = with_sources
+        self._with_sources, self._to_measure = with_sources, to_measure
         self._doors = contextlib.ExitStack()
         self._watching = contextlib.ExitStack()
 
@@ -83,10 +83,15 @@ class ScriptRun:
         if self.recording or self.fault:
             return
         try:
-            with _quietly():
+            with quietly():
                 from fromnode_graphs.capture.recording import ScriptRecording
 
-                recording = ScriptRecording(with_sources=self._with_sources)
+                kind = ScriptRecording
+                if self._to_measure:
+                    from fromnode_graphs.capture.measuring import MeasuringRecording
+
+                    kind = MeasuringRecording
+                recording = kind(with_sources=self._with_sources)
                 self._watching.enter_context(recording.recording())
             self.recording = recording
         except Exception as error:  # noqa: BLE001 - the script runs on, whatever this environment lacks.

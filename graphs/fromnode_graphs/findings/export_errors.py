@@ -38,7 +38,7 @@ def _outside_core(text: str, graph: Graph) -> Diagnosis | None:
 
 
 def _no_out_variant(text: str, graph: Graph) -> Diagnosis | None:
-    found = re.search(r"Missing out variants: \{([^}\n]*)\}", text)
+    found = re.search(r"Missing out variants: \{('[^}\n]*)\}", text)
     if not found:
         return None
     ops = sorted(re.findall(r"\w+::\w+", found[1]))

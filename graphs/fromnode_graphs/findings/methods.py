@@ -34,6 +34,7 @@ class Method:
             figures.partitions = figures.delegated_ops = 0
         if last.program:
             figures.instructions, figures.kernels = last.program.instructions, last.program.kernels
+            figures.measured = last.program.measured
         if last.plan:
             figures.arena_bytes = sum(last.plan.arenas)
         return figures

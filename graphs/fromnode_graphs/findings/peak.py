@@ -15,9 +15,9 @@ _MOST_NAMED = 5
 
 def alive_at_peak(plan: MemoryPlan) -> list[PlannedTensor]:
     """Largest first."""
-    spans = [(it, *(it.alive or (it.start, it.end))) for it in plan.tensors if it.alive or "/" not in it.node]
+    spans = [(it, it.alive or [it.start, it.end]) for it in plan.tensors if it.alive or "/" not in it.node]
     change: Counter[int] = Counter()
-    for tensor, start, end in spans:
+    for tensor, (start, end) in spans:
         change[start] += tensor.size
         change[end + 1] -= tensor.size
     steps = sorted(change)
@@ -26,7 +26,7 @@ def alive_at_peak(plan: MemoryPlan) -> list[PlannedTensor]:
         key=lambda it: it[0],
         default=(0, 0),
     )
-    return sorted((tensor for tensor, start, end in spans if start <= peak <= end), key=lambda tensor: -tensor.size)
+    return sorted((tensor for tensor, (start, end) in spans if start <= peak <= end), key=lambda tensor: -tensor.size)
 
 
 def memory_peak(stages: Stages, graph: Graph, weight_bytes: int) -> Iterator[Ranked]:

@@ -6,6 +6,7 @@ from fromnode_graphs.findings.export_errors import failure_findings
 from fromnode_graphs.findings.heavy import duplicated_weights, unquantized_weights
 from fromnode_graphs.findings.lowering import fixed_sizes, outside_core_ops
 from fromnode_graphs.findings.methods import Method, methods_of
+from fromnode_graphs.findings.outputs import wrong_outputs
 from fromnode_graphs.findings.partitions import partition_breaks
 from fromnode_graphs.findings.peak import memory_peak
 from fromnode_graphs.findings.runtime import missing_kernels, mixed_dim_orders
@@ -23,6 +24,7 @@ def _of_method(stages: Stages, method: Method, runtime: str, weight_bytes: int) 
     if not (last.program and last.program.file):
         checked = [graph for graph in (*method.line, *stages.graphs.values()) if graph.outside_core is not None]
         yield from outside_core_ops(stages, checked[0]) if checked else ()
+    yield from wrong_outputs(stages, last)
     yield from missing_kernels(stages, last, runtime)
     yield from mixed_dim_orders(stages, last)
     yield from partition_breaks(stages, last)

@@ -12,9 +12,10 @@ from fromnode_graphs.schema import Finding, Graph, Node, NodeRef
 from fromnode_graphs.targets import op_stem
 
 # These say why, and the message that says where comes shortly after.
-_CAUSES = ("check", "dim_orders", "unhandled_dtype", "resize", "node_refused")
+_CAUSES = ("check", "dim_orders", "unhandled_dtype", "resize", "node_refused", "tensor_refused")
 _NEAR = 4000
 _MOST_MESSAGES = 20
+_XNNPACK_MOST_DIMS = 6
 _DTYPES = {
     "Byte": "uint8",
     "Char": "int8",
@@ -177,6 +178,17 @@ class _Explainer:
         advice = "Link that backend's library as a whole archive, or lower without its partitioner."
         return self._finding("missing_backend", text, advice, [call.place for call in calls])
 
+    def _with_too_many_dims(self, calls: Sequence[Call]) -> list[Place]:
+        def has_too_many(graph: Graph, op: Node) -> bool:
+            values = (graph.values[index] for index in (*self._taken(graph, op), *op.values))
+            return any(len(value.shape or ()) > _XNNPACK_MOST_DIMS for value in values)
+
+        places = (
+            Place(it.place.graph, [op for op in self._calls.inside(it) if has_too_many(it.place.graph, op)])
+            for it in calls
+        )
+        return [place for place in places if place.nodes]
+
     def backend_init(self, message: Message, causes: Sequence[Message]) -> Finding:
         if isinstance(calls := self._calls_of(message.name), Finding):
             return calls
@@ -193,6 +205,10 @@ class _Explainer:
             text = f"{text}: it refused a {refused.name} node ({refused.rest}).{self._signature(places)}"
             advice = "Change that op's arguments, or keep it out of the partition."
             return self._finding("delegate_init", text, advice, places or [call.place for call in calls])
+        if any(cause.form == "tensor_refused" for cause in causes) and (places := self._with_too_many_dims(calls)):
+            text = f"{text}: it refused a tensor, and takes none of more than {_XNNPACK_MOST_DIMS} dimensions."
+            advice = "Reshape to fewer dimensions around that op."
+            return self._finding("delegate_init", text + self._signature(places), advice, places)
         advice = "Build the app from the ExecuTorch that wrote the .pte, and paste the lines before this one too."
         return self._finding(
             "delegate_init", f"{text}, and the log does not say which.", advice, [it.place for it in calls]
@@ -220,7 +236,7 @@ class _Explainer:
 
     def cause_alone(self, message: Message) -> Finding | None:
         """With no message that says where, every op that it can be about."""
-        if message.form == "node_refused":
+        if message.form in ("node_refused", "tensor_refused"):
             return self.backend_init(Message(message.at, "backend_init", name="XnnpackBackend"), [message])
         kind, why, advice = self._cause([message], "input_size")
         if message.form == "dim_orders":

@@ -58,7 +58,7 @@ def _served(
     return [origin for user in after if user.op == "call_function" for origin in origins[user.id]] or origins[before.id]
 
 
-def _folded(float_graph: Graph, links: list[Link]) -> dict[str, str]:
+def folded_norms(float_graph: Graph, links: list[Link]) -> dict[str, str]:
     """PT2E leaves no record of folding: a batch norm that is gone, after a layer that is not, was folded into it."""
     surviving = {link.origin for link in links}
     nodes = {node.id: node for node in float_graph.nodes}
@@ -95,7 +95,7 @@ def link_quantized(float_graph: Graph, quantized: Graph) -> bool:
         elif (node.target, node.module) == (origin.target, origin.module):
             links.append(Link(node=node.id, origin=origin.id, evidence="root"))
             origins[node.id].append(origin.id)
-    folded = _folded(float_graph, links)
+    folded = folded_norms(float_graph, links)
     wanted = [node.id for node in float_graph.nodes if node.target.startswith("aten.") and "/" not in node.id]
     claimed = [node for node in quantized.nodes if node.target.startswith("aten.") and "/" not in node.id]
     if len(origins) + len(folded) < _LEAST_COVERAGE * len(wanted) or len(origins) < _LEAST_AGREEMENT * len(claimed):

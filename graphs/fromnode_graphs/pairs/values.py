@@ -91,8 +91,11 @@ def quantized_pairs(later: Graph) -> dict[str, Pair]:
     }
 
 
-def mark_drops(later: Graph, rows: dict[str, Row]) -> None:
-    """Marks each SQNR that is DROP_DB below its worst input's. NaN and Inf stay marked only where they begin."""
+def mark_drops(later: Graph, rows: dict[str, Row], ceiling: float = CEILING_DB) -> dict[str, float]:
+    """Marks each SQNR that is DROP_DB below its worst input's. NaN and Inf stay marked only where they begin.
+
+    Gives the SQNR of every node. One that was not measured has its worst input's.
+    """
     quality: dict[str, float] = {}
     tainted: set[str] = set()
     for node in later.nodes:
@@ -104,8 +107,9 @@ def mark_drops(later: Graph, rows: dict[str, Row]) -> None:
             quality[node.id] = incoming
         else:
             quality[node.id] = math.inf if row.values[0] is None else row.values[0]
-            row.drop = quality[node.id] <= min(incoming, CEILING_DB) - DROP_DB or None
+            row.drop = quality[node.id] <= min(incoming, ceiling) - DROP_DB or None
         if (row and row.non_finite) or (inherited and not row):
             tainted.add(node.id)
         if row and inherited:
             row.non_finite = None
+    return quality

@@ -47,7 +47,8 @@ def read_record(
 
 def join_record(records: dict[str, Callable[[], Bundle]], shipped: Shipped) -> Bundle:
     """`records` reads each method of the ETRecord."""
-    lines, titles = [], {}
+    lines = []
+    titles: dict[str, str] = {}
     for number, method in enumerate(shipped.pte.methods):
         if method.name not in records:
             raise not_a_pair("this ETRecord", f"That lacks the method {quoted(method.name)}")

@@ -22,6 +22,7 @@ _FORMS = {
     "input_size": r"Error resizing tensor at input (?P<number>\d{1,9})",
     "input_size_of_old": r"Error setting input (?P<number>\d{1,9})",
     "input_dtype": r"Input (?P<number>\d{1,9}) has unexpected scalar type: (?P<rest>expected \w+ but was \w+)",
+    "tensor_refused": r"Failed to define tensor \d+ with code: (?P<rest>\w+)",
     "resize": r"Attempted to resize a (?P<rest>(?:static|bounded) tensor[^\n\"]{0,200})",
     "dim_orders": r"input tensors have different dim orders",
     "unhandled_dtype": r"Unhandled dtype (?P<name>\w+) for (?P<rest>[\w:.]+)",

@@ -68,7 +68,8 @@ def _delegation(noted: list[Noted]) -> Delegation:
 
 def partitions_stage(edge: Graph, stage: str) -> Graph:
     """One node for each handle in each instruction. Which of several ops with one handle that is, nothing says."""
-    builder, bearers, links = GraphBuilder(stage), bearers_of(edge), []
+    builder, bearers = GraphBuilder(stage), bearers_of(edge)
+    links: list[Link] = []
     places = Counter(handle for noted in edge.noted or () for handle in set(noted.handles))
     edge_nodes = {node.id: node for node in edge.nodes}
     holders: dict[int | None, tuple[str, str]] = {}

@@ -71,7 +71,7 @@ def _with_shipped(shipped: Shipped, sources: list[Member], entries: list[archive
     if not sources:
         return Member(model_id, "", lambda: joined.alone(shipped))
     records = {it.path.removesuffix(it.role) for it in entries if it.role.startswith(archive.RECORDED_EDGE)}
-    if len(records) == 1 and all(it.path.startswith(*records) or it.role in joined.ENTRIES for it in entries):
+    if len(records) == 1 and all(it.path.startswith((*records,)) or it.role in joined.ENTRIES for it in entries):
         return Member(model_id, "", lambda: join_record({it.label: it.read for it in sources}, shipped))
     if len(sources) > 1:
         raise BadInputError("These files hold several models beside the .pte; give only the one it was made from.")

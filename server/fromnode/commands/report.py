@@ -13,6 +13,7 @@ from fromnode.commands.setting_flags import setting_flags
 from fromnode.commands.terminal import printable, progress_line
 from fromnode.reporting import report_on
 from fromnode_graphs.errors import BadInputError
+from fromnode_graphs.findings.outputs import measured_text
 from fromnode_graphs.findings.runtime import selectable
 from fromnode_graphs.findings.text import counted, finding_lines, size_text
 from fromnode_graphs.schema import MethodFigures, Report
@@ -40,7 +41,10 @@ def _figures(method: MethodFigures) -> str:
 def _text(report: Report) -> Iterator[str]:
     if report.estimates:
         yield "If it is lowered for XNNPACK with the default options:"
-    yield from map(_figures, report.estimates or report.methods)
+    for figures in report.estimates or report.methods:
+        yield _figures(figures)
+        if figures.measured:
+            yield f"  {measured_text(figures.measured)}"
     if report.sizes and report.pte_bytes is not None:
         beside = report.sizes.total - report.pte_bytes
         external = f", with {size_text(beside)} in .ptd files" if beside else ""

@@ -4,14 +4,17 @@ import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from fromnode.commands.flags import flag, passing_command
 from fromnode.commands.terminal import printable
-from fromnode_graphs.capture.script import ScriptRun
+from fromnode_graphs.capture.script import ScriptRun, quietly
 from fromnode_graphs.errors import BadInputError, FromnodeError
+
+if TYPE_CHECKING:
+    from fromnode.api import Trace
 
 
 def _say(*lines: str) -> None:
@@ -26,7 +29,17 @@ def _check_writable(output: Path, script: Path) -> None:
         raise BadInputError(f"Cannot write {str(output)!r}; pass the path of a file in an existing folder with -o.")
 
 
-def _deliver(script: ScriptRun, output: Path, browse: bool) -> None:
+def _measure(recording: Any, trace: "Trace", inputs: Path | None) -> None:
+    from fromnode_graphs.findings.outputs import measured_lines
+    from fromnode_graphs.findings.stages import Stages
+
+    _say("fromnode: Running the program on this machine's runtime.")
+    with quietly():
+        notes = recording.measure(trace.bundle(), inputs)
+    _say(*measured_lines(Stages(trace.bundle().graphs), "fromnode: "), *(f"fromnode: {note}" for note in notes))
+
+
+def _deliver(script: ScriptRun, output: Path, browse: bool, measure: bool, inputs: Path | None) -> None:
     if not script.recording:
         raise FromnodeError(script.fault or "The script never exported or loaded a program, so nothing was recorded.")
     from fromnode.api import Trace
@@ -41,6 +54,10 @@ def _deliver(script: ScriptRun, output: Path, browse: bool) -> None:
         _say(f"fromnode: {script.recording.fault}")
     trace.save(output)
     _say(f"fromnode: The recording is {output}.")
+    # Only now, since a failed check of the runtime's can abort the process.
+    if measure:
+        _measure(script.recording, trace, inputs)
+        trace.save(output)
     if browse:
         trace.open(output.stem)
 
@@ -49,26 +66,39 @@ def _deliver(script: ScriptRun, output: Path, browse: bool) -> None:
 @flag("--output", "-o", type=Path, help="the recording to write (the script's name with the ending .fromnode)")
 @flag("--no-browser", is_flag=True, help="do not open the result")
 @flag("--no-source", is_flag=True, help="leave the text of the source files out of the recording")
+@flag("--measure", is_flag=True, help="then run the .pte on this machine, time it, and compare its outputs")
+@flag("--inputs", type=Path, help="measure with these inputs, an .npz or .safetensors file (the script's examples)")
 @click.option("-m", "as_module", is_flag=True, help="SCRIPT is a module, as with python -m")
 @click.argument("words", nargs=-1, required=True, type=click.UNPROCESSED, metavar="SCRIPT [ARG]...")
-def run(words: Sequence[str], as_module: bool, output: Path | None, no_browser: bool, no_source: bool) -> Any:
+def run(
+    words: Sequence[str],
+    as_module: bool,
+    output: Path | None,
+    no_browser: bool,
+    no_source: bool,
+    measure: bool,
+    inputs: Path | None,
+) -> Any:
     """Run an export script as python would, and record it from export to the .pte, also if it fails.
 
     Exits with the script's own code.
     """
     if not as_module and not Path(words[0]).exists():
         raise BadInputError(f"There is no file {words[0]!r}; check the path, or pass -m for a module.")
+    if inputs and not inputs.is_file():
+        raise BadInputError(f"There is no file {str(inputs)!r}; check the path after --inputs.")
     # The script may change the directory.
+    inputs, measure = inputs and inputs.absolute(), measure or bool(inputs)
     output = (
         output or Path(f"{words[0].rpartition('.')[2] if as_module else Path(words[0]).stem}.fromnode")
     ).absolute()
     _check_writable(output, Path(words[0]))
-    script, own_process = ScriptRun(with_sources=not no_source), os.getpid()
+    script, own_process = ScriptRun(with_sources=not no_source, to_measure=measure), os.getpid()
     code = script.run(words, as_module=as_module)
     try:
         # A child that the script forked ends here too.
         if os.getpid() == own_process:
-            _deliver(script, output, not no_browser)
+            _deliver(script, output, not no_browser, measure, inputs)
     except (FromnodeError, OSError) as error:
         _say(f"fromnode: {error}")
     return code

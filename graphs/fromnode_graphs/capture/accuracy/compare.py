@@ -45,13 +45,13 @@ class ModelFile:
         return self.payloads.weights()
 
 
-class _Side(NamedTuple):
+class Side(NamedTuple):
     title: str
     program: ExportedProgram
     nodes: Mapping[str, torch.fx.Node]
 
 
-def _measure(earlier: _Side, later: _Side, pairs: dict[str, Pair], inputs: list[Any]) -> dict[str, Row]:
+def compare_nodes(earlier: Side, later: Side, pairs: dict[str, Pair], inputs: list[Any]) -> dict[str, Row]:
     wanted = {earlier.nodes[pair.origin] for pair in pairs.values()}
     kept: dict[torch.fx.Node, Any] = {}
     run(earlier.program, inputs, lambda node, value: kept.__setitem__(node, copied(value)) if node in wanted else None)
@@ -84,7 +84,7 @@ def _measure(earlier: _Side, later: _Side, pairs: dict[str, Pair], inputs: list[
     return rows
 
 
-def _edge_side(file: ModelFile, report: Report) -> tuple[_Side, _Side, Graph, dict[str, Pair]]:
+def _edge_side(file: ModelFile, report: Report) -> tuple[Side, Side, Graph, dict[str, Pair]]:
     weights = file.weights
     lowered: list[ExportedProgram] = []
 
@@ -96,18 +96,18 @@ def _edge_side(file: ModelFile, report: Report) -> tuple[_Side, _Side, Graph, di
     graph = follow_recipe(replace(edge.RECIPE, lower=lower), lambda: file.saved.rebuild(weights), report)
     # Lowering may have changed the program that it was given.
     exported = file.saved.rebuild(weights)
-    later = _Side("edge", lowered[-1], nodes_by_id(lowered[-1].graph_module))
-    return _Side("exported", exported.program, exported.nodes), later, graph, lowered_pairs(file.saved.graph, graph)
+    later = Side("edge", lowered[-1], nodes_by_id(lowered[-1].graph_module))
+    return Side("exported", exported.program, exported.nodes), later, graph, lowered_pairs(file.saved.graph, graph)
 
 
-def _quantized_side(files: list[ModelFile]) -> tuple[_Side, _Side, Graph, dict[str, Pair]]:
+def _quantized_side(files: list[ModelFile]) -> tuple[Side, Side, Graph, dict[str, Pair]]:
     graph = pair_graphs(files[0].saved.graph, files[1].saved.graph)[0].graphs[1]
     if graph.matches is not None:
         raise BadInputError(
             "Neither file was quantized from the other, so no values should agree; give one file alone."
         )
     first, second = (file.saved.rebuild(file.weights) for file in files)
-    sides = _Side("float", first.program, first.nodes), _Side("quantized", second.program, second.nodes)
+    sides = Side("float", first.program, first.nodes), Side("quantized", second.program, second.nodes)
     return *sides, graph, quantized_pairs(graph)
 
 
@@ -118,7 +118,7 @@ def compare_files(files: list[ModelFile], input_choice: str, report: Report) -> 
     earlier, later, graph, pairs = _quantized_side(files) if len(files) == 2 else _edge_side(files[0], report)
     inputs, note = choose_inputs(earlier.program, files[0].payloads, input_choice)
     report("Running both graphs")
-    rows = _measure(earlier, later, pairs, inputs)
+    rows = compare_nodes(earlier, later, pairs, inputs)
     mark_drops(graph, rows)
     return Numbers(
         kind="accuracy",

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 from torch.export import ExportedProgram
-from torch.export.graph_signature import InputKind
+from torch.export.graph_signature import InputKind, OutputKind
 from torch.utils import _pytree as pytree
 
 Observer = Callable[[torch.fx.Node, Any], None]
@@ -35,7 +35,8 @@ def copied(value: Any) -> Any:
     return pytree.tree_map_only(torch.Tensor, lambda tensor: tensor.detach().clone(), value)
 
 
-def run(program: ExportedProgram, inputs: list[Any], observe: Observer) -> None:
+def run(program: ExportedProgram, inputs: list[Any], observe: Observer = lambda *_: None) -> list[Any]:
+    """Gives the outputs that the user sees."""
     given = iter(copied(inputs))
     # An effect's token has no name and no content.
     held = {"": torch.empty(0), **program.state_dict, **program.constants}
@@ -47,7 +48,9 @@ def run(program: ExportedProgram, inputs: list[Any], observe: Observer) -> None:
     values = [value if isinstance(value, torch.nn.Parameter) else copied(value) for value in values]
     torch.manual_seed(0)
     with torch.no_grad():
-        _Observed(program.graph_module, observe).run(*values, enable_io_processing=False)
+        results = _Observed(program.graph_module, observe).run(*values, enable_io_processing=False)
+    outputs = zip(results, program.graph_signature.output_specs, strict=True)
+    return [value for value, spec in outputs if spec.kind == OutputKind.USER_OUTPUT]
 
 
 def _flat(tensor: torch.Tensor) -> torch.Tensor:

@@ -112,13 +112,22 @@ def _from_file(path: Path, nodes: list[torch.fx.Node]) -> list[Any]:
     return values
 
 
+def inputs_in(path: Path, program: ExportedProgram) -> tuple[list[Any], str]:
+    return _from_file(path, _user_inputs(program)), f"Inputs: the file {path.name}."
+
+
+def takes(program: ExportedProgram, inputs: list[Any]) -> bool:
+    nodes = _user_inputs(program)
+    return len(inputs) == len(nodes) and not any(map(_misfit, nodes, inputs))
+
+
 def choose_inputs(program: ExportedProgram, payloads: Payloads, choice: str) -> tuple[list[Any], str]:
     """The user inputs, and a sentence that says where they came from."""
     nodes = _user_inputs(program)
     if choice not in ("example", "random"):
-        return _from_file(Path(choice), nodes), f"Inputs: the file {Path(choice).name}."
+        return inputs_in(Path(choice), program)
     examples = payloads.examples() if choice == "example" else None
-    if examples is not None and len(examples) == len(nodes) and not any(map(_misfit, nodes, examples)):
+    if examples is not None and takes(program, examples):
         return examples, "Inputs: the archive's own examples."
     generator = torch.Generator().manual_seed(SEED)
     why = ", since the archive has no examples that the restricted loader can read" if choice == "example" else ""

@@ -67,6 +67,10 @@ def unwatched() -> Iterator[None]:
         _thread.inside_a_pass = outer
 
 
+def is_heard_by(listener: Listener) -> bool:
+    return listener in _thread.listeners and not _thread.inside_a_pass
+
+
 def _tell(tell: Callable[[Listener, Subject], None], subjects: Sequence[Subject]) -> None:
     for listener, subject in itertools.product(_thread.listeners, subjects):
         with listener.sparing_the_user():

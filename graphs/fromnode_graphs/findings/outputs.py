@@ -1,0 +1,66 @@
+"""What a measured run says of a method's outputs."""
+
+from collections.abc import Iterator
+
+from fromnode_graphs.findings.stages import FATAL, Ranked, Stages
+from fromnode_graphs.findings.text import finding_lines, listed
+from fromnode_graphs.schema import Graph, Measured, OutputDistance, Parting
+
+_CAUSES = {
+    "quantization": ("Quantization does it", "Leave that op in float, or calibrate it on real inputs."),
+    "passes": (
+        "It is wrong in torch already, before any backend",
+        "See which of your passes changes that op or its weights.",
+    ),
+    "runtime": (
+        "It is right in torch and wrong on the runtime",
+        "Keep that op out of its partition; if the outputs then agree, the fault is the backend's.",
+    ),
+    "both": (
+        "It is about as wrong in torch, but in another way. The runtime differs from torch",
+        "Lower the model unquantized; if the outputs then agree, quantize less of it.",
+    ),
+}
+
+
+def _distance(output: OutputDistance) -> str:
+    if output.sqnr_db is None:
+        return f"output {output.output} is equal"
+    largest = "" if output.largest_error is None else f" and a largest error of {output.largest_error:.2g}"
+    return f"output {output.output} has an SQNR of {output.sqnr_db:.1f} dB{largest}"
+
+
+def measured_text(measured: Measured) -> str:
+    if measured.error:
+        return f"Not measured: {measured.error}."
+    worst = min(measured.outputs, key=lambda it: (it.sqnr_db is None, it.sqnr_db), default=None)
+    others = ", the worst" * (len(measured.outputs) > 1 and bool(worst and worst.sqnr_db is not None))
+    return f"Against {measured.against}, {_distance(worst) if worst else 'no output is a tensor'}{others}."
+
+
+def _where(parting: Parting, ops: list[str]) -> str:
+    if not ops or parting.result_db is None:
+        return f"but the op is unknown, since {parting.not_found}"
+    inputs = "are exact" if parting.inputs_db is None else f"have {parting.inputs_db:.0f} dB"
+    return (
+        f"from {listed([*dict.fromkeys(ops)])} on: the inputs {inputs}, and the result has {parting.result_db:.0f} dB"
+    )
+
+
+def wrong_outputs(stages: Stages, program: Graph) -> Iterator[Ranked]:
+    measured = program.program and program.program.measured
+    if measured and (parting := measured.parting) and (graph := stages.graphs.get(parting.stage)):
+        nodes = [node for node in graph.nodes if node.id in parting.nodes]
+        cause, advice = _CAUSES[parting.cause]
+        text = f"{measured_text(measured)} {cause}, {_where(parting, [node.target for node in nodes])}."
+        yield Ranked(
+            FATAL / 2, stages.finding("wrong_output", text, advice if nodes else None, graph, [it.id for it in nodes])
+        )
+
+
+def measured_lines(stages: Stages, prefix: str) -> Iterator[str]:
+    for graph in stages.graphs.values():
+        if graph.program and (measured := graph.program.measured):
+            start = f"{prefix}{graph.method}: "
+            wrong = [line for it in wrong_outputs(stages, graph) for line in finding_lines(it.finding, start)]
+            yield from wrong or [f"{start}{measured_text(measured)} {measured.inputs}".rstrip()]

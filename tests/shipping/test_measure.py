@@ -1,0 +1,73 @@
+"""`fromnode run --measure`, held to the real runtime and the eager model."""
+
+import numpy
+import pytest
+import torch
+from executorch.runtime import Runtime
+from torchao.quantization.utils import compute_error
+
+import fromnode
+from tests.scripts import wrong_numbers
+from tests.support.scripts import bundle_of, culprits, python, ran
+
+CULPRITS = culprits(wrong_numbers)
+CAUSES = {
+    "in_a_pass": "passes",
+    "in_the_backend": "runtime",
+    "in_a_quantized_partition": "runtime",
+    "in_quantization": "quantization",
+}
+
+
+@pytest.fixture(scope="module")
+def measured():
+    run = ran("wrong_numbers", options=("--measure",))
+    return run, fromnode.report(run.recording)
+
+
+def test_outputs_are_those_of_the_file_that_ships(measured):
+    run, report = measured
+    program = Runtime.get().load_program(run.pte)
+    cases = torch.load(f"{run.pte}.pt")
+    assert {method.name for method in report.methods} == set(cases)
+    for method in report.methods:
+        x, expected = cases[method.name]
+        (actual,) = program.load_method(method.name).execute([x])
+        (output,) = method.measured.outputs
+        assert output.largest_error == pytest.approx(float((actual - expected).abs().max()), rel=1e-4)
+        assert output.sqnr_db == pytest.approx(float(compute_error(actual, expected)), abs=0.01)
+
+
+def test_each_fault_is_found_at_its_line_and_a_sound_method_has_none(measured):
+    run, report = measured
+    wrong = {it.method: [line.line for line in it.lines] for it in report.findings if it.kind == "wrong_output"}
+    assert wrong == {name: [line] for name, line in CULPRITS.items()}
+    assert {it.name: it.measured.parting.cause for it in report.methods if it.measured.parting} == CAUSES
+    assert run.result.stderr.count("# culprit") == len(bundle_of(run.recording).numbers) == len(CAUSES)
+
+
+def test_inputs_from_a_file_are_used_and_one_that_does_not_fit_loses_nothing(tmp_path):
+    script = tmp_path / "export.py"
+    script.write_text(
+        "import torch\n"
+        "from executorch.exir import to_edge\n"
+        "class Log(torch.nn.Module):\n"
+        "    def forward(self, x):\n"
+        "        return x.sin()\n"
+        "programs = {name: torch.export.export(Log(), (torch.zeros(n),)) for name, n in (('a', 64), ('b', 3))}\n"
+        "to_edge(programs).to_executorch()\n"
+    )
+    numpy.savez(tmp_path / "real.npz", x=numpy.linspace(0, 99, 64, dtype="float32"))
+    result = python("-m", "fromnode", "run", "--inputs", "real.npz", script, cwd=tmp_path)
+    fitting, other = (it.measured for it in fromnode.report(tmp_path / "export.fromnode").methods)
+    assert (result.returncode, fitting.inputs, fitting.parting) == (0, "Inputs: the file real.npz.", None)
+    assert "must be float32 of shape [3]" in other.error and other.error in result.stderr
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("name", ["resnet", "minilm", "llama"])
+def test_real_models_are_sound_and_measuring_leaves_their_file_alone(name):
+    run = ran(name, options=("--measure",))
+    methods = fromnode.report(run.recording).methods
+    assert [(it.measured.error, it.measured.parting) for it in methods] == [(None, None)] * len(methods)
+    assert run.pte.read_bytes() == ran(name).pte.read_bytes()
