@@ -1,4 +1,4 @@
-"""`fromnode run` beside the bare script, and a 1 GB .pte on screen: python -m benchmarks.shipping [run] [pte]"""
+"""The costs of `fromnode run`, a 1 GB .pte and `explain`: python -m benchmarks.shipping [run] [pte] [explain]"""
 
 import os
 import statistics
@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import psutil
@@ -26,6 +27,21 @@ blocks = [layer for _ in range(64) for layer in (torch.nn.Linear(2048, 2048), to
 program = torch.export.export(torch.nn.Sequential(*blocks).eval(), (torch.rand(1, 2048),))
 with open(sys.argv[1], "wb") as file:
     to_edge_transform_and_lower(program, partitioner=[XnnpackPartitioner()]).to_executorch().write_to_file(file)
+"""
+LLAMA = """
+import sys, torch
+from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
+from executorch.exir import to_edge_transform_and_lower
+from benchmarks.models import BUILDERS
+model, tokens = BUILDERS["llama32"]()
+program = torch.export.export(model.eval(), (tokens,))
+with open(sys.argv[1], "wb") as file:
+    to_edge_transform_and_lower(program, partitioner=[XnnpackPartitioner()]).to_executorch().write_to_file(file)
+"""
+UNKNOWN_TOKEN = """
+import sys, torch
+from executorch.runtime import Runtime
+Runtime.get().load_program(sys.argv[1]).load_method("forward").execute([torch.full((1, 32), 5000)])
 """
 
 
@@ -73,7 +89,41 @@ def large_pte(folder: Path) -> None:
         )
 
 
+def llama_recording(folder: Path) -> Path:
+    """With its .pte beside it."""
+    recording = CACHE / "llama32.fromnode"
+    if not recording.exists():
+        CACHE.mkdir(parents=True, exist_ok=True)
+        script = folder / "llama.py"
+        script.write_text(f"import sys; sys.path.append({str(SCRIPTS.parents[1])!r}){LLAMA}")
+        cost("-m", "fromnode", "run", "--no-browser", "-o", recording, script, recording.with_suffix(".pte"))
+    return recording
+
+
+def explain(folder: Path) -> None:
+    recording = llama_recording(folder)
+    failing = [sys.executable, "-c", UNKNOWN_TOKEN, str(recording.with_suffix(".pte"))]
+    log = subprocess.run(failing, capture_output=True, check=False).stderr
+    noisy = b"12-25 10:00:00.001  4242  4242 I ActivityManager: nothing to report\n" * 1_500_000 + log
+    with Server(folder / "store") as server:
+        route = f"/api/models/{server.upload(recording.read_bytes())}/explain"
+        command = [sys.executable, "-m", "fromnode", "explain", str(recording), "--json"]
+        ways: dict[str, Callable[[], bytes]] = {
+            "the server": lambda: server.http.post(route, files={"file": log}).content,
+            "the server, in 100 MB of log": lambda: server.http.post(route, files={"file": noisy}).content,
+            "the command": lambda: subprocess.run(command, input=log, capture_output=True, check=True).stdout,
+        }
+        for way, ask in ways.items():
+            seconds = []
+            for _ in range(RUNS):
+                started = time.monotonic()
+                assert b"embed_tokens" in ask()
+                seconds.append(time.monotonic() - started)
+            spread = f"{min(seconds):.2f} to {max(seconds):.2f}"
+            print(f"explain through {way}: {statistics.median(seconds):.2f} s (under 0.5), {spread}")
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory(dir=CACHE.parent) as scratch:
-        for part in sys.argv[1:] or ("run", "pte"):
-            {"run": run_beside_bare, "pte": large_pte}[part](Path(scratch))
+        for part in sys.argv[1:] or ("run", "pte", "explain"):
+            {"run": run_beside_bare, "pte": large_pte, "explain": explain}[part](Path(scratch))

@@ -34,6 +34,7 @@ shrink = "--int8-embedding" in sys.argv
 if shrink:
     for library in ("executorch.extension.pybindings.portable_lib", "executorch.kernels.quantized"):
         importlib.import_module(library)
+    bert.embeddings.word_embeddings.padding_idx = None
     quantize_(
         bert, IntxWeightOnlyConfig(torch.int8, PerAxis(0)), lambda module, _: isinstance(module, torch.nn.Embedding)
     )

@@ -10,16 +10,13 @@ from executorch.exir import to_edge
 import fromnode
 from fromnode_graphs.capture.watch import trail
 from fromnode_graphs.findings.report import make_report
+from tests.scripts import crashes
 from tests.scripts.crashes import CRASHES
 from tests.support.programs import then
-from tests.support.scripts import SCRIPTS, bundle_of, python
+from tests.support.scripts import SCRIPTS, bundle_of, culprits, python
 
 SCRIPT = SCRIPTS / "crashes.py"
-CULPRITS = {
-    found[1]: number
-    for number, line in enumerate(SCRIPT.read_text().splitlines(), 1)
-    if (found := re.search(r"# culprit: (\w+)", line))
-}
+CULPRITS = culprits(crashes)
 
 
 @pytest.mark.parametrize("kind", CULPRITS)

@@ -130,11 +130,12 @@ def test_line_that_breaks_partitions_and_its_advice_makes_them_fewer():
 
 
 def test_float_embedding_and_its_advice_makes_the_file_smaller():
-    model = nn.Sequential(nn.Embedding(1000, 64))
+    model = nn.Sequential(nn.Embedding(1000, 64, padding_idx=0))
     run, before = ship(model, TOKENS)
     (finding,) = found(run, "unquantized_weight")
     assert finding.text.startswith(f"{256_000 / len(before):.0%} of the file is one float32 embedding, 0.weight")
     wheel_kernels()
+    model[0].padding_idx = None
     quantize_(model, IntxWeightOnlyConfig(torch.int8, PerAxis(0)), lambda module, _: isinstance(module, nn.Embedding))
     run, after = ship(model, TOKENS, config=ExecutorchBackendConfig(do_quant_fusion_and_const_prop=True))
     assert len(after) < 0.3 * len(before) and executes(after, TOKENS)

@@ -20,7 +20,10 @@ def test_figures_and_file_equal_executorchs_and_every_call_has_a_line(script):
     for files in ([run.recording], [pte, *run.data, run.recording]):
         bundle = bundle_of(*files)
         report = make_report(bundle.graphs)
-        assert ({it.name: it.model_dump() for it in report.methods}, report.pte_bytes) == (figures, pte.stat().st_size)
+        assert ({it.name: it.model_dump(exclude_none=True) for it in report.methods}, report.pte_bytes) == (
+            figures,
+            pte.stat().st_size,
+        )
     stages = Stages(bundle.graphs)
     for graph in filter(lambda graph: graph.program, bundle.graphs):
         calls = [node for node in graph.nodes if node.instruction is not None]

@@ -45,6 +45,11 @@ def _no_out_variant(text: str, graph: Graph) -> Diagnosis | None:
     stems = tuple(f"{op.replace('::', '.')}." for op in ops)
     if any(op.startswith("quantized_decomposed::") for op in ops):
         advice = "Import executorch.extension.pybindings.portable_lib, and then executorch.kernels.quantized."
+    elif ops == ["torchao::dequantize_affine"]:
+        advice = (
+            "For an embedding, pass ExecutorchBackendConfig(do_quant_fusion_and_const_prop=True) to to_executorch, "
+            "and set its padding_idx to None before export, since one that has it is not fused."
+        )
     else:
         advice = "Register an overload with an `out` argument before to_executorch, or have a backend take the op."
     return Diagnosis(

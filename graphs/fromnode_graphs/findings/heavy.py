@@ -14,7 +14,8 @@ _LEAST_BYTES = 64 * 1024
 _LEAST_SHARE = 0.1
 
 QUANTIZE_EMBEDDING = (
-    "Before export, call torchao's quantize_(model, IntxWeightOnlyConfig(torch.int8, PerAxis(0)), "
+    "Before export, set the embedding's padding_idx to None, and call torchao's "
+    "quantize_(model, IntxWeightOnlyConfig(torch.int8, PerAxis(0)), "
     "lambda module, _: isinstance(module, torch.nn.Embedding)); pass "
     "ExecutorchBackendConfig(do_quant_fusion_and_const_prop=True) to to_executorch; and link the quantized kernels."
 )
