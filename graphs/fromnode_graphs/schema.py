@@ -1,8 +1,8 @@
 """The documents that describe a model: what is stored, and what the page reads."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat
 
 from fromnode_graphs.targets import DELEGATE
 
@@ -15,6 +15,7 @@ Status = Literal["pending", "running", "ready", "failed"]
 Access = Literal["open", "member", "reader"]
 Content = Literal["steps", "partitions", "plan", "code", "matches", "instructions", "failure"]
 DecimalMark = Literal[".", ","]
+Time = Annotated[float, Field(ge=0, lt=1e40)]
 
 
 def _require_all_but_optional(schema: dict[str, Any], model: type[BaseModel]) -> None:
@@ -253,7 +254,9 @@ class Graph(Document):
     program: Program | None = None
     failure: Failure | None = None
     fixed_sizes: list[FixedSize] | None = None
-    outside_core: list[str] | None = Field(default=None, description="Its ops outside core ATen, once it is decomposed.")
+    outside_core: list[str] | None = Field(
+        default=None, description="Its ops outside core ATen, once it is decomposed."
+    )
     noted: list[Noted] | None = Field(default=None, description="Of an ETRecord: what was emitted from this graph.")
 
     def holds(self) -> list[Content]:
@@ -384,6 +387,74 @@ class Sources(Document):
     files: dict[str, str]
 
 
+class SourceLine(Document):
+    file: str
+    line: int
+    code: str
+
+
+class Timed(Document):
+    ms: Time = Field(description="In the median run, so that rows add up. The other three are over all runs.")
+    median_ms: Time
+    min_ms: Time
+    max_ms: Time
+
+
+class TimedLine(Timed, SourceLine):
+    pass
+
+
+class TimedGroup(Timed):
+    name: str
+
+
+class TimedOp(Timed):
+    op: str
+    nodes: list[str] = Field(description="Of its method's stage. Empty where the time is charged to the partition.")
+    line: SourceLine | None = Field(default=None, description="Absent unless exactly one line can be meant.")
+    module: str
+
+
+class TimedInstruction(TimedOp):
+    instruction: int
+    delegated: bool
+    inside: list[TimedOp] = Field(description="A delegate's own events. Their time is part of the instruction's.")
+
+
+class MethodTime(Timed):
+    name: str
+    stage: str
+    runs: int
+    instructions: list[TimedInstruction]
+    timeline: list[tuple[int, int, FiniteFloat, Time]] = Field(
+        description="The median run: an index into `instructions`, one into its `inside` or -1, start and length in ms."
+    )
+
+
+class Profile(Document):
+    """An ETDump, placed on a model. `lines` and `unplaced_ms` add up to `total_ms`."""
+
+    format: int = FORMAT
+    title: str
+    host: str | None = Field(default=None, description="Set if it was measured where it was exported, not on a device.")
+    ticks: str = Field(description="What the dump's clock was taken to count.")
+    total_ms: Time = Field(description="The median run of each method, together.")
+    unplaced_ms: Time
+    load_ms: Time | None = None
+    lines: list[TimedLine]
+    unplaced: list[TimedGroup] = Field(description="`unplaced_ms` by cause.")
+    modules: list[TimedGroup] = Field(description="By innermost module, so that nothing is counted twice.")
+    ops: list[TimedGroup]
+    methods: list[MethodTime]
+    notes: list[str]
+
+
+class Profiles(Profile):
+    """The first of the profiles that were asked for."""
+
+    beside: list[Profile] | None = Field(default=None, description="The others.")
+
+
 class Bundle(Document):
     """The stages that one file holds, each after its parent."""
 
@@ -392,6 +463,7 @@ class Bundle(Document):
     graphs: list[Graph]
     numbers: list[Numbers] = []
     sources: Sources | None = None
+    profiles: list[Profile] | None = None
 
     def states(self) -> list[StageState]:
         return [
@@ -426,6 +498,7 @@ class Model(ModelRef):
     stages: list[StageState]
     available: list[Offer] = Field(default=[], description="The stages that can still be asked for.")
     numbers: list[str] = Field(default=[], description="The ids of its accuracy reports and tables.")
+    profiles: list[str] | None = Field(default=None, description="The ids of its profiles.")
     measurement: Measurement | None = None
     files: list[str] | None = Field(default=None, description="For a pair, the ids of the two models that it joins.")
     siblings: list[ModelRef] = Field(default=[], description="The models of the same archive, if it held several.")
@@ -441,12 +514,6 @@ class Models(Document):
 class NodeRef(Document):
     stage: str
     node: str
-
-
-class SourceLine(Document):
-    file: str
-    line: int
-    code: str
 
 
 class Finding(Document):

@@ -13,16 +13,17 @@ from typing import TYPE_CHECKING, Any
 from fromnode.comparing import compare_paths
 from fromnode.jobs.scratch import ScratchFolder, remove_left_behind
 from fromnode.page.standalone import standalone_page
+from fromnode.reporting import report_on
 from fromnode.service import Service
 from fromnode.settings import Settings
 from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.findings.export_errors import failure_findings
+from fromnode_graphs.findings.report import make_report
 from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.findings.text import finding_lines
 from fromnode_graphs.read.bundle import write_bundle
 from fromnode_graphs.schema import Bundle, Model, Report
-from fromnode.reporting import report_on
-from fromnode_graphs.findings.report import make_report
+from fromnode_graphs.timing.chrome import chrome_trace
 
 if TYPE_CHECKING:
     from fromnode_graphs.capture.recording import Recording
@@ -41,7 +42,8 @@ class Trace:
 
     def report(self) -> Report:
         """What `fromnode report` says of these stages."""
-        return make_report(self.bundle().graphs)
+        bundle = self.bundle()
+        return make_report(bundle.graphs, profiles=bundle.profiles or ())
 
     def html(self, name: str = "Python") -> str:
         """One HTML page that needs no server."""
@@ -51,6 +53,9 @@ class Trace:
         documents = {f"stages/{graph.stage}/graph": graph.to_json() for graph in bundle.graphs}
         documents |= {f"numbers/{key}": content for key, content in numbers.items()}
         documents["report"] = self.report().to_json()
+        for index, timed in enumerate(bundle.profiles or ()):
+            model.profiles = [*(model.profiles or ()), str(index)]
+            documents |= {f"profiles/{index}": timed.to_json(), f"profiles/{index}/trace": chrome_trace([timed])}
         if bundle.sources:
             model.has_sources, documents["sources"] = True, bundle.sources.to_json()
         return standalone_page(model, documents, "tab=numbers&overlay=numbers:0:0" if numbers else "")

@@ -10,9 +10,10 @@ from fromnode_graphs.findings.partitions import partition_breaks
 from fromnode_graphs.findings.peak import memory_peak
 from fromnode_graphs.findings.runtime import missing_kernels, mixed_dim_orders
 from fromnode_graphs.findings.sizes import by_key, file_sizes
+from fromnode_graphs.findings.slow import slow_ops
 from fromnode_graphs.findings.stages import FATAL, Ranked, Stages
 from fromnode_graphs.findings.weights import declared_weights, stored_weights
-from fromnode_graphs.schema import Finding, Graph, MethodFigures, Report
+from fromnode_graphs.schema import Finding, Graph, MethodFigures, Profile, Report
 
 
 def _of_method(stages: Stages, method: Method, runtime: str, weight_bytes: int) -> Iterator[Ranked]:
@@ -40,7 +41,12 @@ def _in_order(ranked: Iterable[Ranked]) -> list[Finding]:
 
 
 def make_report(
-    graphs: Iterable[Graph], runtime: str = "portable", *, is_bare: bool = False, errors: Mapping[str, str] | None = None
+    graphs: Iterable[Graph],
+    runtime: str = "portable",
+    *,
+    is_bare: bool = False,
+    errors: Mapping[str, str] | None = None,
+    profiles: Iterable[Profile] = (),
 ) -> Report:
     """`is_bare` says that the stages are fromnode's own lowerings of a .pt2, and `errors` why some could not be made."""
     stages = Stages(graphs)
@@ -50,7 +56,9 @@ def make_report(
         report.estimates = report.methods if methods[0].program else None
         report.methods = [MethodFigures(name=method.name) for method in methods]
     ranked = [Ranked(FATAL + 1, finding) for finding in failure_findings(stages)]
-    ranked += [Ranked(FATAL, Finding(kind="not_lowered", text=it, lines=[], nodes=[])) for it in (errors or {}).values()]
+    ranked += [
+        Ranked(FATAL, Finding(kind="not_lowered", text=it, lines=[], nodes=[])) for it in (errors or {}).values()
+    ]
     file = methods[0].last.program
     if file and file.file_bytes:
         programs = [method.last for method in methods]
@@ -59,7 +67,10 @@ def make_report(
         total, whole = report.sizes.total, "the file" if report.sizes.total == file.file_bytes else "the files"
         ranked += duplicated_weights(stages, weights, total)
     else:
-        unwritten = (next(graph for graph in method.line if not graph.program and not graph.delegation or not graph.parent) for method in methods)
+        unwritten = (
+            next(graph for graph in method.line if (not graph.program and not graph.delegation) or not graph.parent)
+            for method in methods
+        )
         weights = [weight for graph in unwritten for weight in declared_weights(stages, graph)]
         total, whole = sum(group[0].size for group in by_key(weights)), "the weights"
     ranked += unquantized_weights(stages, weights, total, whole)
@@ -67,5 +78,5 @@ def make_report(
         for found in _of_method(stages, method, runtime, total):
             found.finding.method = method.name
             ranked.append(found)
-    report.findings = _in_order(ranked)
+    report.findings = _in_order([*ranked, *slow_ops(stages, profiles)])
     return report

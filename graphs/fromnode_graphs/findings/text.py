@@ -19,6 +19,10 @@ def size_text(size: int) -> str:
     return f"{size / 1024**power:,.1f}".removesuffix(".0") + " " + ("B", "KiB", "MiB", "GiB")[power]
 
 
+def ms_text(ms: float) -> str:
+    return f"{ms:,.{0 if ms >= 100 else 1 if ms >= 10 else 2 if ms >= 1 else 3}f} ms"
+
+
 def listed(words: Sequence[str]) -> str:
     shown = [*words[:_MOST_LISTED], *([f"{len(words) - _MOST_LISTED} more"] if words[_MOST_LISTED:] else [])]
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

@@ -12,7 +12,7 @@ from fromnode_graphs.allowance import spend
 from fromnode_graphs.builder import too_many_nodes
 from fromnode_graphs.errors import BadInputError, TooLargeError
 from fromnode_graphs.read.validation import validate
-from fromnode_graphs.schema import FORMAT, Bundle, Graph, Link, Node
+from fromnode_graphs.schema import FORMAT, Bundle, Graph, Link, Node, Profile
 from fromnode_graphs.targets import DELEGATE
 
 ENTRY = "fromnode/stages.json"
@@ -96,6 +96,17 @@ def _check(graph: Graph, parent_nodes: list[Node]) -> None:
         before = nodes
 
 
+def _check_profile(profile: Profile, nodes: dict[str | None, list[Node]]) -> None:
+    _require(0 < len(profile.methods) <= _MOST_STAGES and profile.format <= FORMAT, "a profile")
+    for method in profile.methods:
+        _require(method.stage in nodes, "a profile")
+        spend(100 * len(nodes[method.stage]))
+        ids, calls = {node.id for node in nodes[method.stage]}, method.instructions
+        _require(all(ids.issuperset(op.nodes) for call in calls for op in (call, *call.inside)), "a profile")
+        spans = (0 <= at < len(calls) and -1 <= inner < len(calls[at].inside) for at, inner, _, _ in method.timeline)
+        _require(all(spans), "a profile")
+
+
 def read_bundle(text: bytes) -> Bundle:
     if len(text) > limits.RECORDING_BYTES:
         raise TooLargeError(
@@ -122,4 +133,7 @@ def read_bundle(text: bytes) -> Bundle:
         _require(
             all(row.node in ids and len(row.values) == len(numbers.columns) for row in numbers.rows), "its numbers"
         )
+    _require(len(bundle.profiles or ()) <= limits.MODELS_PER_ARCHIVE, "its number of profiles")
+    for profile in bundle.profiles or ():
+        _check_profile(profile, nodes)
     return bundle

@@ -2,16 +2,21 @@
 
 from collections.abc import Sequence
 
+from fromnode_graphs.read.etdump import is_etdump
+
 HEAD_BYTES = 64
 
 _EXPORT = "save the model with torch.export.save(torch.export.export(model, args), 'model.pt2')"
 EMPTY_RECORD = "This ETRecord holds no edge graph; lower with generate_etrecord=True and save get_etrecord() again."
+LONE_DUMP = "An ETDump holds only times; give it together with its recording, its ETRecord, or its .pt2 and .pte."
 
 
 def describe_bytes(head: bytes) -> str:
     """For a file that does not open as a zip, given its first HEAD_BYTES bytes."""
     if not head:
         return "This file is empty; copy or download it again."
+    if is_etdump(head):
+        return LONE_DUMP
     if head.startswith(b"PK"):
         return (
             "This is a cut-off or damaged zip archive, as left by an interrupted download; download or copy it again."

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 
 from fromnode.page.assets import WORKER_ADDRESS, joined_script, joined_styles
 from fromnode.page.homes import without_home
+from fromnode.storage.derived import trace_json
 from fromnode.storage.findings import stored_report
 from fromnode.storage.packed import PackedGraph
 from fromnode.storage.store import Store
@@ -41,6 +42,9 @@ def _stored(store: Store, model_id: str) -> tuple[Model, dict[str, bytes], list[
     model.available, model.siblings, model.files, model.measurement, model.shared = [], [], None, None, None
     documents = {f"numbers/{name}": store.reports.content(model_id, name) for name in model.numbers}
     documents["report"] = report
+    for name in model.profiles or ():
+        documents[f"profiles/{name}"] = profile = store.profiles.content(model_id, name)
+        documents[f"profiles/{name}/trace"] = store.capped.run(trace_json, profile)
     if model.has_sources:
         documents["sources"] = store.records.sources(model_id)
     graphs = []

@@ -1,17 +1,22 @@
 """What is worked out from stored graphs. Each function is pure, so that `Capped.run` can take it."""
 
+import os
 from collections.abc import Sequence
+from typing import IO, Any
 
 from fromnode.storage.packed import PackedGraph, PackedModel, pack_model
-from fromnode_graphs.allowance import spend
+from fromnode.storage.packing import parse
+from fromnode_graphs.allowance import spend, spend_on_json
 from fromnode_graphs.expand import expand
 from fromnode_graphs.findings.report import make_report
 from fromnode_graphs.handles import lost_its_handles
 from fromnode_graphs.lineage import Ancestry
 from fromnode_graphs.pairs.pair import pair_graphs
-from typing import Any
+from fromnode_graphs.read.etdump import check_size
 from fromnode_graphs.read.table import read_table
-from fromnode_graphs.schema import Content, Links
+from fromnode_graphs.schema import Content, Links, Profile
+from fromnode_graphs.timing.chrome import chrome_trace
+from fromnode_graphs.timing.profile import make_profile
 
 
 def expanded_json(line: Sequence[PackedGraph], child: PackedGraph | None) -> bytes:
@@ -53,9 +58,33 @@ def lineage_json(ancestry: Ancestry, stage: str, node: str) -> bytes:
     return ancestry.lineage(stage, node).to_json()
 
 
+def profile_json(dump: IO[bytes], title: str, graphs: Sequence[PackedGraph], **options: Any) -> bytes:
+    check_size(size := dump.seek(0, os.SEEK_END))
+    spend(size)
+    dump.seek(0)
+    return make_profile([packed.open() for packed in graphs], dump.read(), title, **options).to_json()
+
+
+def _profile(content: bytes) -> Profile:
+    spend_on_json(content)
+    return parse(Profile, content, "profile")
+
+
+def trace_json(profile: bytes) -> bytes:
+    return chrome_trace([_profile(profile)])
+
+
 def report_json(
-    graphs: Sequence[PackedGraph], runtime: str, is_bare: bool, errors: dict[str, str], missing: list[str]
+    graphs: Sequence[PackedGraph],
+    runtime: str,
+    is_bare: bool,
+    errors: dict[str, str],
+    missing: list[str],
+    profiles: Sequence[bytes],
 ) -> bytes:
-    report = make_report([packed.open() for packed in graphs], runtime, is_bare=is_bare, errors=errors)
+    # A stage that was found damaged is being made again.
+    stages = {packed.stage for packed in graphs}
+    placed = [it for it in map(_profile, profiles) if all(method.stage in stages for method in it.methods)]
+    report = make_report([packed.open() for packed in graphs], runtime, is_bare=is_bare, errors=errors, profiles=placed)
     report.missing = missing or None
     return report.to_json()

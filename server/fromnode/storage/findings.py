@@ -1,9 +1,12 @@
 """A model's report, kept for the models that were asked about last."""
 
+import contextlib
 import functools
 
+from fromnode.errors import DamagedError
 from fromnode.storage.derived import report_json
 from fromnode.storage.store import Store
+from fromnode_graphs.errors import NotFoundError
 from fromnode_graphs.kinds import PROGRAM
 from fromnode_graphs.schema import Model
 
@@ -24,7 +27,12 @@ def stored_report(store: Store, model: Model, runtime: str = "portable") -> byte
     graphs = [store.stages.packed(model.id, it) for it in wanted if it in states and states[it].status == "ready"]
     errors = {it: error for it in wanted if it in states and (error := states[it].error)}
     missing = [it for it in wanted if it not in states or states[it].status in ("pending", "running")]
-    return store.capped.run(report_json, graphs, runtime, is_bare(store, model), errors, missing)
+    profiles = []
+    for profile_id in model.profiles or ():
+        # One that is damaged or was just removed must not hide the other findings.
+        with contextlib.suppress(DamagedError, NotFoundError):
+            profiles.append(store.profiles.content(model.id, profile_id))
+    return store.capped.run(report_json, graphs, runtime, is_bare(store, model), errors, missing, profiles)
 
 
 class Findings:
@@ -34,7 +42,9 @@ class Findings:
 
     def report(self, model_id: str, runtime: str = "portable") -> bytes:
         model = self._store.model(model_id)
-        return self._remembered(model_id, runtime, (model.created, *((it.id, it.status) for it in model.stages)))
+        return self._remembered(
+            model_id, runtime, (model.created, *(model.profiles or ()), *((it.id, it.status) for it in model.stages))
+        )
 
     def _make(self, model_id: str, runtime: str, _state: tuple[object, ...]) -> bytes:
         return stored_report(self._store, self._store.model(model_id), runtime)

@@ -26,6 +26,10 @@ def report(numbers_id: str) -> str:
     return f"numbers/{numbers_id}.json.gz"
 
 
+def profile(profile_id: str) -> str:
+    return f"profiles/{profile_id}.json.gz"
+
+
 def state(job: str) -> str:
     return f"states/{job}.json"
 

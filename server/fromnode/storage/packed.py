@@ -39,6 +39,7 @@ class PackedModel:
     program: bytes | None
     sources: bytes | None = None
     further: tuple[str, ...] = ()
+    profiles: tuple[bytes, ...] = ()
 
     def record(self, model_id: str, name: str, **fields: Any) -> Model:
         fields |= {"further": list(self.further) or None, "has_sources": bool(self.sources) or None}
@@ -63,6 +64,7 @@ def pack_model(bundle: Bundle, program: bytes | None, further: tuple[str, ...] =
         program=None if program is None else pack(program),
         sources=pack(bundle.sources.to_json()) if bundle.sources and bundle.sources.files else None,
         further=further,
+        profiles=tuple(profile.to_json() for profile in bundle.profiles or ()),
     )
 
 

@@ -7,6 +7,7 @@ from fromnode.capped import Capped
 from fromnode.errors import DamagedError, StorageError
 from fromnode.old_names import OldStoreMethods
 from fromnode.storage import layout
+from fromnode.storage.attached import Attached
 from fromnode.storage.blobs import Blobs
 from fromnode.storage.holds import MissingHolds
 from fromnode.storage.job_states import JobStates
@@ -28,6 +29,7 @@ class Store(OldStoreMethods):
         self.jobs = JobStates(blobs)
         self.stages = Stages(blobs, self.records, self.jobs)
         self.reports = Reports(blobs, self.records, quota_bytes)
+        self.profiles = Attached(blobs, self.records, quota_bytes, layout.profile, "profile")
         self._missing_holds = MissingHolds(blobs, self.stages, self.capped)
         self._quota_bytes = quota_bytes
 
@@ -61,6 +63,8 @@ class Store(OldStoreMethods):
             self.records.put_sources(model_id, content.sources)
         for numbers in content.numbers:
             self.reports.put(model_id, numbers)
+        for profile in content.profiles:
+            self.profiles.put(model_id, profile)
         for graph in content.graphs:
             self.stages.put(model_id, graph)
 
@@ -84,6 +88,7 @@ class Store(OldStoreMethods):
             names.add(layout.report(model.measurement.numbers))
         model.shared = layout.SHARE in names or None
         model.numbers = layout.found(names, layout.report("*"))
+        model.profiles = layout.found(names, layout.profile("*")) or None
         return model
 
     def delete_numbers(self, model_id: str, numbers_id: str) -> None:

@@ -1,0 +1,44 @@
+"""The ops that no backend took, and that a profile shows to be slow."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from fromnode_graphs.findings.stages import Ranked, Stages
+from fromnode_graphs.findings.text import ms_text, place_text
+from fromnode_graphs.schema import MethodTime, Profile, TimedInstruction
+
+_LEAST_SHARE = 0.05
+_MOST_FINDINGS = 3
+
+
+def _of_method(stages: Stages, profile: Profile, method: MethodTime) -> Iterator[tuple[object, Ranked]]:
+    graph = stages.graphs[method.stage]
+    groups: defaultdict[tuple[object, ...], list[TimedInstruction]] = defaultdict(list)
+    for it in method.instructions:
+        if not it.delegated:
+            groups[method.name, it.op, it.line and (it.line.file, it.line.line)].append(it)
+    for key, calls in groups.items():
+        # One run that was interrupted there does not make an op slow.
+        ms = sum(it.median_ms for it in calls)
+        if not method.ms or (share := min(1.0, ms / method.ms)) < _LEAST_SHARE:
+            continue
+        nodes = list(dict.fromkeys(node for it in calls for node in it.nodes))
+        where = f" at {place_text(calls[0].line)}" if calls[0].line else ""
+        measured = f"on the exporting machine ({profile.host})" if profile.host else f"in {profile.title}"
+        text = f"{calls[0].op}{where} is not delegated, and takes {ms_text(ms)}, {share:.0%} of the run {measured}."
+        reason = next(filter(None, (stages.node(graph, node).not_delegated for node in nodes)), "")
+        advice = (
+            "Write that line with ops that the backend takes, or link ExecuTorch's optimized kernels."
+            if any(it.delegated for it in method.instructions)
+            else "Lower with a partitioner, such as XnnpackPartitioner; the portable kernels are not made for speed."
+        )
+        finding = stages.finding("slow_op", f"{text} {reason}".strip(), advice, graph, nodes)
+        finding.method = method.name
+        yield key, Ranked(share, finding)
+
+
+def slow_ops(stages: Stages, profiles: Iterable[Profile]) -> list[Ranked]:
+    """What several profiles show is said once, for the one in which it weighs most."""
+    found = [it for profile in profiles for method in profile.methods for it in _of_method(stages, profile, method)]
+    worst = dict(sorted(found, key=lambda it: it[1].rank))
+    return sorted(worst.values(), key=lambda it: -it.rank)[:_MOST_FINDINGS]

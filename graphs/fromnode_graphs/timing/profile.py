@@ -1,0 +1,140 @@
+"""From an ETDump and the stages of its program to a profile."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from typing import Any
+
+from fromnode_graphs import limits
+from fromnode_graphs.errors import BadInputError, quoted
+from fromnode_graphs.findings.stages import Stages
+from fromnode_graphs.findings.text import counted, listed
+from fromnode_graphs.read.etdump import read_blocks
+from fromnode_graphs.schema import Graph, MethodTime, Profile, TimedGroup, TimedLine
+from fromnode_graphs.timing import xnnpack
+from fromnode_graphs.timing.listing import Listing, listings_of
+from fromnode_graphs.timing.method import MethodTiming
+from fromnode_graphs.timing.runs import Run, find_runs, ms_per_tick
+
+
+class OtherProgramError(BadInputError):
+    """The dump is sound, but not of these stages."""
+
+
+def _runs_by_fit(
+    listings: Sequence[Listing], runs: Sequence[Run], skip_others: bool
+) -> dict[tuple[int, ...], list[Run]]:
+    """A dump does not name its methods. The keys are the positions of all that the runs can be of."""
+    found, refusal = defaultdict(list), None
+    for number, run in enumerate(runs, 1):
+        misfits = [listing.misfit(run) for listing in listings]
+        if fitting := tuple(at for at, misfit in enumerate(misfits) if misfit is None):
+            found[fitting].append(run)
+        elif refusal is None:
+            _, event = max(filter(None, misfits), key=lambda it: it[0])
+            refusal = OtherProgramError(
+                f"This ETDump is of another program: in run {number}, the first event that does not fit is {event}; "
+                "give the files of the build that ran."
+            )
+    if refusal and not (skip_others and found):
+        raise refusal
+    return found
+
+
+def _choose(
+    stages: Stages, fitting: Sequence[Listing], runs: Sequence[Run], method: str | None
+) -> tuple[Listing, str | None]:
+    """The method that the runs are shown on, and a note if they could be another's."""
+    if chosen := next((it for it in fitting if it.method == method or not fitting[1:]), None):
+        return chosen, None
+    names = listed([quoted(it.method) for it in fitting])
+    first, *others = ([it.place.line for it in MethodTiming(stages, one, runs[:1], 1).pieces()] for one in fitting)
+    if any(lines != first for lines in others):
+        raise BadInputError(
+            f"The runs in this ETDump fit {names} alike, on different lines; say which ran with --method, "
+            "or drop the dump on that method's page."
+        )
+    return fitting[0], (
+        f"A dump does not name its methods, and {names} run the same instructions on the same lines, "
+        f"so the runs of all of them are counted as {quoted(fitting[0].method)}."
+    )
+
+
+def _notes(method: MethodTime) -> Iterator[str]:
+    calls = [it for it in method.instructions if it.delegated and not it.line]
+    if closed := sorted({it.op for it in calls if not it.inside}):
+        yield f"Calls of {listed(closed)} have no events that can be placed, so each is charged to its partition."
+    if unmatched := sum(bool(it.inside) and not any(op.nodes for op in it.inside) for it in calls):
+        yield (
+            f"In {counted(unmatched, 'partition')} of {quoted(method.name)} the events of {xnnpack.BACKEND} cannot be "
+            "matched to ops in order, so their time is charged to the partition."
+        )
+    if len(method.timeline) == limits.TIMELINE_SPANS:
+        yield f"The timeline of {quoted(method.name)} stops after {limits.TIMELINE_SPANS:,} events."
+
+
+def _ranked(timings: Sequence[dict[str, dict[Hashable, dict[str, Any]]]], table: str) -> list[tuple[Any, Any]]:
+    rows: defaultdict[Hashable, Counter[str]] = defaultdict(Counter)
+    for sums in timings:
+        for key, figures in sums[table].items():
+            rows[key].update(figures)
+    return sorted(rows.items(), key=lambda row: -row[1]["ms"])
+
+
+def make_profile(
+    graphs: Iterable[Graph],
+    dump: bytes,
+    title: str,
+    *,
+    ticks: str = "ns",
+    method: str | None = None,
+    host: str | None = None,
+    skip_others: bool = False,
+) -> Profile:
+    """`ticks` is ns, us, ms or a clock rate. `method` decides where runs fit several methods.
+
+    `host` describes the machine, if that is the one that exported the model and not the device.
+    `skip_others` leaves out runs that do not fit, for stages that are only one method of their program.
+    """
+    scale, found = ms_per_tick(ticks), find_runs(read_blocks(dump))
+    stages = Stages(graphs)
+    if not (listings := listings_of(stages)):
+        raise OtherProgramError(
+            "These files hold no instructions to place an ETDump on; add the .pte, "
+            "or give a recording or an ETRecord that reaches to_executorch."
+        )
+    if method and not skip_others and all(it.method != method for it in listings):
+        raise BadInputError(
+            f"There is no method {quoted(method)}; choose among {listed([quoted(it.method) for it in listings])}."
+        )
+    notes: list[str | None] = []
+    by_method = defaultdict(list)
+    for fitting, runs in _runs_by_fit(listings, found.runs, skip_others).items():
+        listing, note = _choose(stages, [listings[at] for at in fitting], runs, method)
+        by_method[listing.method] += runs
+        notes.append(note)
+    timings = [MethodTiming(stages, it, by_method[it.method], scale) for it in listings if it.method in by_method]
+    methods, sums = [it.document() for it in timings], [it.sums() for it in timings]
+    notes += [note for it in methods for note in _notes(it)]
+    if others := len(found.runs) - sum(it.runs for it in methods):
+        notes.append(f"This leaves out {counted(others, 'run')} of other methods.")
+    if found.unfinished:
+        notes.append(f"This leaves out {counted(found.unfinished, 'run')} that did not finish.")
+    code = {(at.file, at.line): at.code for it in timings for piece in it.pieces() if (at := piece.place.line)}
+    unplaced, modules, ops = (
+        [TimedGroup(name=name, **figures) for name, figures in _ranked(sums, table)]
+        for table in ("unplaced", "modules", "ops")
+    )
+    return Profile(
+        title=title,
+        host=host,
+        ticks=ticks,
+        total_ms=sum(it.ms for it in methods),
+        unplaced_ms=sum(it.ms for it in unplaced),
+        load_ms=round(found.load_ticks * scale, 9) or None,
+        lines=[TimedLine(file=at[0], line=at[1], code=code[at], **figures) for at, figures in _ranked(sums, "lines")],
+        unplaced=unplaced,
+        modules=modules,
+        ops=ops,
+        methods=methods,
+        notes=list(dict.fromkeys(filter(None, notes))),
+    )
