@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fromnode.comparing import compare_paths
+from fromnode.explaining import explain_in
 from fromnode.jobs.scratch import ScratchFolder, remove_left_behind
 from fromnode.page.standalone import standalone_page
 from fromnode.reporting import report_on
@@ -22,7 +23,7 @@ from fromnode_graphs.findings.report import make_report
 from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.findings.text import finding_lines
 from fromnode_graphs.read.bundle import write_bundle
-from fromnode_graphs.schema import Bundle, Model, Report
+from fromnode_graphs.schema import Bundle, Explanation, Model, Report
 from fromnode_graphs.timing.chrome import chrome_trace
 
 if TYPE_CHECKING:
@@ -98,11 +99,19 @@ def _in_notebook() -> bool:
     return hasattr(shell, "kernel")
 
 
+def _is_a_setting(keyword: str, value: Any) -> bool:
+    """Any keyword can name a stage, but a string is never a program, and nor is a dict of plain values."""
+    if keyword == "options" and isinstance(value, Mapping):
+        return all(isinstance(it, str | int | float | None) for it in value.values())
+    return keyword == "recipe" and isinstance(value, str)
+
+
 def show(*programs: Any, browser: bool | None = None, **named: Any) -> Trace:
     """Shows ExportedPrograms, EdgeProgramManagers or fx GraphModules as stages, earliest first.
 
     Stages are named by keyword, or by the keys of one dict. An exported program that comes alone is lowered as
-    an upload is, and `recipe="delegated"` or the id of another recipe adds that stage.
+    an upload is, and `recipe="delegated"` or the id of another recipe adds that stage. `options` is a dict of
+    that recipe's options.
     The browser opens unless this is a notebook; `browser` decides otherwise.
     """
     from fromnode_graphs.capture import objects
@@ -113,9 +122,8 @@ def show(*programs: Any, browser: bool | None = None, **named: Any) -> Trace:
         raise BadInputError(
             "There is nothing to show; pass an ExportedProgram, an EdgeProgramManager or a GraphModule."
         )
-    # Any keyword can name a stage, but a string is never a program.
-    if len(programs) == 1 and (not named or (list(named) == ["recipe"] and isinstance(named["recipe"], str))):
-        trace = Trace(objects.lowered_bundle(programs[0], named.get("recipe")))
+    if len(programs) == 1 and all(_is_a_setting(*pair) for pair in named.items()):
+        trace = Trace(objects.lowered_bundle(programs[0], named.get("recipe"), named.get("options")))
     else:
         trace = Trace(
             objects.bundle_of([*((objects.default_title(program), program) for program in programs), *named.items()])
@@ -155,6 +163,13 @@ def report(*files: str | os.PathLike[str], runtime: str | os.PathLike[str] = "po
     if not files:
         raise BadInputError("There is nothing to report on; pass the path of a recording, a .pte or a .pt2.")
     return report_on([*map(Path, files)], os.fspath(runtime), {})
+
+
+def explain(*files: str | os.PathLike[str], text: str) -> Explanation:
+    """The source lines that an error or a log is about: the document that `fromnode explain --json` prints."""
+    if not files:
+        raise BadInputError("There is no model to explain it by; pass the path of a recording, a .pte or a .pt2.")
+    return explain_in([*map(Path, files)], text.encode(errors="replace"), {})
 
 
 @contextlib.contextmanager

@@ -188,7 +188,9 @@ def pte_round(rng):
         return read_and_use(rng.choice((garbled, with_words_changed))(whole, rng))
     entries = {it.path: it.content for it in read_entries(io.BytesIO(rng.choice(archives)))}
     name = rng.choice(list(entries))
-    change = with_words_changed if name.endswith((".pte", ".ptd")) else reworded if entries[name][:1] == b"{" else garbled
+    change = (
+        with_words_changed if name.endswith((".pte", ".ptd")) else reworded if entries[name][:1] == b"{" else garbled
+    )
     return read_and_use(zipped(entries | {name: change(entries[name], rng)}, zipfile.ZIP_STORED))
 
 

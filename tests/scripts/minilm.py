@@ -34,7 +34,9 @@ shrink = "--int8-embedding" in sys.argv
 if shrink:
     for library in ("executorch.extension.pybindings.portable_lib", "executorch.kernels.quantized"):
         importlib.import_module(library)
-    quantize_(bert, IntxWeightOnlyConfig(torch.int8, PerAxis(0)), lambda module, _: isinstance(module, torch.nn.Embedding))
+    quantize_(
+        bert, IntxWeightOnlyConfig(torch.int8, PerAxis(0)), lambda module, _: isinstance(module, torch.nn.Embedding)
+    )
 inputs = torch.randint(1000, 2000, (1, 16)), torch.ones(1, 16, dtype=torch.long)
 seq = torch.export.Dim("seq", min=2, max=256)
 shapes = {1: seq}, {1: seq}

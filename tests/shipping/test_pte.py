@@ -62,7 +62,9 @@ def test_etrecord_alone_shows_its_partitions():
     bundle = bundle_of(ran("mixed").pte.with_suffix(".etrecord"))
     assert [lines for _, lines in code_by_call(bundle, "delegated")] == [lines for _, lines in MIXED]
     (figures,), expected = make_report(bundle.graphs).methods, stock("mixed")[1]["forward"]
-    assert figures.model_dump(exclude_none=True) == {key: expected[key] for key in ("name", "partitions", "delegated_ops")}
+    assert figures.model_dump(exclude_none=True) == {
+        key: expected[key] for key in ("name", "partitions", "delegated_ops")
+    }
 
 
 @pytest.mark.parametrize("script", [("branches",), ("llama", "--small")], ids=" ".join)
@@ -86,7 +88,9 @@ def test_tensors_of_a_bare_pte_never_overlap_and_peak_as_the_planner_has_it(scri
     for at, a in enumerate(tensors := program.plan.tensors):
         for b in tensors[:at]:
             in_time = a.start <= b.end and b.start <= a.end
-            assert not (in_time and a.arena == b.arena and a.offset < b.offset + b.size and b.offset < a.offset + a.size)
+            assert not (
+                in_time and a.arena == b.arena and a.offset < b.offset + b.size and b.offset < a.offset + a.size
+            )
     ours, theirs = (sum(it.size for it in alive_at_peak(graph.plan)) for graph in (program, recorded["final"]))
     # The planner rounds each size up to 16 bytes.
     assert theirs - 16 * len(tensors) <= ours <= theirs
@@ -99,11 +103,11 @@ def test_reader_knows_every_kind_of_xnnpack_node():
 def test_ptd_is_checked_against_its_pte():
     run = ran("branches")
     assert "give that too" in bundle_of(run.pte).graphs[0].notices[0]
-    with pytest.raises(BadInputError, match="together with its .pte"):
+    with pytest.raises(BadInputError, match=r"together with its \.pte"):
         bundle_of(*run.data)
     other = run.pte.with_name("other.data")
     other.write_bytes(run.data[0].read_bytes().replace(b"table.weight", b"other.weight"))
-    with pytest.raises(BadInputError, match="256 bytes under the name 'table.weight'"):
+    with pytest.raises(BadInputError, match=r"256 bytes under the name 'table\.weight'"):
         bundle_of(run.pte, other)
 
 

@@ -48,7 +48,7 @@ def make_report(
     errors: Mapping[str, str] | None = None,
     profiles: Iterable[Profile] = (),
 ) -> Report:
-    """`is_bare` says that the stages are fromnode's own lowerings of a .pt2, and `errors` why some could not be made."""
+    """`is_bare` says that the stages are fromnode's own lowerings of a .pt2, and `errors` why some failed."""
     stages = Stages(graphs)
     methods = methods_of(stages)
     report = Report(methods=[method.figures() for method in methods], findings=[])

@@ -1,20 +1,20 @@
 """An ETRecord's graphs, as recorded."""
 
 import re
+from collections.abc import Callable
 
 from fromnode_graphs import handles
+from fromnode_graphs.errors import BadInputError, quoted
 from fromnode_graphs.kinds import EXPORTED, PROGRAM
 from fromnode_graphs.links import find_links
+from fromnode_graphs.naming import PROGRAM_TITLE, named_bundle, renamed
 from fromnode_graphs.read import wire
 from fromnode_graphs.read.program import read_program
-from fromnode_graphs.replayed import mend_replayed_views, move_to_their_origins_modules
-from fromnode_graphs.schema import Bundle, Graph, Noted
-from collections.abc import Callable
-from fromnode_graphs.errors import BadInputError, quoted
-from fromnode_graphs.naming import PROGRAM_TITLE, named_bundle, renamed
 from fromnode_graphs.read.recorded import link_noted, partitions_stage
 from fromnode_graphs.read.shipped.files import Shipped
 from fromnode_graphs.read.shipped.proof import not_a_pair
+from fromnode_graphs.replayed import mend_replayed_views, move_to_their_origins_modules
+from fromnode_graphs.schema import Bundle, Graph, Noted
 
 PARTITIONS = "delegated"
 

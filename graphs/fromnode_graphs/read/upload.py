@@ -11,8 +11,8 @@ from fromnode_graphs.errors import BadInputError, TooLargeError
 from fromnode_graphs.kinds import EXPORTED, PROGRAM
 from fromnode_graphs.read import archive, bundle, lookalikes, wire
 from fromnode_graphs.read.etrecord import join_record, read_record
-from fromnode_graphs.read.recorded import noted_instructions
 from fromnode_graphs.read.program import read_program
+from fromnode_graphs.read.recorded import noted_instructions
 from fromnode_graphs.read.shipped import joined
 from fromnode_graphs.read.shipped.files import Shipped
 from fromnode_graphs.read.shipped.proof import join_recording

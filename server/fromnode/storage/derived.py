@@ -8,13 +8,16 @@ from fromnode.storage.packed import PackedGraph, PackedModel, pack_model
 from fromnode.storage.packing import parse
 from fromnode_graphs.allowance import spend, spend_on_json
 from fromnode_graphs.expand import expand
+from fromnode_graphs.findings.explain import explain
 from fromnode_graphs.findings.report import make_report
+from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.handles import lost_its_handles
 from fromnode_graphs.lineage import Ancestry
 from fromnode_graphs.pairs.pair import pair_graphs
 from fromnode_graphs.read.etdump import check_size
+from fromnode_graphs.read.log import decoded, read_log
 from fromnode_graphs.read.table import read_table
-from fromnode_graphs.schema import Content, Links, Profile
+from fromnode_graphs.schema import Content, Explanation, Graph, Links, Profile
 from fromnode_graphs.timing.chrome import chrome_trace
 from fromnode_graphs.timing.profile import make_profile
 
@@ -88,3 +91,16 @@ def report_json(
     report = make_report([packed.open() for packed in graphs], runtime, is_bare=is_bare, errors=errors, profiles=placed)
     report.missing = missing or None
     return report.to_json()
+
+
+def explanation_json(
+    content: bytes, programs: Sequence[PackedGraph], graphs: Sequence[PackedGraph], is_bare: bool
+) -> bytes:
+    def read_all() -> list[Graph]:
+        return [packed.open() for packed in graphs]
+
+    log = read_log(decoded(content))
+    if not log.messages and not log.traceback:
+        return Explanation(findings=[]).to_json()
+    stages = Stages([packed.open() for packed in programs], read_all) if programs else Stages(read_all())
+    return explain(stages, log, is_bare=is_bare).to_json()

@@ -121,7 +121,9 @@ class _MethodReader:
             self._planned[index] = [it for it in in_use if (it.arena, it.offset) == value.place][:1]
             if not self._planned[index]:
                 now = self._step
-                self._tensors.append(PlannedTensor(node=node, arena=arena, offset=offset, size=value.size, start=now, end=now))
+                self._tensors.append(
+                    PlannedTensor(node=node, arena=arena, offset=offset, size=value.size, start=now, end=now)
+                )
                 self._planned[index] = self._tensors[-1:]
             self._latest[value.place] = index
 
@@ -155,6 +157,10 @@ class _MethodReader:
         inputs = [*body, *(writer for index in read for writer in self._read(index))]
         shown = [("", arguments.text(self._shown(index))[:_LONGEST_TEXT]) for index in args] + fields.pop("more", [])
         values = [typed for index in results or (read if op == "output" else ()) for typed in self._typed(index)]
+        if "instruction" in fields:
+            fields["operands"] = [
+                it for index in read if isinstance(self._value(index), Tensor) for it in self._typed(index)
+            ]
         self._builder.add(plain_node(name, op, target, inputs, args=shown, values=values, **fields))
         for index in results:
             self._write(index, name, read)

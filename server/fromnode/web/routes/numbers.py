@@ -11,12 +11,12 @@ from fastapi import APIRouter, Form, Response, UploadFile
 from pydantic import BaseModel
 
 from fromnode.jobs.scratch import ScratchFolder
+from fromnode.storage.derived import table_json
 from fromnode.storage.ingest import clean_name
 from fromnode.web.routes import CurrentService, respond
 from fromnode_graphs import limits
 from fromnode_graphs.errors import TooLargeError
 from fromnode_graphs.read.questions import AmbiguousTableError
-from fromnode.storage.derived import table_json
 from fromnode_graphs.schema import DecimalMark, Document, Model, Numbers, Question
 
 router = APIRouter(prefix="/api/models/{id}")
