@@ -425,7 +425,9 @@ class TimedOp(Timed):
     op: str
     nodes: list[str] = Field(description="Of its method's stage. Empty where the time is charged to the partition.")
     line: SourceLine | None = Field(default=None, description="Absent unless exactly one line can be meant.")
+    unplaced: str | None = Field(default=None, description="Without a line: its row of the profile's `unplaced`.")
     module: str
+    group: str = Field(description="Its row of the profile's `ops`.")
 
 
 class TimedInstruction(TimedOp):

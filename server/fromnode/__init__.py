@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 from fromnode import old_names
 
 if TYPE_CHECKING:
-    from fromnode.api import Run, Trace, compare, explain, record, report, show
+    from fromnode.api import Run, Trace, compare, explain, profile, record, report, show
 
-__all__ = ["Run", "Trace", "compare", "explain", "record", "report", "show"]
+__all__ = ["Run", "Trace", "compare", "explain", "profile", "record", "report", "show"]
 __version__ = "0.1.0"
 
 # First, so that a file which an older installation left behind does not answer to an old name.

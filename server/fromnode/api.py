@@ -14,6 +14,7 @@ from fromnode.comparing import compare_paths
 from fromnode.explaining import explain_in
 from fromnode.jobs.scratch import ScratchFolder, remove_left_behind
 from fromnode.page.standalone import standalone_page
+from fromnode.profiling import profile_of
 from fromnode.reporting import report_on
 from fromnode.service import Service
 from fromnode.settings import Settings
@@ -23,7 +24,7 @@ from fromnode_graphs.findings.report import make_report
 from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.findings.text import finding_lines
 from fromnode_graphs.read.bundle import write_bundle
-from fromnode_graphs.schema import Bundle, Explanation, Model, Report
+from fromnode_graphs.schema import Bundle, Explanation, Model, Profiles, Report
 from fromnode_graphs.timing.chrome import chrome_trace
 
 if TYPE_CHECKING:
@@ -155,14 +156,30 @@ def compare(first: Any, second: Any = None, *, inputs: str | os.PathLike[str] = 
     return Trace(Bundle(titles={stage.id: stage.title for stage in stages}, graphs=graphs, numbers=[numbers]))
 
 
-def report(*files: str | os.PathLike[str], runtime: str | os.PathLike[str] = "portable") -> Report:
+def report(
+    *files: str | os.PathLike[str],
+    runtime: str | os.PathLike[str] = "portable",
+    ticks: str = "ns",
+    method: str | None = None,
+) -> Report:
     """Whether a program will run, and what to fix first: the document that `fromnode report --json` prints.
 
     `runtime` is "portable", "quantized", or a file that lists the kernels of your app.
+    An ETDump among the files adds the slow ops; `ticks` and `method` are as for `profile`.
     """
     if not files:
         raise BadInputError("There is nothing to report on; pass the path of a recording, a .pte or a .pt2.")
-    return report_on([*map(Path, files)], os.fspath(runtime), {})
+    return report_on([*map(Path, files)], os.fspath(runtime), {}, ticks=ticks, method=method)
+
+
+def profile(*files: str | os.PathLike[str], ticks: str = "ns", method: str | None = None) -> Profiles:
+    """Where the time of a run went: the document that `fromnode profile --json` prints.
+
+    One of the files is an ETDump. `ticks` is what its clock counts, and `method` the one that ran, if several fit.
+    """
+    if not files:
+        raise BadInputError("There is nothing to profile; pass the paths of an ETDump and of its recording.")
+    return profile_of([*map(Path, files)], ticks, method, {})
 
 
 def explain(*files: str | os.PathLike[str], text: str) -> Explanation:

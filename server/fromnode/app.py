@@ -11,7 +11,7 @@ from fromnode.settings import Settings
 from fromnode.web.access import Access
 from fromnode.web.guard import Guard
 from fromnode.web.metrics import Counting, Metrics
-from fromnode.web.routes import findings, graphs, models, numbers, pages, team
+from fromnode.web.routes import findings, graphs, models, numbers, pages, profiles, team
 from fromnode.web.statuses import Problem, add_error_handlers
 
 
@@ -41,6 +41,6 @@ def create_app(settings: Settings) -> FastAPI:
         app.add_middleware(Access, token=service.token, shares=service.shares)
     app.add_middleware(Guard, settings=settings)
     app.add_middleware(Counting, metrics=app.state.metrics)
-    for routes in (pages, models, graphs, findings, numbers, team):
+    for routes in (pages, models, graphs, findings, numbers, profiles, team):
         app.include_router(routes.router)
     return app

@@ -9,6 +9,7 @@ from typing import Any
 from fromnode.jobs.scratch import ScratchFolder, remove_left_behind
 from fromnode.service import Service
 from fromnode.settings import Settings
+from fromnode.storage.dumps import opened, split_paths
 from fromnode.storage.weightless import joint_name, without_weights
 from fromnode_graphs.errors import BadInputError, LoweringError
 from fromnode_graphs.findings.runtime import RUNTIMES
@@ -55,11 +56,19 @@ def _kernel_list(runtime: str | Path) -> str:
 
 
 def report_on(
-    paths: Sequence[Path], runtime: str | Path, limits: Mapping[str, Any], on_step: OnStep = lambda _: None
+    paths: Sequence[Path],
+    runtime: str | Path,
+    limits: Mapping[str, Any],
+    on_step: OnStep = lambda _: None,
+    *,
+    ticks: str = "ns",
+    method: str | None = None,
 ) -> Report:
     kernels = _kernel_list(runtime)
-    with opened_together(paths, limits) as (service, models):
+    files, dumps = split_paths(paths)
+    with opened_together(files, limits) as (service, models), opened(dumps) as named:
         make_program(service, models[0], on_step, "edge")
+        service.profiles.add_all(models[0], named, ticks, method)
         first, *others = (Report.model_validate_json(service.findings.report(it.id, kernels)) for it in models)
     for other in others:
         first.methods += other.methods

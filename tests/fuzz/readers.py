@@ -11,6 +11,7 @@ import faulthandler
 import functools
 import io
 import json
+import math
 import random
 import resource
 import time
@@ -27,8 +28,11 @@ from fromnode_graphs.read import expressions
 from fromnode_graphs.read.archive import read_entries
 from fromnode_graphs.read.table import read_table
 from fromnode_graphs.read.upload import find_members
-from fromnode_graphs.schema import Graph, Numbers
+from fromnode_graphs.schema import Graph, Numbers, Profile
+from fromnode_graphs.timing.chrome import chrome_trace
+from fromnode_graphs.timing.profile import make_profile
 from tests.support.archives import entries_of, zipped
+from tests.support.dumps import dumped, graphs_of
 
 CAP_BYTES = 256 * 2**20
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -236,7 +240,18 @@ def expression_round(rng):
         assert getattr(part, "id", "") not in ("eval", "__import__", "x"), text
 
 
+def etdump_round(rng):
+    source, dump = rng.choice((("heavy.fromnode", "both.etdp"), ("heavy.etrecord", "heavy.etdp")))
+    graphs = graphs_of(source)
+    profile = make_profile(graphs, rng.choice((garbled, with_words_changed))(dumped(dump).read_bytes(), rng), dump)
+    profile = Profile.model_validate_json(profile.to_json())
+    assert math.isclose(sum(it.ms for it in profile.lines) + profile.unplaced_ms, profile.total_ms, abs_tol=1e-6)
+    make_report(graphs, profiles=[profile]).to_json()
+    chrome_trace([profile])
+
+
 ROUNDS = {
+    "etdump": etdump_round,
     "archive": lambda rng: read_and_use(mutated_archive(rng)),
     "expression": expression_round,
     "recording": lambda rng: read_and_use(with_an_entry_changed(rng.choice(RECORDINGS), rng)),

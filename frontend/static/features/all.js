@@ -8,6 +8,7 @@ import { methods } from "./methods/methods.js";
 import { node } from "./node/node.js";
 import { numbers } from "./numbers/numbers.js";
 import { passes } from "./passes/passes.js";
+import { profile } from "./profile/profile.js";
 import { search } from "./search/search.js";
 import { source } from "./source/source.js";
 import { walk } from "./walk/walk.js";
@@ -19,6 +20,7 @@ export const FEATURES = [
   passes,
   delegation,
   memory,
+  profile,
   differences,
   numbers,
   walk,

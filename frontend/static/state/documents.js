@@ -1,10 +1,10 @@
-// The stages and tables that have been downloaded. What is read from here does not depend on their order of arrival.
+// The stages, tables and profiles that have been downloaded. What is read from here does not depend on their order of arrival.
 import { Ancestry } from "../graph/ancestry.js";
 import { derivedStages } from "../graph/derived.js";
 import { lostItsHandles, upToDate } from "../graph/older.js";
 import { Stage } from "../graph/stage.js";
 
-/** @import { Model, Numbers, StageState } from "../../schema" */
+/** @import { Model, Numbers, Profile, StageState } from "../../schema" */
 /** @import { Content } from "../graph/stage.js" */
 
 export class Documents {
@@ -12,6 +12,8 @@ export class Documents {
   stages = new Map();
   /** @type {Map<string, Numbers>} */
   numbers = new Map();
+  /** @type {Map<string, Profile>} */
+  profiles = new Map();
   ancestry = new Ancestry(this.stages, () => this.#ready);
   /** @type {Map<string, string>} Why a ready stage could not be downloaded. */
   failures = new Map();
@@ -37,17 +39,12 @@ export class Documents {
   }
 
   /** Downloads whatever the model has ready that is not here yet, and drops the tables that it has lost. @param {Model} model */
-  async load({ stages, numbers }) {
+  async load({ stages, numbers, profiles = [] }) {
     this.#ready = stages.filter(({ status }) => status === "ready");
     // A damaged stage is made again, and then deserves another try.
     for (const { id, status } of stages) if (status !== "ready") this.forgetFailure(id);
-    for (const id of this.numbers.keys()) {
-      if (numbers.includes(id)) continue;
-      this.numbers.delete(id);
-      this.#downloads.delete(`numbers/${id}`);
-    }
     // Tables come first, so that a link's overlay is known by the time that its stages are.
-    await Promise.all(numbers.map((id) => this.#once(`numbers/${id}`, () => this.#loadNumbers(id))));
+    await Promise.all([this.#loadAttached("numbers", numbers), this.#loadAttached("profiles", profiles)]);
     await Promise.all(this.#ready.map((state) => this.#once(`stages/${state.id}`, () => this.#loadStage(state))));
   }
 
@@ -62,13 +59,22 @@ export class Documents {
     return this.#downloads.get(name);
   }
 
-  /** @param {string} id */
-  async #loadNumbers(id) {
-    // A damaged table must not keep the graphs from opening.
-    const numbers = await this.#fetch(`numbers/${id}`).catch(() => null);
-    if (!numbers) return;
-    this.numbers.set(id, numbers);
-    if (this.stages.size) this.#arrived();
+  /** @param {"numbers" | "profiles"} kind @param {string[]} ids */
+  #loadAttached(kind, ids) {
+    for (const id of this[kind].keys()) {
+      if (ids.includes(id)) continue;
+      this[kind].delete(id);
+      this.#downloads.delete(`${kind}/${id}`);
+    }
+    /** @param {string} id */
+    const download = async (id) => {
+      // A damaged table must not keep the graphs from opening.
+      const found = await this.#fetch(`${kind}/${id}`).catch(() => null);
+      if (!found) return;
+      this[kind].set(id, found);
+      if (this.stages.size) this.#arrived();
+    };
+    return Promise.all(ids.map((id) => this.#once(`${kind}/${id}`, () => download(id))));
   }
 
   /** @param {StageState} state */

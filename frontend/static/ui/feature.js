@@ -38,6 +38,7 @@
  * @property {(side: Side) => HTMLElement} [underPane]
  * @property {() => string} [summary] A few figures for the foot of the page.
  * @property {(file: File) => Promise<void> | undefined} [takeFile] Gives undefined for a dropped file that is not its own.
+ * @property {(files: File[]) => Promise<void>} [takeDumps] For ETDumps that are dropped without other files.
  */
 
 /**

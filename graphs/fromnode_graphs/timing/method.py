@@ -148,7 +148,8 @@ class MethodTiming:
     def _described(self, piece: Piece, ticks: Counter[int]) -> dict[str, Any]:
         spend(2000)
         place = piece.place
-        return {"op": piece.op, "nodes": place.nodes, "line": place.line, "module": place.module} | self.figures(ticks)
+        where = {"nodes": place.nodes, "line": place.line, "unplaced": None if place.line else place.why_unplaced}
+        return {"op": piece.op, "group": piece.group, "module": place.module} | where | self.figures(ticks)
 
     def _timeline(self, positions: dict[int, tuple[int, int]]) -> Iterator[tuple[int, int, float, float]]:
         run = self._runs[self._middle[0]]

@@ -1,5 +1,6 @@
 """From an ETDump and the stages of its program to a profile."""
 
+import itertools
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any
@@ -44,18 +45,19 @@ def _choose(
     stages: Stages, fitting: Sequence[Listing], runs: Sequence[Run], method: str | None
 ) -> tuple[Listing, str | None]:
     """The method that the runs are shown on, and a note if they could be another's."""
-    if chosen := next((it for it in fitting if it.method == method or not fitting[1:]), None):
-        return chosen, None
+    if not fitting[1:]:
+        return fitting[0], None
     names = listed([quoted(it.method) for it in fitting])
-    first, *others = ([it.place.line for it in MethodTiming(stages, one, runs[:1], 1).pieces()] for one in fitting)
-    if any(lines != first for lines in others):
+    chosen = next((it for it in fitting if it.method == method), fitting[0])
+    lines = ([it.place.line for it in MethodTiming(stages, one, runs, 1).pieces()] for one in fitting)
+    if chosen.method != method and any(a != b for a, b in itertools.pairwise(lines)):
         raise BadInputError(
             f"The runs in this ETDump fit {names} alike, on different lines; say which ran with --method, "
             "or drop the dump on that method's page."
         )
-    return fitting[0], (
-        f"A dump does not name its methods, and {names} run the same instructions on the same lines, "
-        f"so the runs of all of them are counted as {quoted(fitting[0].method)}."
+    return chosen, (
+        f"A dump does not name its methods, and {names} have the same instructions, "
+        f"so a run of any of them is counted as {quoted(chosen.method)}."
     )
 
 

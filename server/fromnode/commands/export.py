@@ -11,13 +11,15 @@ from fromnode.errors import StorageError
 from fromnode.page.standalone import standalone_page, stored_documents
 
 
-def write_page(path: Path, page: str, *sources: Path) -> None:
+def write_page(path: Path, page: str, *sources: Path, flag_name: str = "-o") -> None:
     if any(path.resolve() == source.resolve() for source in sources):
-        raise StorageError("The output would overwrite the model; pass another path with -o.")
+        raise StorageError(f"The output would overwrite the model; pass another path with {flag_name}.")
     try:
         path.write_text(page, encoding="utf-8")
     except OSError as error:
-        raise StorageError(f"Cannot write {str(path)!r} ({error.strerror}); pass another path with -o.") from None
+        raise StorageError(
+            f"Cannot write {str(path)!r} ({error.strerror}); pass another path with {flag_name}."
+        ) from None
 
 
 @command

@@ -72,3 +72,12 @@ def together(*decorators: Decorator) -> Decorator:
 
 
 json_flag = flag("--json", "as_json", is_flag=True, help="print JSON")
+dump_flags = together(
+    flag(
+        "--ticks",
+        default="ns",
+        metavar="UNIT",
+        help="what an ETDump's clock counts: ns (the default), us, ms, or a rate such as 400MHz",
+    ),
+    flag("--method", metavar="NAME", help="the method that ran, where an ETDump's runs fit several"),
+)

@@ -7,8 +7,9 @@ from urllib.parse import urljoin
 
 import click
 
-from fromnode.commands.flags import command, flag, json_flag
+from fromnode.commands.flags import command, dump_flags, flag, json_flag
 from fromnode.commands.terminal import printable, tell_of_other_name
+from fromnode.storage.dumps import split_paths
 from fromnode.storage.weightless import joint_name, without_weights
 from fromnode.web.client import Client
 from fromnode_graphs.errors import BadInputError
@@ -19,14 +20,16 @@ from fromnode_graphs.errors import BadInputError
 @click.argument("others", nargs=-1, type=Path, metavar="[FILE]...")
 @flag("--to", metavar="URL", default="", help="the server's address")
 @flag("--token", default="", help="the server's token")
+@dump_flags
 @json_flag
-def run(file: Path, others: Sequence[Path], to: str, token: str, as_json: bool) -> int:
+def run(file: Path, others: Sequence[Path], to: str, token: str, as_json: bool, **reading: str | None) -> int:
     """Send files that belong together, without their weights, to a server, and print the link to each model."""
     if not to.startswith(("http://", "https://")):
         raise BadInputError("The server's address is missing or not HTTP; pass --to https://HOST/PATH.")
     client = Client(to, token)
-    name = joint_name(path.name for path in (file, *others))
-    first = client.upload(name, without_weights(file, *others))
+    files, dumps = split_paths([file, *others])
+    name = joint_name(path.name for path in files)
+    first = client.upload(name, without_weights(*files), dumps, **reading)
     tell_of_other_name(name, first["name"])
     models = [
         it | {"url": urljoin(f"{client.url}/", client.call(f"/api/models/{it['id']}/share", b"")["url"])}

@@ -8,7 +8,7 @@ from typing import Any
 import click
 from pydantic import ByteSize, TypeAdapter
 
-from fromnode.commands.flags import command, flag, json_flag
+from fromnode.commands.flags import command, dump_flags, flag, json_flag
 from fromnode.commands.setting_flags import setting_flags
 from fromnode.commands.terminal import printable, progress_line
 from fromnode.reporting import report_on
@@ -89,15 +89,17 @@ def _over_budget(report: Report, budgets: dict[str, int | None]) -> Iterator[str
 @flag("--max-arena", type=_size, metavar="SIZE", help="the budget for each method's planned memory")
 @flag("--max-partitions", type=click.IntRange(0), help="the budget for each method's partitions")
 @flag("--max-missing-kernels", type=click.IntRange(0), help="the budget for kernels that the runtime lacks")
+@dump_flags
 @setting_flags("worker_seconds", "worker_gib", "reader_gib")
-def run(files: Sequence[Path], as_json: bool, runtime: str, **options: Any) -> int:
+def run(files: Sequence[Path], as_json: bool, runtime: str, ticks: str, method: str | None, **options: Any) -> int:
     """Say whether a program will run, and what to fix first.
 
-    FILE is a recording, an ETRecord or a .pt2, a .pte with its .ptd files, or both. Exits with 1 if a budget is passed.
+    FILE is a recording, an ETRecord or a .pt2, a .pte with its .ptd files, or both. An ETDump adds the slow ops.
+    Exits with 1 if a budget is passed.
     """
     budgets = {name: options.pop(f"max_{name}") for name in ("size", "arena", "partitions", "missing_kernels")}
     with progress_line() as show:
-        report = report_on(files, runtime, options, show)
+        report = report_on(files, runtime, options, show, ticks=ticks, method=method)
     print(report.model_dump_json(indent=1, exclude_none=True) if as_json else "\n".join(map(printable, _text(report))))
     over = list(_over_budget(report, budgets))
     for line in over:

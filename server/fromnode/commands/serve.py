@@ -12,10 +12,11 @@ from typing import Any
 
 import click
 
-from fromnode.commands.flags import command, flag
+from fromnode.commands.flags import command, dump_flags, flag
 from fromnode.commands.setting_flags import setting_flags
 from fromnode.commands.terminal import stop_on_hangup, tell_of_other_name
 from fromnode.settings import Settings
+from fromnode.storage.dumps import opened, split_paths
 from fromnode.storage.weightless import belong_together, joint_name, without_weights
 from fromnode.web.client import Client
 from fromnode_graphs.errors import FromnodeError
@@ -55,15 +56,18 @@ def _announce(url: str, pages: list[str], browse: bool) -> None:
 @command
 @click.argument("files", nargs=-1, type=Path, metavar="[FILE]...")
 @flag("--no-browser", is_flag=True, help="only print the address")
+@dump_flags
 @setting_flags()
-def run(files: Sequence[Path], no_browser: bool, **fields: Any) -> int:
-    """Serve the viewer, and open each FILE in the browser, or a .pte together with the others.
+def run(files: Sequence[Path], no_browser: bool, ticks: str, method: str | None, **fields: Any) -> int:
+    """Serve the viewer, and open each FILE in the browser, or a .pte or an ETDump together with the others.
 
     This is the default command."""
     # Reading a graph makes many objects and no cycles.
     gc.set_threshold(50_000, 20, 20)
     settings = Settings(**fields)
-    sets = [files] if belong_together(files) else [[path] for path in files]
+    files, dumps = split_paths(files)
+    view = "#tab=profile" if dumps else ""
+    sets = [files] if dumps or belong_together(files) else [[path] for path in files]
     archives = [(joint_name(path.name for path in paths), without_weights(*paths)) for paths in sets]
     listener = _listen(settings)
     if listener is None:
@@ -71,15 +75,15 @@ def run(files: Sequence[Path], no_browser: bool, **fields: Any) -> int:
         print(f"fromnode is already running at {url}, with its own data directory.", flush=True)
         pages = []
         for name, archive in archives:
-            model = Client(url, settings.token).upload(name, archive)
+            model = Client(url, settings.token).upload(name, archive, dumps, ticks=ticks, method=method)
             tell_of_other_name(name, model["name"])
-            pages.append(f"{url}/m/{model['id']}")
+            pages.append(f"{url}/m/{model['id']}{view}")
         _announce(url, pages, not no_browser)
         return 0
 
     # The socket already takes connections, so the browser starts up while the server does.
     url = local_url(settings.host, listener.getsockname()[1])
-    pages = [f"{url}/m/{find_members(io.BytesIO(archive))[0].id}" for _, archive in archives]
+    pages = [f"{url}/m/{find_members(io.BytesIO(archive))[0].id}{view}" for _, archive in archives]
     print(f"fromnode is running at {url}", flush=True)
     _announce(url, pages, not no_browser)
 
@@ -93,7 +97,10 @@ def run(files: Sequence[Path], no_browser: bool, **fields: Any) -> int:
             print(f"Other machines can reach it, so it asks for this token: {service.token}", flush=True)
         while archives:
             name, archive = archives.pop(0)
-            tell_of_other_name(name, service.models.upload(io.BytesIO(archive), name)[0].name)
+            stored, _ = service.models.upload(io.BytesIO(archive), name)
+            tell_of_other_name(name, stored.name)
+            with opened(dumps) as named:
+                service.profiles.add_all(stored, named, ticks, method)
         # What start-up made stays for good, and need not be searched for garbage again.
         gc.freeze()
         stop_on_hangup()

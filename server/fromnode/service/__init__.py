@@ -11,6 +11,7 @@ from fromnode.service.ancestries import Ancestries
 from fromnode.service.answers import Answers
 from fromnode.service.measurements import Measurements
 from fromnode.service.models import Models
+from fromnode.service.profiles import Profiles
 from fromnode.service.stage_jobs import StageJobs
 from fromnode.service.upkeep import Upkeep
 from fromnode.settings import GIB, Settings
@@ -44,6 +45,7 @@ class Service(OldServiceMethods):
         self.models = Models(store, self.shares, self.stages, self.measurements, settings.expire_days)
         self.ancestries = Ancestries(store)
         self.findings = Findings(store)
+        self.profiles = Profiles(store, self.stages)
         self.answers = Answers(store, self.queue, self._pool, guarded=bool(self.token))
         self._upkeep = Upkeep(self.models, self.stages, self.measurements)
 

@@ -1,7 +1,7 @@
 """Asking for stages, cancelling them and waiting for them."""
 
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 
 from fromnode.jobs.job import is_pending
 from fromnode.jobs.queue import StageQueue
@@ -39,11 +39,13 @@ class StageJobs:
         self._store.jobs.cancel(model_id, stage)
         return self._store.model(model_id)
 
-    def wait(self, model_id: str, on_progress: Callable[[StageState], None] = lambda _: None) -> Model:
-        """The model, once none of its stages is being made."""
+    def wait(
+        self, model_id: str, on_progress: Callable[[StageState], None] = lambda _: None, only: Container[str] = ()
+    ) -> Model:
+        """The model, once none of its stages is being made, or none of `only` if that names some."""
         while True:
             model = self._store.model(model_id)
-            busy = list(filter(is_unfinished, model.stages))
+            busy = [stage for stage in model.stages if is_unfinished(stage) and (not only or stage.id in only)]
             if not busy:
                 return model
             # A service that was never started has no sweep to find a job whose worker has gone.

@@ -1,12 +1,20 @@
 """Talks to a running server."""
 
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from fromnode.settings import is_loopback
+from fromnode.storage.dumps import opened
 from fromnode_graphs.errors import FromnodeError
 
 _PATIENCE_SECONDS = 300
+
+
+def _sendable(name: str) -> str:
+    """A file's name can hold bytes that are not text."""
+    return "".join(letter if letter.isprintable() and letter not in '"\\' else "_" for letter in name) or " "
 
 
 class Client:
@@ -23,10 +31,12 @@ class Client:
         except FromnodeError:
             return False
 
-    def upload(self, name: str, archive: bytes) -> dict[str, Any]:
-        # A file's name can hold bytes that are not text.
-        name = "".join(letter if letter.isprintable() and letter not in '"\\' else "_" for letter in name)
-        return self._send("POST", "/api/models", _PATIENCE_SECONDS, {}, files={"file": (name or " ", archive)})
+    def upload(self, name: str, archive: bytes, dumps: Sequence[Path] = (), **fields: str | None) -> dict[str, Any]:
+        """`fields` say how the ETDumps are to be read."""
+        with opened(dumps) as named:
+            files = [("file", (_sendable(its_name), content)) for content, its_name in ((archive, name), *named)]
+            form = {field: value for field, value in fields.items() if value and dumps}
+            return self._send("POST", "/api/models", _PATIENCE_SECONDS, {}, files=files, data=form)
 
     def call(
         self,

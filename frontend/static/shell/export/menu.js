@@ -1,23 +1,13 @@
 // The Export menu.
 import { request } from "../../state/server.js";
-import { button, el, showError } from "../../ui/dom.js";
+import { button, el } from "../../ui/dom.js";
+import { save } from "../../ui/save.js";
 import { linksCsv, linksJson } from "./links.js";
 import { viewPng, viewSvg } from "./picture.js";
 
 /** @import { SideBySide } from "../../pane/side-by-side.js" */
 /** @import { Documents } from "../../state/documents.js" */
 /** @import { Shown } from "../../state/shown.js" */
-
-/** @param {string} name @param {string} ending @param {() => Blob | Promise<Blob>} make */
-async function save(name, ending, make) {
-  try {
-    const href = URL.createObjectURL(await make());
-    el("a", { href, download: name.replace(/\.pt2$/, "") + ending }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
-  } catch (error) {
-    showError(error);
-  }
-}
 
 /** @param {string} name @param {string} route @param {string} link */
 export function saveStandalone(name, route, link) {

@@ -5,7 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response, UploadFile
 from pydantic import BaseModel, Field
 
+from fromnode.storage.dumps import split_files
 from fromnode.web.routes import CurrentService, respond
+from fromnode.web.routes.profiles import MethodName, Ticks
 from fromnode_graphs.kinds import chosen_kind, named_values
 from fromnode_graphs.schema import Model, Models
 
@@ -13,12 +15,16 @@ router = APIRouter(prefix="/api/models")
 
 
 @router.post("", response_model=Model, responses={201: {"model": Model, "description": "The model is new."}})
-def upload(service: CurrentService, file: list[UploadFile]) -> Response:
+def upload(service: CurrentService, file: list[UploadFile], ticks: Ticks = "ns", method: MethodName = None) -> Response:
     """Takes a .pt2, an ETRecord, a recording or a .pte, whole or without its weights, and starts to lower a .pt2.
 
-    The field may repeat, for files that belong together.
+    The field may repeat, for files that belong together. An ETDump among them becomes one of the model's `profiles`.
     """
-    model, created = service.models.upload_together([(it.file, it.filename or "") for it in file])
+    files, dumps = split_files([(it.file, it.filename or "") for it in file])
+    model, created = service.models.upload_together(files)
+    if dumps:
+        service.profiles.add_all(model, dumps, ticks, method)
+        model = service.store.model(model.id)
     return respond(service.answers.describe(model), 201 if created else 200)
 
 

@@ -1,0 +1,95 @@
+"""`fromnode profile`"""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from fromnode.commands.export import write_page
+from fromnode.commands.flags import command, dump_flags, flag, json_flag
+from fromnode.commands.setting_flags import setting_flags
+from fromnode.commands.terminal import printable, progress_line
+from fromnode.profiling import profile_of
+from fromnode_graphs.findings.text import counted, ms_text, place_text
+from fromnode_graphs.schema import Profile, Timed
+from fromnode_graphs.timing.chrome import chrome_trace
+
+Rows = dict[tuple[object, str], Timed]
+"""By what tells a row from others, and its label."""
+
+
+def _by_line(profile: Profile) -> Rows:
+    rows: Rows = {(it.file, f"{place_text(it)}  {it.code[:70]}"): it for it in profile.lines}
+    return rows | {(None, f"(not placed: {it.name.lower()})"): it for it in profile.unplaced}
+
+
+def _by_instruction(profile: Profile) -> Rows:
+    return {
+        (None, f"{method.name} 0:{it.instruction}  {it.op}  {place_text(it.line) if it.line else ''}".rstrip()): it
+        for method in profile.methods
+        for it in method.instructions
+    }
+
+
+_TABLES: dict[str, Callable[[Profile], Rows]] = {
+    "line": _by_line,
+    "module": lambda profile: {(None, it.name or "(in no submodule)"): it for it in profile.modules},
+    "op": lambda profile: {(None, it.name): it for it in profile.ops},
+    "instruction": _by_instruction,
+}
+
+
+def _summary(profile: Profile) -> Iterator[str]:
+    where = f", measured on the exporting machine ({profile.host}) and not on a device" if profile.host else ""
+    yield f"{profile.title}{where}, with ticks taken as {profile.ticks}:"
+    for it in profile.methods:
+        spread = f"the median of {it.runs:,} runs, from {ms_text(it.min_ms)} to {ms_text(it.max_ms)}"
+        yield f"  {it.name}: {ms_text(it.ms)}, {spread if it.runs > 1 else 'in one run'}"
+    if profile.load_ms:
+        yield f"  Loading, apart from that: {ms_text(profile.load_ms)}"
+    yield f"  Not placed on one line: {ms_text(profile.unplaced_ms)}"
+    yield from (f"  {note}" for note in profile.notes)
+
+
+def _text(profiles: Sequence[Profile], by: str, top: int) -> Iterator[str]:
+    for profile in profiles:
+        yield from (*_summary(profile), "")
+    tables = [_TABLES[by](profile) for profile in profiles]
+    keys = list({key: None for table in tables for key in table})
+    keys.sort(key=lambda key: -max(table[key].ms for table in tables if key in table))
+    if profiles[1:]:
+        # The methods of an ETRecord each have their own profile of one dump.
+        is_one = len({profile.title for profile in profiles}) == 1
+        yield "".join(f"{(it.methods[0].name if is_one else it.title)[-16:]:>16}  " for it in profiles) + by
+    for key in keys[:top]:
+        cells = (
+            f"{ms_text(table[key].ms):>11} {table[key].ms / (profile.total_ms or 1):4.0%}" if key in table else ""
+            for table, profile in zip(tables, profiles, strict=True)
+        )
+        yield "".join(f"{cell:>16}  " for cell in cells) + key[1]
+    if keys[top:]:
+        yield f"and {counted(len(keys) - top, 'more row')}"
+
+
+@command
+@click.argument("files", nargs=-1, required=True, type=Path, metavar="FILE...")
+@json_flag
+@flag("--by", type=click.Choice(list(_TABLES)), default="line", help="what to rank (line)")
+@flag("--top", type=click.IntRange(1), default=20, help="how many rows to print (20)")
+@flag("--chrome-trace", "trace", type=Path, metavar="OUT", help="also write the timeline, for Perfetto")
+@dump_flags
+@setting_flags("worker_seconds", "worker_gib", "reader_gib")
+def run(files: Sequence[Path], as_json: bool, by: str, top: int, trace: Path | None, **options: Any) -> int:
+    """Say where the time of a run went, by source line.
+
+    FILE is an ETDump, with its recording, its ETRecord, or its .pt2 and .pte. Several dumps stand side by side.
+    """
+    with progress_line() as show:
+        found = profile_of(files, options.pop("ticks"), options.pop("method"), options, show)
+    profiles = [found, *(found.beside or ())]
+    if trace:
+        write_page(trace, chrome_trace(profiles).decode(), *files, flag_name="--chrome-trace")
+    text = map(printable, _text(profiles, by, top))
+    print(found.model_dump_json(indent=1, exclude_none=True) if as_json else "\n".join(text))
+    return 0

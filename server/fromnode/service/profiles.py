@@ -1,0 +1,70 @@
+"""Placing an ETDump on a stored model."""
+
+import functools
+import time
+from collections.abc import Sequence
+from pathlib import PureWindowsPath
+from typing import IO
+
+from fromnode.service.stage_jobs import StageJobs
+from fromnode.storage.derived import profile_json
+from fromnode.storage.dumps import Named
+from fromnode.storage.ingest import printable_name
+from fromnode.storage.packed import PackedGraph
+from fromnode.storage.store import Store
+from fromnode.storage.weightless import blaming
+from fromnode_graphs.errors import NotReadyError
+from fromnode_graphs.schema import Model, StageState
+from fromnode_graphs.timing.profile import OtherProgramError
+
+# Less than a client waits for an answer.
+_PATIENCE_SECONDS = 240
+
+
+class Profiles:
+    def __init__(self, store: Store, stages: StageJobs) -> None:
+        self._store = store
+        self._stages = stages
+
+    def _shipped(self, record: Model) -> list[PackedGraph]:
+        """Only what the files prove: a bare .pt2 need not have shipped as fromnode would lower it."""
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+
+        def check_patience(_: StageState) -> None:
+            if time.monotonic() > deadline:
+                raise NotReadyError("The .pte is still being linked to its .pt2; add the ETDump once that is done.")
+
+        if record.further:
+            self._stages.wait(record.id, check_patience, only=record.further)
+        wanted = [*(stage.id for stage in record.stages), *(record.further or ())]
+        return [self._store.stages.packed(record.id, stage) for stage in wanted]
+
+    def add(self, model_id: str, dump: IO[bytes], name: str, ticks: str, method: str | None) -> tuple[str, bytes]:
+        """The profile's id and document. The dump itself is not kept."""
+        record = self._store.records.get(model_id)
+        # An ETRecord that comes alone is one model for each method.
+        place = functools.partial(profile_json, ticks=ticks, method=method, skip_others=bool(record.siblings))
+        title = printable_name(PureWindowsPath(name).name) or "ETDump"
+        profile = self._store.capped.run(place, dump, title, self._shipped(record))
+        return self._store.profiles.add_json(model_id, profile), profile
+
+    def add_all(
+        self, first: Model, dumps: Sequence[Named], ticks: str = "ns", method: str | None = None
+    ) -> list[bytes]:
+        """Adds each dump to every model of an upload that it fits, and gives the documents."""
+        if not dumps:
+            return []
+        models = [self._store.records.get(it.id) for it in first.siblings] or [first]
+        models = [it for it in models if any(stage.method == method for stage in it.stages) and method] or models
+        profiles = []
+        for dump, name in dumps:
+            refusals = []
+            with blaming(name, len(dumps)):
+                for model in models:
+                    try:
+                        profiles.append(self.add(model.id, dump, name, ticks, method)[1])
+                    except OtherProgramError as refusal:
+                        refusals.append(refusal)
+                if len(refusals) == len(models):
+                    raise refusals[0]
+        return profiles
