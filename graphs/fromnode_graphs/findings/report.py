@@ -11,9 +11,10 @@ from fromnode_graphs.findings.partitions import partition_breaks
 from fromnode_graphs.findings.peak import memory_peak
 from fromnode_graphs.findings.runtime import missing_kernels, mixed_dim_orders
 from fromnode_graphs.findings.sizes import by_key, file_sizes
+from fromnode_graphs.findings.slow import slow_ops
 from fromnode_graphs.findings.stages import FATAL, Ranked, Stages
 from fromnode_graphs.findings.weights import declared_weights, stored_weights
-from fromnode_graphs.schema import Finding, Graph, MethodFigures, Report
+from fromnode_graphs.schema import Finding, Graph, MethodFigures, Profile, Report
 
 
 def _of_method(stages: Stages, method: Method, runtime: str, weight_bytes: int) -> Iterator[Ranked]:
@@ -47,6 +48,7 @@ def make_report(
     *,
     is_bare: bool = False,
     errors: Mapping[str, str] | None = None,
+    profiles: Iterable[Profile] = (),
 ) -> Report:
     """`is_bare` says that the stages are fromnode's own lowerings of a .pt2, and `errors` why some failed."""
     stages = Stages(graphs)
@@ -78,5 +80,5 @@ def make_report(
         for found in _of_method(stages, method, runtime, total):
             found.finding.method = method.name
             ranked.append(found)
-    report.findings = _in_order(ranked)
+    report.findings = _in_order([*ranked, *slow_ops(stages, profiles)])
     return report
