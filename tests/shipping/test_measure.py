@@ -1,12 +1,16 @@
 """`fromnode run --measure`, held to the real runtime and the eager model."""
 
+from importlib.metadata import version
+
 import numpy
 import pytest
 import torch
 from executorch.runtime import Runtime
+from packaging.version import Version
 from torchao.quantization.utils import compute_error
 
 import fromnode
+from fromnode_graphs.capture.accuracy.runtime import TIMED_RUNS
 from tests.scripts import wrong_numbers
 from tests.support.scripts import bundle_of, culprits, python, ran
 
@@ -44,6 +48,15 @@ def test_each_fault_is_found_at_its_line_and_a_sound_method_has_none(measured):
     assert wrong == {name: [line] for name, line in CULPRITS.items()}
     assert {it.name: it.measured.parting.cause for it in report.methods if it.measured.parting} == CAUSES
     assert run.result.stderr.count("# culprit") == len(bundle_of(run.recording).numbers) == len(CAUSES)
+
+
+def test_each_method_gets_a_profile_if_the_wheel_has_a_tracer(measured):
+    run, report = measured
+    has_tracer = Version(version("executorch")).release >= (1, 6)
+    profiles = bundle_of(run.recording).profiles or []
+    expected = [(it.name, TIMED_RUNS, True) for it in report.methods if has_tracer]
+    assert [(it.name, it.runs, bool(profile.host)) for profile in profiles for it in profile.methods] == expected
+    assert ("has no tracer" in run.result.stderr) != has_tracer
 
 
 def test_inputs_from_a_file_are_used_and_one_that_does_not_fit_loses_nothing(tmp_path):

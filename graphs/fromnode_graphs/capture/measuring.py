@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import functools
+import platform
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,7 @@ from fromnode_graphs.errors import FromnodeError
 from fromnode_graphs.findings.methods import methods_of
 from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.schema import Bundle, Graph, Measured
+from fromnode_graphs.timing.profile import make_profile
 
 
 class MeasuringRecording(ScriptRecording):
@@ -107,7 +109,7 @@ class MeasuringRecording(ScriptRecording):
             except Exception as error:  # noqa: BLE001 - the user's model and the runtime can raise anything.
                 why = str(error).strip().partition("\n")[0][:300].rstrip(". ") or type(error).__name__
                 method.last.program.measured = Measured(inputs="", against="", outputs=[], error=why)
-        return self._profile(bundle, ran) if ran else []
+        return list(self._profile(bundle, ran))
 
     def _measure(self, bundle: Bundle, line: list[Graph], method: str, inputs_file: Path | None) -> list[Any]:
         own = [stage.stage for stage in self._shipped[method].stages]
@@ -129,7 +131,13 @@ class MeasuringRecording(ScriptRecording):
         bundle.numbers += comparison.numbers
         return inputs
 
-    def _profile(self, bundle: Bundle, inputs: dict[str, list[Any]]) -> list[str]:
-        if runtime.dump_of(self._manager, inputs) is None:
-            return ["No profile was taken, since this ExecuTorch has no tracer; the wheels have one from 1.6 on."]
-        return []
+    def _profile(self, bundle: Bundle, inputs: dict[str, list[Any]]) -> Iterator[str]:
+        # A dump does not name its methods, so each gets its own.
+        for method, values in inputs.items():
+            if (dump := runtime.dump_of(self._manager, method, values)) is None:
+                yield "No profile was taken, since this ExecuTorch has no tracer; the wheels have one from 1.6 on."
+                return
+            host = f"{platform.system()} on {platform.machine()}"
+            profile = make_profile(bundle.graphs, dump, f"{method}, where it was exported", method=method, host=host)
+            bundle.profiles = [*(bundle.profiles or ()), profile]
+            yield f"{method} takes {profile.total_ms:.3g} ms on this machine, which is not the device."

@@ -56,8 +56,10 @@ def _deliver(script: ScriptRun, output: Path, browse: bool, measure: bool, input
     _say(f"fromnode: The recording is {output}.")
     # Only now, since a failed check of the runtime's can abort the process.
     if measure:
-        _measure(script.recording, trace, inputs)
-        trace.save(output)
+        try:
+            _measure(script.recording, trace, inputs)
+        finally:
+            trace.save(output)
     if browse:
         trace.open(output.stem)
 

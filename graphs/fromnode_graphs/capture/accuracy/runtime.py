@@ -29,12 +29,11 @@ def outputs_of(manager: Any, method: str, inputs: list[Any]) -> list[Any]:
     return list(copied(module.run_method(method, copied(inputs))))
 
 
-def dump_of(manager: Any, inputs: dict[str, list[Any]]) -> bytes | None:
-    """An ETDump of several runs of each method. None if this runtime was built without a tracer."""
+def dump_of(manager: Any, method: str, inputs: list[Any]) -> bytes | None:
+    """An ETDump of several runs. None if this runtime was built without a tracer."""
     module, *_held = _loaded(manager, traced=True)
-    for method, values in inputs.items():
-        for _ in range(TIMED_RUNS):
-            module.run_method(method, copied(values))
+    for _ in range(TIMED_RUNS):
+        module.run_method(method, copied(inputs))
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "run.etdp")
         if module.has_etdump():
