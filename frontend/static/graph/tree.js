@@ -1,9 +1,13 @@
 // A stage as a tree of boxes. A group is one unbroken run of a module's nodes, so wires between groups run forward.
+import { Helpers, isState } from "./helpers.js";
+import { compareLayers } from "./likeness.js";
 import { keepEach } from "./memo.js";
-import { append, feeding, prefixOf } from "./stage.js";
+import { append, prefixOf } from "./stage.js";
 import { DELEGATE } from "./targets.js";
 
 /** @import { Node } from "../../schema" */
+/** @import { Folded } from "./helpers.js" */
+/** @import { Likeness } from "./likeness.js" */
 /** @import { Stage } from "./stage.js" */
 
 /** `key` names a group in a view link. A module has the same key in every stage. Only modules and
@@ -19,19 +23,16 @@ import { DELEGATE } from "./targets.js";
  * @property {Group | null} group
  * @property {Node | null} node For a group, the `get_attr` node of the subgraph that it shows.
  * @property {string} note The module that a lone op stands for.
- * @property {Node[]} chips The parameters, buffers and constants that it takes.
+ * @property {Folded[]} chips The weights and helpers that serve it.
  */
 
-/** @typedef {{ items: Item[], itemOf: Map<string, number>, edges: Int32Array }} Tree */
+/** @typedef {{ items: Item[], itemOf: Map<string, number>, edges: Int32Array, likeness: Map<number, Likeness> }} Tree */
 /** @typedef {{ group: Group | null, node: Node | null, children: Branch[], count: number }} Branch */
 
 const LONG_RUN = 6;
 
 /** @type {Group} */
 const UNUSED = { key: "(unused)", label: "unused weights", type: "" };
-
-/** @param {Node} node */
-const isState = ({ role }) => role === "parameter" || role === "buffer" || role === "constant";
 
 /** A .pte's delegate call is drawn as the last box of its blob, which bears its name. @param {Node} node */
 const callsBlob = ({ instruction, target }) => instruction !== undefined && target === DELEGATE;
@@ -73,12 +74,12 @@ function sharedLength(a, b) {
   return length;
 }
 
-/** @param {Stage} stage @returns {Branch} */
-function branches(stage) {
+/** @param {Stage} stage @param {Helpers} helpers @returns {Branch} */
+function branches(stage, helpers) {
   const pathOf = groupPaths(stage);
   const holders = new Set(stage.bodies.values());
   const unused = stage.nodes.filter((node) => isState(node) && !stage.users.has(node.id));
-  const drawn = stage.nodes.filter((node) => !isState(node) && !holders.has(node));
+  const drawn = stage.nodes.filter((node) => !helpers.has(node.id) && !holders.has(node));
   const paths = drawn.map(pathOf);
   // An op with no module, such as a runtime assert, would otherwise cut its neighbours' module in two.
   const placed = drawn.map(
@@ -139,6 +140,7 @@ export function buildTree(stage) {
   const items = [];
   /** @type {Map<string, number>} */
   const itemOf = new Map();
+  const helpers = new Helpers(stage);
   /** @param {Branch} branch @param {number} parent @param {string[]} notes */
   function add(branch, parent, notes) {
     const { group, node, children, count } = branch;
@@ -147,26 +149,25 @@ export function buildTree(stage) {
       return;
     }
     const index = items.length;
-    const chips = node && !group ? node.inputs.map((id) => stage.node(id)).filter(isState) : [];
+    const chips = node && !group ? helpers.chipsOf(node) : [];
     const depth = parent < 0 ? 0 : items[parent].depth + 1;
     items.push({ parent, depth, end: 0, count, group, node, note: notes.join("."), chips });
-    for (const member of node ? [node, ...chips] : []) if (!itemOf.has(member.id)) itemOf.set(member.id, index);
+    for (const member of node ? [node, ...chips.flatMap(({ nodes }) => nodes)] : []) if (!itemOf.has(member.id)) itemOf.set(member.id, index);
     for (const child of withLooseOpsBundled(branch)) add(child, index, []);
     items[index].end = items.length;
   }
-  add(branches(stage), -1, []);
+  add(branches(stage, helpers), -1, []);
 
   /** @type {number[]} */
   const edges = [];
   items.forEach(({ node, group }, to) => {
-    for (const id of node && !group ? feeding(node) : []) {
-      const input = stage.node(id);
+    for (const { id, role, bound } of node && !group ? helpers.sourcesOf(node) : []) {
       // A subgraph's result leaves from its output node, not from its frame.
-      const from = itemOf.get(input.role === "body" ? (input.bound?.[0] ?? id) : id);
-      if (from !== undefined && !isState(input)) edges.push(from, to);
+      const from = itemOf.get(role === "body" ? (bound?.[0] ?? id) : id);
+      if (from !== undefined) edges.push(from, to);
     }
   });
-  return { items, itemOf, edges: Int32Array.from(edges) };
+  return { items, itemOf, edges: Int32Array.from(edges), likeness: compareLayers(stage, items) };
 }
 
 /** A stage's tree, built once. */
@@ -175,7 +176,7 @@ export const treeOf = keepEach(buildTree);
 /** @param {Tree} tree @param {number} index @returns {string[]} the ids of the nodes in an item */
 export function nodesIn({ items }, index) {
   const inside = items.slice(index, items[index].end);
-  return inside.flatMap(({ node, chips }) => (node ? [node, ...chips].map(({ id }) => id) : []));
+  return inside.flatMap(({ node, chips }) => (node ? [node, ...chips.flatMap(({ nodes }) => nodes)] : [])).map(({ id }) => id);
 }
 
 /** @param {Tree} tree @param {number} index @returns {number[]} the groups around an item, outermost first */

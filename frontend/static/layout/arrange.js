@@ -11,13 +11,16 @@ export const HEADING = 24;
 const PADDING = 10;
 const ROW_GAP = 22;
 const PORT_GAP = 12;
+// The end of a heading, where its toggle is.
+export const HEADING_END = 28;
+const MOST_PORTS_MOVED = 12;
 
 /** @param {Level} level @param {Boxes} box */
 function cellsOf(level, box) {
   /** @param {number} item @returns {Cell} */
   function newCell(item) {
     const [width, height, spine] = item === BORDER ? [0, 0, 0] : [box.width[item], box.height[item], box.spine[item]];
-    return { item, width, height, spine, inputs: [], outputs: [], row: 0, left: 0 };
+    return { item, width, height, spine, inputs: [], outputs: [], row: 0, left: 0, clearRows: 0 };
   }
   const boxes = new Map(level.children.map((item) => [item, newCell(item)]));
   /** @type {Cell[][]} */
@@ -44,7 +47,11 @@ function cellsOf(level, box) {
 export function arrange(level, levels, box) {
   const { group, pieces } = level;
   const { rows, wires } = cellsOf(level, box);
-  const right = assignLanes(rows, wires);
+  /** The end of a short branch runs straight down its own column. @param {Wire} wire */
+  const isStraight = ({ from, lastRow }) => from.clearRows > 0 && lastRow <= from.row + from.clearRows + 1;
+  const aside = wires.filter((wire) => !isStraight(wire));
+  const right = assignLanes(rows, aside);
+  const titleEnd = group ? box.width[group] - HEADING_END : 0;
   const left = rows.reduce((least, cells) => Math.min(least, cells[0]?.left ?? 0), 0);
   box.width[group] = Math.max(box.width[group], right - left + 2 * PADDING);
   const spine = (box.width[group] - right - left) / 2;
@@ -64,14 +71,20 @@ export function arrange(level, levels, box) {
   /** @param {Wire} wire @param {number} row */
   const xAbove = (wire, row) => (wire.from.row === row - 1 ? meeting(wire.from, wire) : spine + wire.lane);
 
-  // A port lies straight above its first user, or straight below whatever carries its wire.
-  let next = -Infinity;
+  for (const wire of wires.filter(isStraight)) wire.lane = meeting(wire.from, wire) - spine;
+
+  // A port lies straight above its first user, or straight below whatever carries its wire, but never under the title.
   for (const port of rows[0]) {
     const [wire] = port.outputs;
     const user = wire.to.find(({ row }) => row === 1);
-    port.left = user ? Math.min(right, Math.max(next, meeting(user, wire) - spine)) : wire.lane;
-    if (user) next = port.left + LANE;
-    level.ports.set(wire.source, spine + port.left);
+    port.left = user ? meeting(user, wire) - spine : wire.lane;
+  }
+  let next = titleEnd - spine;
+  for (const [index, port] of rows[0].toSorted((a, b) => a.left - b.left).entries()) {
+    port.left = Math.max(next, port.left);
+    next = port.left + (index < MOST_PORTS_MOVED ? LANE : 0);
+    level.ports.set(port.outputs[0].source, spine + port.left);
+    box.width[group] = Math.max(box.width[group], spine + port.left + HEADING_END);
   }
   for (const port of rows[rows.length - 1]) {
     port.left = xAbove(port.inputs[0], port.row) - spine;

@@ -1,4 +1,5 @@
-// Stacks one group's boxes in program order, on a common spine. A pane is narrow, and reading order is the point.
+// Stacks one group's boxes in program order, on a common spine. Branches that do not depend on each other form a
+// band, in which they stand side by side as columns.
 
 /** A box, or a port on the group's border.
  * @typedef {object} Cell
@@ -10,39 +11,106 @@
  * @property {Wire[]} outputs
  * @property {number} row
  * @property {number} left From the group's spine.
+ * @property {number} clearRows How many rows of its column are empty below it.
  */
 
 /** @typedef {{ source: number, from: Cell, to: Cell[], lastRow: number, lane: number }} Wire */
+/** @typedef {Cell[][]} Band Its columns. */
 
-const WIDEST_ROW = 350;
+// A pane is narrow, so further branches go below.
+const WIDEST_BAND = 680;
+const LONGEST_BRANCH = 16;
 const BOX_GAP = 14;
 
-/** Neighbours in the program stand side by side if they take the same value or feed the same box.
- * @param {Cell} a @param {Cell} b */
-function areSiblings(a, b) {
-  const taken = new Set(a.inputs);
+/** @param {Cell[]} column @returns {[left: number, right: number]} how far it reaches from its spine */
+const reachOf = (column) => [
+  column.reduce((most, { spine }) => Math.max(most, spine), 0),
+  column.reduce((most, { width, spine }) => Math.max(most, width - spine), 0),
+];
+
+/** @param {Band} band */
+const widthOf = (band) => band.flatMap(reachOf).reduce((sum, reach) => sum + reach, BOX_GAP * (band.length - 1));
+
+/** @param {Cell} a @param {Cell} b */
+const takeAlike = (a, b) => b.inputs.some((wire) => a.inputs.includes(wire));
+
+/** @param {Cell} a @param {Cell} b */
+function feedAlike(a, b) {
   const users = new Set(a.outputs.flatMap((wire) => wire.to));
-  return b.inputs.some((wire) => taken.has(wire)) || b.outputs.some((wire) => wire.to.some((user) => users.has(user)));
+  return b.outputs.some((wire) => wire.to.some((user) => users.has(user)));
+}
+
+/** Where in a lone column the branch begins that `cell` runs beside, or -1.
+ * @param {Cell[]} column @param {Cell} cell @param {Set<Cell>} sources */
+function forkIn(column, cell, sources) {
+  let fork = -1;
+  for (let at = column.length - 1; at >= Math.max(0, column.length - LONGEST_BRANCH); at--) {
+    if (sources.has(column[at])) break;
+    if (takeAlike(column[at], cell)) fork = at;
+  }
+  const last = column[column.length - 1];
+  const areAlike = !cell.inputs.length === !last.inputs.length && !sources.has(last);
+  return fork < 0 && areAlike && (!cell.inputs.length || feedAlike(last, cell)) ? column.length - 1 : fork;
+}
+
+/** Adds a cell to a band of several columns, if it continues one of them or runs beside them all.
+ * @param {Band} band @param {Cell} cell @param {Set<Cell>} sources @returns {Band | null} */
+function widened(band, cell, sources) {
+  const feeders = band.filter((column) => column.some((member) => sources.has(member)));
+  const last = band[band.length - 1];
+  if (feeders.length > 1) return null;
+  if (!feeders.length) {
+    const areInputs = !cell.inputs.length && band.every((column) => column.length === 1 && !column[0].inputs.length);
+    const isSibling = takeAlike(last[0], cell) || (cell.inputs.length > 0 && feedAlike(last[last.length - 1], cell));
+    if (areInputs || isSibling) return [...band, [cell]];
+    // What is computed from weights alone belongs to the op that follows.
+    if (cell.inputs.length || !last[0].inputs.length) return null;
+  }
+  const own = feeders[0] ?? last;
+  const others = band.filter((column) => column !== own);
+  const isAlone = others.every((column) => column.length <= own.length && !column[column.length - 1].outputs.length);
+  if (isAlone || own.length >= LONGEST_BRANCH) return null;
+  return band.map((column) => (column === own ? [...column, cell] : column));
+}
+
+/** @param {Cell[]} boxes in program order */
+function findBands(boxes) {
+  /** @type {Band[]} */
+  const bands = [];
+  for (const cell of boxes) {
+    const sources = new Set(cell.inputs.map(({ from }) => from));
+    const band = bands.at(-1);
+    if (band?.length === 1) {
+      const fork = forkIn(band[0], cell, sources);
+      const beside = fork < 0 ? null : [band[0].slice(fork), [cell]];
+      if (beside && widthOf(beside) <= WIDEST_BAND) {
+        band[0].length = fork;
+        bands.push(beside);
+      } else band[0].push(cell);
+      continue;
+    }
+    const wider = band && widened(band, cell, sources);
+    if (wider && widthOf(wider) <= WIDEST_BAND) bands[bands.length - 1] = wider;
+    else bands.push([[cell]]);
+  }
+  return bands;
 }
 
 /** @param {Cell[]} boxes in program order @returns {Cell[][]} */
 export function assignRows(boxes) {
-  /** @type {Cell[][]} */
-  const rows = [];
-  /** @param {Cell[]} row */
-  const widthOf = (row) => row.reduce((sum, cell) => sum + cell.width + BOX_GAP, -BOX_GAP);
-  for (const cell of boxes) {
-    const row = rows.at(-1) ?? [];
-    const free = row.length && !cell.inputs.some(({ from }) => row.includes(from));
-    if (free && widthOf([...row, cell]) <= WIDEST_ROW && areSiblings(row[row.length - 1], cell)) row.push(cell);
-    else rows.push([cell]);
-  }
-  for (const row of rows) {
-    let left = row.length > 1 ? -widthOf(row) / 2 : -row[0].spine;
-    for (const cell of row) {
-      cell.left = left;
-      left += cell.width + BOX_GAP;
+  return findBands(boxes).flatMap((band) => {
+    /** @type {Cell[][]} */
+    const rows = Array.from({ length: Math.max(...band.map(({ length }) => length)) }, () => []);
+    let edge = band.length > 1 ? -widthOf(band) / 2 : -reachOf(band[0])[0];
+    for (const column of band) {
+      const [left, right] = reachOf(column);
+      column.forEach((cell, row) => {
+        cell.left = edge + left - cell.spine;
+        cell.clearRows = row === column.length - 1 ? rows.length - column.length : 0;
+        rows[row].push(cell);
+      });
+      edge += left + right + BOX_GAP;
     }
-  }
-  return rows;
+    return rows;
+  });
 }

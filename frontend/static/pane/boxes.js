@@ -1,12 +1,15 @@
 // What each box says, and how large that makes it. The text is monospace, so nothing needs measuring.
 import { bytes } from "../graph/figures.js";
 import { argumentOf, clipped, counted, instructionName, opName, stateName, valueText } from "../graph/format.js";
+import { isState } from "../graph/helpers.js";
 import { JUMP } from "../graph/targets.js";
 
-/** @import { Node } from "../../schema" */
+/** @import { Node, Value } from "../../schema" */
+/** @import { Folded } from "../graph/helpers.js" */
+/** @import { Likeness } from "../graph/likeness.js" */
 /** @import { Stage } from "../graph/stage.js" */
 /** @import { Item, Tree } from "../graph/tree.js" */
-/** @typedef {{ node: Node, text: string, x: number, y: number, width: number }} Chip */
+/** @typedef {{ nodes: Node[], isState: boolean, text: string, x: number, y: number, width: number }} Chip */
 /** @typedef {{ title: string, note: string, detail: string, chips: Chip[], width: number, height: number }} Box */
 
 export const INSET = 10;
@@ -16,24 +19,45 @@ export const CHIP_HEIGHT = 16;
 export const TOGGLE = 24;
 const NARROWEST = 132;
 const WIDEST_CHIP_ROW = 270;
+const FEW_CHIPS = 4;
 const BARE_HEIGHT = 40;
 
-/** @param {Node} node */
-function chipText(node) {
-  const name = stateName(node).split(".").pop() ?? "";
-  return name.includes("lifted_tensor") ? "const" : /^alloc(_\d+)?$/.test(name) ? "alloc" : clipped(name, 18);
+/** @param {Value} value */
+function bytesOf({ dtype, shape }) {
+  const bits = dtype === "bool" ? 8 : Math.max(8, Number(/\d+/.exec(dtype)?.[0]));
+  return (shape ?? []).reduce((product, size) => product * Number(size), bits / 8);
 }
 
-/** @param {Stage} stage @param {Node[]} nodes @returns {Chip[]} */
-function flowChips({ stored }, nodes) {
+/** @param {Stage} stage @param {Node} node */
+function stateText({ stored, graph }, node) {
+  const name = stateName(node).split(".").pop() ?? "";
+  if (name.includes("lifted_tensor")) return "const";
+  if (/^alloc(_\d+)?$/.test(name)) return "alloc";
+  const size = stored.get(node.id) ?? (graph.program ? 0 : bytesOf(graph.values[node.values[0]] ?? { dtype: "" }));
+  const shown = /^_frozen_param\d+$/.test(name) ? "weight" : clipped(name, 18);
+  return size ? `${shown} ${bytes(size)}` : shown;
+}
+
+/** @param {Stage} stage @param {Folded} folded */
+function chipText(stage, { help, nodes }) {
+  const [{ inputs, values }] = nodes;
+  if (help === "state") return stateText(stage, nodes[0]);
+  if (help === "size") return clipped(stage.graph.values[values[0]]?.expression ?? "size", 14);
+  if (help !== "dequantize") return help;
+  const input = inputs.length ? stage.node(inputs[0]) : null;
+  return input && isState(input) ? `dq ${stateText(stage, input)}` : "dequantize";
+}
+
+/** @param {Stage} stage @param {Folded[]} folded @param {number} room @returns {Chip[]} */
+function flowChips(stage, folded, room) {
   let [x, y] = [INSET - 2, BARE_HEIGHT - 2];
-  return nodes.map((node) => {
-    const size = stored.get(node.id);
-    const text = size === undefined ? chipText(node) : `${chipText(node)} ${bytes(size)}`;
+  const widest = folded.length > FEW_CHIPS ? WIDEST_CHIP_ROW : room;
+  return folded.map((chip) => {
+    const text = chipText(stage, chip);
     const width = text.length * SMALL_LETTER + 8;
-    if (x + width > WIDEST_CHIP_ROW) [x, y] = [INSET - 2, y + CHIP_HEIGHT + 3];
+    if (x > INSET && x + width > widest) [x, y] = [INSET - 2, y + CHIP_HEIGHT + 3];
     x += width + 3;
-    return { node, text, x: x - width - 3, y, width };
+    return { nodes: chip.nodes, isState: chip.help === "state", text, x: x - width - 3, y, width };
   });
 }
 
@@ -47,13 +71,21 @@ function resultText({ graph }, node) {
 /** @param {Node} node */
 const titleOf = (node) => (node.instruction === undefined ? opName(node) : instructionName(node));
 
-/** @param {Stage} stage @param {Item} item @returns {Box} */
-function boxOf(stage, { group, node, note: module, count, chips: states }) {
-  const title = clipped(group?.label ?? (node ? titleOf(node) : ""), 30);
-  const note = clipped(group ? group.type : module, group ? 26 : 18);
-  const detail = group ? counted(count, "node") : clipped(resultText(stage, node), 34);
-  const chips = flowChips(stage, states);
+/** @param {number} count @param {Likeness | undefined} likeness */
+function contentsText(count, likeness) {
+  if (!likeness) return counted(count, "node");
+  return `${counted(count, "node")}, ${"like" in likeness ? `like ${clipped(likeness.like, 14)}` : "unlike the others"}`;
+}
+
+/** @param {Stage} stage @param {Item} item @param {Likeness | undefined} likeness @returns {Box} */
+function boxOf(stage, { group, node, note: module, count, chips: folded }, likeness) {
+  // A subgraph's inputs bear the names of the ops that feed them.
+  const isPassedIn = !group && node?.op === "placeholder" && node.id.includes("/");
+  const title = isPassedIn ? "input" : clipped(group?.label ?? (node ? titleOf(node) : ""), 30);
+  const note = clipped(group ? group.type : isPassedIn ? node.name : module, group ? 26 : 18);
+  const detail = group ? contentsText(count, likeness) : clipped(resultText(stage, node), 34);
   const heading = title.length * TITLE_LETTER + (note ? note.length * SMALL_LETTER + 10 : 0) + (group ? TOGGLE : 0);
+  const chips = flowChips(stage, folded, Math.max(NARROWEST, heading, detail.length * SMALL_LETTER) + 2 * INSET);
   const chipsEnd = chips.reduce((end, chip) => Math.max(end, chip.x + chip.width - INSET), 0);
   const width = Math.max(NARROWEST, Math.ceil(Math.max(heading, detail.length * SMALL_LETTER, chipsEnd)) + 2 * INSET);
   const height = chips.length ? chips[chips.length - 1].y + CHIP_HEIGHT + 6 : BARE_HEIGHT + (group ? 4 : 0);
@@ -61,8 +93,8 @@ function boxOf(stage, { group, node, note: module, count, chips: states }) {
 }
 
 /** @param {Stage} stage @param {Tree} tree */
-export function measure(stage, { items }) {
-  const boxes = items.map((item) => boxOf(stage, item));
+export function measure(stage, { items, likeness }) {
+  const boxes = items.map((item, index) => boxOf(stage, item, likeness.get(index)));
   return {
     boxes,
     parent: Int32Array.from(items.map(({ parent }) => parent)),

@@ -10,6 +10,8 @@ import { COUNTERPART, itemsIn, MARKS, markOf, UPSTREAM } from "./scene.js";
 /** @import { Chip } from "./boxes.js" */
 /** @import { Marks, Rect, Scene } from "./scene.js" */
 
+const MOST_NAMED = 8;
+
 /** @param {Scene} scene @param {Marks} marks @returns {number} how far down the selection reaches */
 function lastMarkedTop({ layout: { shown, open, y } }, { strongest }) {
   let top = -Infinity;
@@ -50,10 +52,15 @@ function drawWires(scene, marks, { top, bottom }) {
 }
 
 /** @param {Chip} chip @param {Marks} marks */
-function drawChip({ node, text, x, y, width }, { traced, hits }) {
+function drawChip({ nodes, isState, text, x, y, width }, { traced, hits, painter }) {
+  const ids = nodes.map(({ id }) => id);
+  const mark = MARKS.findLast((it) => ids.some((id) => markOf(traced, id) === it));
+  const tone = isState ? undefined : painter?.paint(nodes[0])?.tone;
+  const classes = ["chip", mark, !isState && "helper", ids.some((id) => hits.has(id)) && "found", tone && `tone-${tone}`];
   return svg(
     "g",
-    { class: `chip ${markOf(traced, node.id)}${hits.has(node.id) ? " found" : ""}`, "data-node": node.id },
+    { class: classes.filter(Boolean).join(" "), "data-node": ids[0] },
+    svg("title", {}, ids.slice(0, MOST_NAMED).join("\n")),
     svg("rect", { x, y, width, height: CHIP_HEIGHT, rx: 4 }),
     svg("text", { x: x + 4, y: y + 11.5 }, text),
   );
@@ -99,18 +106,20 @@ function drawBox(scene, marks, index) {
   const mark = own ? markOf(marks.traced, node.id) : open[index] ? "plain" : MARKS[marks.strongest[index]];
   const found = own ? marks.hits.has(node.id) : !open[index] && marks.found[index];
   const kind = open[index] ? "heading" : group ? "module" : `node ${node?.op}`;
+  const isOdd = "odd" in (scene.tree.likeness.get(index) ?? {});
+  const rx = node?.op === "placeholder" && !chips.length ? 16 : 6;
   const titleEnd = INSET + title.length * TITLE_LETTER;
   return svg(
     "g",
     {
-      class: `box ${kind} ${mark}${found ? " found" : ""}`,
+      class: `box ${kind} ${mark}${found ? " found" : ""}${isOdd ? " unlike" : ""}`,
       transform: `translate(${x[index]} ${y[index]})`,
       "data-item": index,
       "data-node": node?.id,
       "data-module": group?.key,
     },
     svg("title", {}, node ? `${node.id}\n${node.target}` : group?.key),
-    svg("rect", { class: "frame", width, height: open[index] ? HEADING : height[index], rx: 6 }),
+    svg("rect", { class: "frame", width, height: open[index] ? HEADING : height[index], rx }),
     drawPaint(scene, marks, index),
     svg("text", { class: "title", x: INSET, y: 17 }, title),
     note && svg("text", { class: "note", x: titleEnd + 8, y: 17 }, note),
