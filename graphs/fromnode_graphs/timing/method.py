@@ -106,7 +106,7 @@ class MethodTiming:
         ticks = call.event.end - call.event.start
         row.whole[run] += ticks
         self._between[run] -= ticks
-        for piece, event in zip(self._inner_pieces(row, call), call.inner, strict=False):
+        for piece, event in zip(self._inner_pieces(row, call), call.inner, strict=False) if call.inner else ():
             piece.ticks[run] += event.end - event.start
             ticks -= event.end - event.start
         row.own.ticks[run] += ticks

@@ -49,7 +49,8 @@ def _choose(
         return fitting[0], None
     names = listed([quoted(it.method) for it in fitting])
     chosen = next((it for it in fitting if it.method == method), fitting[0])
-    lines = ([it.place.line for it in MethodTiming(stages, one, runs, 1).pieces()] for one in fitting)
+    paths = list({tuple(call.event.instruction for call in run.calls): run for run in runs}.values())
+    lines = ([it.place.line for it in MethodTiming(stages, one, paths, 1).pieces()] for one in fitting)
     if chosen.method != method and any(a != b for a, b in itertools.pairwise(lines)):
         raise BadInputError(
             f"The runs in this ETDump fit {names} alike, on different lines; say which ran with --method, "

@@ -1,12 +1,12 @@
 """`fromnode profile`"""
 
+import gc
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
-from fromnode.commands.export import write_page
 from fromnode.commands.flags import command, dump_flags, flag, json_flag
 from fromnode.commands.setting_flags import setting_flags
 from fromnode.commands.terminal import printable, progress_line
@@ -85,10 +85,15 @@ def run(files: Sequence[Path], as_json: bool, by: str, top: int, trace: Path | N
 
     FILE is an ETDump, with its recording, its ETRecord, or its .pt2 and .pte. Several dumps stand side by side.
     """
+    # Reading makes many objects and no cycles.
+    gc.set_threshold(500_000, 20, 20)
     with progress_line() as show:
         found = profile_of(files, options.pop("ticks"), options.pop("method"), options, show)
     profiles = [found, *(found.beside or ())]
     if trace:
+        # Not at the top, since it brings the server's parts with it.
+        from fromnode.commands.export import write_page
+
         write_page(trace, chrome_trace(profiles).decode(), *files, flag_name="--chrome-trace")
     text = map(printable, _text(profiles, by, top))
     print(found.model_dump_json(indent=1, exclude_none=True) if as_json else "\n".join(text))

@@ -1,16 +1,13 @@
 """Placing an ETDump on a stored model."""
 
-import functools
 import time
 from collections.abc import Sequence
-from pathlib import PureWindowsPath
 from typing import IO
 
 from fromnode.service.stage_jobs import StageJobs
-from fromnode.storage.derived import profile_json
 from fromnode.storage.dumps import Named
-from fromnode.storage.ingest import printable_name
 from fromnode.storage.packed import PackedGraph
+from fromnode.storage.profiled import on_stages
 from fromnode.storage.store import Store
 from fromnode.storage.weightless import blaming
 from fromnode_graphs.errors import NotReadyError
@@ -43,9 +40,8 @@ class Profiles:
         """The profile's id and document. The dump itself is not kept."""
         record = self._store.records.get(model_id)
         # An ETRecord that comes alone is one model for each method.
-        place = functools.partial(profile_json, ticks=ticks, method=method, skip_others=bool(record.siblings))
-        title = printable_name(PureWindowsPath(name).name) or "ETDump"
-        profile = self._store.capped.run(place, dump, title, self._shipped(record))
+        options = {"ticks": ticks, "method": method, "skip_others": bool(record.siblings)}
+        profile = self._store.capped.run(on_stages, dump, name, self._shipped(record), options)
         return self._store.profiles.add_json(model_id, profile), profile
 
     def add_all(

@@ -1,8 +1,7 @@
 """What is worked out from stored graphs. Each function is pure, so that `Capped.run` can take it."""
 
-import os
 from collections.abc import Sequence
-from typing import IO, Any
+from typing import Any
 
 from fromnode.storage.packed import PackedGraph, PackedModel, pack_model
 from fromnode.storage.packing import parse
@@ -14,12 +13,10 @@ from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.handles import lost_its_handles
 from fromnode_graphs.lineage import Ancestry
 from fromnode_graphs.pairs.pair import pair_graphs
-from fromnode_graphs.read.etdump import check_size
 from fromnode_graphs.read.log import decoded, read_log
 from fromnode_graphs.read.table import read_table
 from fromnode_graphs.schema import Content, Explanation, Graph, Links, Profile
 from fromnode_graphs.timing.chrome import chrome_trace
-from fromnode_graphs.timing.profile import make_profile
 
 
 def expanded_json(line: Sequence[PackedGraph], child: PackedGraph | None) -> bytes:
@@ -59,13 +56,6 @@ def links_json(ancestry: Ancestry, origin_stage: str, node_stage: str) -> bytes:
 
 def lineage_json(ancestry: Ancestry, stage: str, node: str) -> bytes:
     return ancestry.lineage(stage, node).to_json()
-
-
-def profile_json(dump: IO[bytes], title: str, graphs: Sequence[PackedGraph], **options: Any) -> bytes:
-    check_size(size := dump.seek(0, os.SEEK_END))
-    spend(size)
-    dump.seek(0)
-    return make_profile([packed.open() for packed in graphs], dump.read(), title, **options).to_json()
 
 
 def _profile(content: bytes) -> Profile:
