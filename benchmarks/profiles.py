@@ -20,7 +20,7 @@ from fromnode_graphs.read.upload import find_members
 from fromnode_graphs.timing.profile import make_profile
 
 RUNS = int(os.environ.get("RUNS", 3))
-INSPECT = "import sys; from executorch.devtools import Inspector; Inspector(*sys.argv[1:]).to_dataframe()"
+INSPECT = "from executorch.devtools import Inspector; Inspector(**{given!r}).to_dataframe()"
 
 
 def cpu_seconds(work: Callable[[], object]) -> float:
@@ -37,15 +37,15 @@ def compare(what: str, ours: Callable[[], float], theirs: Callable[[], float]) -
 
 def main(dump: Path, *files: Path) -> None:
     records = [it for it in files if zipfile.is_zipfile(it) and "ETRECORD_V0" in zipfile.ZipFile(it).namelist()]
-    given = [str(it) for it in (dump, *records)]
+    given = {"etdump_path": str(dump), "etrecord": str(records[0]) if records else None}
 
     def read() -> None:
         graphs = find_members(io.BytesIO(without_weights(*files)))[0].read().graphs
         make_profile(graphs, dump.read_bytes(), dump.name)
 
-    compare("Imported", lambda: cpu_seconds(read), lambda: cpu_seconds(lambda: Inspector(*given).to_dataframe()))
+    compare("Imported", lambda: cpu_seconds(read), lambda: cpu_seconds(lambda: Inspector(**given).to_dataframe()))
     command = "-m", "fromnode", "profile", dump, *files, "--top", 1
-    compare("As a command", lambda: cost(*command)[1], lambda: cost("-c", INSPECT, *given)[1])
+    compare("As a command", lambda: cost(*command)[1], lambda: cost("-c", INSPECT.format(given=given))[1])
 
 
 if __name__ == "__main__":

@@ -62,14 +62,15 @@ def _choose(
     )
 
 
-def _notes(method: MethodTime) -> Iterator[str]:
+def _notes(method: MethodTime, has_program: bool) -> Iterator[str]:
     calls = [it for it in method.instructions if it.delegated and not it.line]
     if closed := sorted({it.op for it in calls if not it.inside}):
         yield f"Calls of {listed(closed)} have no events that can be placed, so each is charged to its partition."
     if unmatched := sum(bool(it.inside) and not any(op.nodes for op in it.inside) for it in calls):
         yield (
             f"In {counted(unmatched, 'partition')} of {quoted(method.name)} the events of {xnnpack.BACKEND} cannot be "
-            "matched to ops in order, so their time is charged to the partition."
+            "matched to ops in order, so their time is charged to the partition"
+            + ("." if has_program else "; add the .pte, which holds that order.")
         )
     if len(method.timeline) == limits.TIMELINE_SPANS:
         yield f"The timeline of {quoted(method.name)} stops after {limits.TIMELINE_SPANS:,} events."
@@ -117,7 +118,7 @@ def make_profile(
         notes.append(note)
     timings = [MethodTiming(stages, it, by_method[it.method], scale) for it in listings if it.method in by_method]
     methods, sums = [it.document() for it in timings], [it.sums() for it in timings]
-    notes += [note for it in methods for note in _notes(it)]
+    notes += [note for it in methods for note in _notes(it, bool(stages.graphs[it.stage].program))]
     if others := len(found.runs) - sum(it.runs for it in methods):
         notes.append(f"This leaves out {counted(others, 'run')} of other methods.")
     if found.unfinished:
