@@ -3,7 +3,7 @@ import { FEATURES } from "./features/all.js";
 import { needsToken } from "./shell/session.js";
 import { showDeadEnd, showSignIn, showStart } from "./shell/start.js";
 import { explainOtherName, rememberDrop } from "./shell/upload/same-graph.js";
-import { acceptDrops, uploadFiles } from "./shell/upload/upload.js";
+import { acceptDrops, dumpsAmong, uploadFiles } from "./shell/upload/upload.js";
 import { warmUpZip } from "./shell/upload/zip.js";
 import { showWorkspace } from "./shell/workspace.js";
 import { defaultView, encodeView } from "./state/link.js";
@@ -32,15 +32,17 @@ async function open(coming) {
     const files = await coming;
     if (!files.length) return;
     performance.mark("dropped");
-    for (const { takeFile } of added) {
-      const taken = takeFile?.(files[0]);
+    const dumps = await dumpsAmong(files);
+    const own = files.filter((file) => !dumps.includes(file));
+    for (const { takeFile, takeDumps } of added) {
+      const taken = own.length ? !dumps.length && takeFile?.(files[0]) : takeDumps?.(dumps);
       if (taken) return await taken;
     }
     const doing = `Reading ${files.map(({ name }) => name).join(" and ")}…`;
     if (start) start.say(doing, false);
     else toast(doing);
-    const model = await uploadFiles(files);
-    rememberDrop(files, model);
+    const model = await uploadFiles(files, dumps);
+    rememberDrop(own, model);
     const view = Object.assign(defaultView(), ...FEATURES.map(({ firstView }) => firstView?.(model)));
     if (router.goToModel(model.id, encodeView(view))) show(model);
   } catch (error) {

@@ -41,7 +41,7 @@ def test_dump_gives_tables_overlay_and_timeline_and_a_second_stands_beside_it(pa
     expect(page.get_by_role("alert")).to_contain_text("of another program")
     drop(page, "<b>second.txt", dumped("both.etdp").read_bytes())
     expect(page.get_by_role("heading", name="in <b>second.txt")).to_contain_text("B: ")
-    expect(page.get_by_role("table", name="side by side").locator("tbody tr").first).to_contain_text(heavy_ms)
+    expect(page.get_by_role("table", name="side by side").get_by_role("row", name="wide")).to_contain_text(heavy_ms)
     expect(page.get_by_role("img", name="Timeline")).to_have_count(3)
 
     saved = open_standalone(new_page, export(page, "Standalone HTML"), tmp_path)

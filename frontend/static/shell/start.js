@@ -40,6 +40,7 @@ export function showStart(open) {
       el("span", { class: "muted" }, "Only the graph is sent. The weights stay on your machine."),
       el("span", { class: "muted" }, "A recording is what “fromnode run export.py” writes."),
       el("span", { class: "muted" }, "Drop a .pte with its recording or .pt2 to see its source lines."),
+      el("span", { class: "muted" }, "Add an ETDump to see the time of each line."),
       el("span", { class: "muted" }, "Drop two .pt2 to compare float with quantized, or two exports."),
       el("code", {}, 'torch.export.save(torch.export.export(model, args), "model.pt2")'),
     ),

@@ -123,7 +123,8 @@ def _of_record(edge: Graph) -> dict[int, Instruction]:
         if not noted.backend:
             found[noted.instruction] = Instruction(KERNEL_CALL, ops[0].target if ops else KERNEL_CALL, ops)
             continue
-        # The handles are noted in the partition's own order. Of one that several instructions share, some ops are not here.
+        # The handles are noted in the partition's own order.
+        # Of a handle that several instructions share, nothing says which ops are here.
         order = [(op, kinds) for op in ops if (kinds := xnnpack.edge_kinds(op.target))]
         is_known = noted.backend == xnnpack.BACKEND and all(places[op.debug_handle or 0] == 1 for op, _ in order)
         is_known &= all(bearers[handle] for handle in noted.handles)

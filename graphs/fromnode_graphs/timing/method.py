@@ -1,7 +1,6 @@
 """The runs of one method, as time for each instruction and for each op inside a partition."""
 
 import itertools
-import os.path
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
@@ -71,11 +70,12 @@ class MethodTiming:
     def _place(self, nodes: Sequence[Node], bearers: Sequence[Node], why: str = "") -> Place:
         found = [self._stages.frames(self._listing.graph, node.id) for node in bearers]
         lines = as_lines(frame for frames in found for frame in frames)
-        modules = [node.module.split(".") for node in nodes] or [[]]
+        modules = [node.module.split(".") for node in nodes]
+        shared = itertools.takewhile(lambda level: len({*level}) == 1, zip(*modules, strict=False))
         return Place(
             [node.id for node in nodes],
             lines[0] if len(lines) == 1 else None,
-            ".".join(os.path.commonprefix(modules)),
+            ".".join(level[0] for level in shared),
             why or (_SEVERAL if lines else _NO_LINE),
         )
 
@@ -160,7 +160,8 @@ class MethodTiming:
                 yield *positions[id(piece)], self._ms(event.start - run.event.start), self._ms(event.end - event.start)
 
     def document(self) -> MethodTime:
-        instructions, positions = [], {}
+        instructions = []
+        positions: dict[int, tuple[int, int]] = {}
         for at, (number, row) in enumerate(sorted(self._rows.items())):
             inside = [piece for pieces in row.inside.values() for piece in pieces]
             positions |= {id(piece): (at, inner) for inner, piece in enumerate([row.own, *inside], -1)}

@@ -111,7 +111,7 @@ def make_profile(
             f"There is no method {quoted(method)}; choose among {listed([quoted(it.method) for it in listings])}."
         )
     notes: list[str | None] = []
-    by_method = defaultdict(list)
+    by_method: defaultdict[str, list[Run]] = defaultdict(list)
     for fitting, runs in _runs_by_fit(listings, found.runs, skip_others).items():
         listing, note = _choose(stages, [listings[at] for at in fitting], runs, method)
         by_method[listing.method] += runs

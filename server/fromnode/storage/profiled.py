@@ -19,7 +19,9 @@ def _placed(dump: IO[bytes], name: str, graphs: list[Graph], options: dict[str, 
     check_size(size := dump.seek(0, os.SEEK_END))
     spend(size)
     dump.seek(0)
-    return make_profile(graphs, dump.read(), printable_name(PureWindowsPath(name).name) or "ETDump", **options).to_json()
+    return make_profile(
+        graphs, dump.read(), printable_name(PureWindowsPath(name).name) or "ETDump", **options
+    ).to_json()
 
 
 def on_stages(dump: IO[bytes], name: str, graphs: Sequence[PackedGraph], options: dict[str, Any]) -> bytes:

@@ -29,10 +29,18 @@ function post(files) {
   return call("api/models", { method: "POST", body: form });
 }
 
-/** A .pte and whatever comes with it are one model. Two other files become one model too, side by side.
- * @param {File[]} files @returns {Promise<Model>} */
-export async function uploadFiles(files) {
-  if ((await forEach(files, entryFor)).some(Boolean)) return post(await forEach(files, sliced));
+/** The ETDumps, told by content as in fromnode_graphs/read/etdump.py. @param {File[]} files */
+export async function dumpsAmong(files) {
+  const heads = await forEach(files, async (file) => new Uint8Array(await file.slice(4, 12).arrayBuffer()));
+  return files.filter((_, at) => /^(.{4})?ED00/s.test(String.fromCharCode(...heads[at])));
+}
+
+/** A .pte or an ETDump and whatever comes with it are one model. Two other files become one model too, side by side.
+ * @param {File[]} files @param {File[]} dumps @returns {Promise<Model>} */
+export async function uploadFiles(files, dumps) {
+  if (dumps.length || (await forEach(files, entryFor)).some(Boolean)) {
+    return post(await forEach(files, async (file) => (dumps.includes(file) ? file : sliced(file))));
+  }
   if (files.length > 2) {
     throw new Error("That is more than two files, and none is a .pte; drop one to trace it, or two to compare them.");
   }
