@@ -33,6 +33,9 @@ class _Table(Generic[Row]):
             found = self._indexes[key] = len(self.rows)
             self.rows.append(row)
         return found
+# What torch writes for a node that a pass has added, and before each module until export is done.
+_NO_MODULE = "_empty_nn_module_stack_from_metadata_hook"
+_EXPORT_ROOT = re.compile(r"^_export_root(\.|$)")
 
 
 def is_internal(file: str) -> bool:
@@ -98,7 +101,8 @@ class GraphBuilder:
         if stack not in self._scopes:
             scope = None
             for path, kind in stack[: limits.MODULE_NESTING]:
-                scope = self._module(path, kind, scope)
+                if path != _NO_MODULE:
+                    scope = self._module(_EXPORT_ROOT.sub("", path), kind, scope)
             self._scopes[stack] = scope
         return self._scopes[stack]
 

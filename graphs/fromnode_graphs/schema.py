@@ -252,6 +252,14 @@ class FixedSize(Document):
     frames: list[Frame] = Field(description="The user's stack, if it was fixed during export.")
 
 
+class NamedSize(Document):
+    """A dynamic size, as the user declared it."""
+
+    symbol: str = Field(description="What shapes call it.")
+    name: str
+    most: int | None = None
+
+
 class Graph(Document):
     """A stage as stored. Nodes are in program order, with each subgraph just before its `get_attr` node."""
 
@@ -284,6 +292,7 @@ class Graph(Document):
     program: Program | None = None
     failure: Failure | None = None
     fixed_sizes: list[FixedSize] | None = None
+    named_sizes: list[NamedSize] | None = None
     outside_core: list[str] | None = Field(
         default=None, description="Its ops outside core ATen, once it is decomposed."
     )

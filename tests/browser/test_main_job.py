@@ -111,7 +111,9 @@ def test_panel_describes_the_node_and_its_chain_is_clickable(page, server):
         expect(panel).to_contain_text(text)
     assert marked(page, "edge", "upstream") == {"x", "aten_permute_copy_default", "p_proj_weight", "p_proj_bias"}
     greatest = panel.locator(".entry.greatest")
-    for text in ("create by ExportedProgram.module()", "aten.linear.default", "greatest ancestor"):
+    expect(panel.locator(".entry").first).to_contain_text("decomposed from")
+    expect(panel.locator(".raw")).to_contain_text("create by ExportedProgram.module()")
+    for text in ("traced from", "aten.linear.default", "greatest ancestor"):
         expect(greatest).to_contain_text(text)
     greatest.get_by_role("button").click()
     assert marked(page, "exported", "picked") == {"linear"}

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
+import { HEADING, HEADING_END } from "../../frontend/static/layout/arrange.js";
 import { layOut, WIRE } from "../../frontend/static/layout/layout.js";
 
 const SLACK = 1e-6;
@@ -54,11 +55,10 @@ const drawnEdges = ({ edges }, { shown }) =>
     ([from, to]) => from > 0 && to > 0 && from !== to,
   );
 
-property("siblings do not overlap, and keep program order", ({ parent }, layout, shown) => {
+property("siblings do not overlap", ({ parent }, layout, shown) => {
   for (const a of shown) {
     for (const b of shown.filter((other) => other > a && parent[other] === parent[a])) {
       assert.ok(!overlap(rect(layout, a), rect(layout, b)));
-      assert.ok(layout.y[b] > layout.y[a] || (layout.y[b] === layout.y[a] && layout.x[b] > layout.x[a]));
     }
   }
 });
@@ -80,6 +80,29 @@ property("wires go around every box", (_, layout, shown) => {
   for (const [x1, y1, x2, y2] of pieces(layout)) {
     assert.ok(!boxes.some((box) => overlap(box, [Math.min(x1, x2), y1, Math.max(x1, x2), y2])));
   }
+});
+
+property("no wire crosses a title", ({ width }, layout, shown) => {
+  const { x, y, open } = layout;
+  const titles = shown.filter((item) => open[item]).map((at) => [x[at], y[at], x[at] + width[at] - HEADING_END, y[at] + HEADING]);
+  for (const [x1, y1, x2, y2] of pieces(layout)) {
+    assert.ok(!titles.some((title) => overlap(title, [Math.min(x1, x2), y1, Math.max(x1, x2), y2])));
+  }
+});
+
+test("three branches between one source and one join are three columns", () => {
+  const edges = [1, 2, 2, 3, 1, 4, 4, 5, 1, 6, 6, 7, 3, 8, 5, 8, 7, 8];
+  const sizes = (size) => new Float64Array(9).fill(size, 1);
+  const { x, y } = layOut({
+    parent: new Int32Array(9).fill(-1, 0, 1),
+    open: new Uint8Array(9).fill(1, 0, 1),
+    hidden: new Uint8Array(9),
+    width: sizes(150),
+    height: sizes(40),
+    edges: Int32Array.from(edges),
+  });
+  assert.deepEqual([y[4], y[6], y[5], y[7], x[3], x[5], x[7]], [y[2], y[2], y[3], y[3], x[2], x[4], x[6]]);
+  assert.ok(x[2] < x[4] && x[4] < x[6] && x[4] === x[1] && x[4] === x[8]);
 });
 
 property("each edge is one unbroken wire from its source to its user", (input, layout) => {

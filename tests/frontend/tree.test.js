@@ -29,7 +29,7 @@ test("weights are chips on the op that takes them", () => {
   const { items, itemOf } = treeOf(edge);
   assert.equal(itemOf.get("p_proj_weight"), itemOf.get("aten_permute_copy_default"));
   assert.deepEqual(
-    items[itemOf.get("aten_addmm_default")].chips.map(({ id }) => id),
+    items[itemOf.get("aten_addmm_default")].chips.map(({ nodes }) => nodes[0].id),
     ["p_proj_bias"],
   );
 });

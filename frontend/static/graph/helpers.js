@@ -70,7 +70,9 @@ export class Helpers {
   /** Call it for the ops in program order: what leads to a shared helper is only under its first chip.
    * @param {Node} op @returns {Folded[]} */
   chipsOf(op) {
-    const before = op.inputs.filter((id) => this.has(id)).map((id) => this.#withWhatLeadsTo(id));
+    // Nearly every view takes a size, and its shape says so already.
+    const isShown = (/** @type {string} */ id) => this.#helps.get(id) !== "size" || !this.#placed.has(id);
+    const before = op.inputs.filter((id) => this.has(id) && isShown(id)).map((id) => this.#withWhatLeadsTo(id));
     const after = (this.#after.get(op.id) ?? []).map((node) => [node]);
     return [...before, ...after].map((nodes) => ({ help: this.#helps.get(nodes[0].id) ?? "state", nodes }));
   }
@@ -78,6 +80,7 @@ export class Helpers {
   /** @param {string} id */
   #withWhatLeadsTo(id) {
     const nodes = [this.#stage.node(id)];
+    this.#placed.add(id);
     for (const { inputs } of nodes) {
       for (const input of inputs.filter((it) => this.has(it) && !this.#placed.has(it))) {
         this.#placed.add(input);

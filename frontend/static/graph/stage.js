@@ -14,6 +14,19 @@ export function append(map, key, value) {
 /** @param {Node} node @returns {string[]} every node whose value reaches this one directly */
 export const feeding = (node) => (node.bound ? [...node.inputs, ...node.bound] : node.inputs);
 
+/** Puts `seq` in the place of `s27`. @param {Graph} graph @returns {Graph} */
+function withNamedSizes(graph) {
+  if (!graph.named_sizes) return graph;
+  const names = new Map(graph.named_sizes.map(({ symbol, name }) => [symbol, name]));
+  const named = (/** @type {string} */ text) => text.replace(/\w+/g, (word) => names.get(word) ?? word);
+  const values = graph.values.map((value) => ({
+    ...value,
+    shape: value.shape?.map(named),
+    expression: value.expression && named(value.expression),
+  }));
+  return { ...graph, values };
+}
+
 /** @type {Frame[]} */
 const NO_FRAMES = [];
 
@@ -32,7 +45,7 @@ export class Stage {
     this.holds = holds;
     this.id = graph.stage;
     this.title = title;
-    this.graph = graph;
+    this.graph = withNamedSizes(graph);
     this.nodes = graph.nodes;
     /** @type {Conflict[]} In a step too, `named` is a node of the stage before all the passes. */
     this.conflicts = graph.conflicts ?? [];

@@ -73,10 +73,11 @@ export function arrange(level, levels, box) {
 
   for (const wire of wires.filter(isStraight)) wire.lane = meeting(wire.from, wire) - spine;
 
-  // A port lies straight above its first user, or straight below whatever carries its wire, but never under the title.
+  // A port lies straight above the middle of its first users, or straight below whatever carries its wire, but never under the title.
   for (const port of rows[0]) {
     const [wire] = port.outputs;
-    const user = wire.to.find(({ row }) => row === 1);
+    const first = wire.to.filter(({ row }) => row === 1);
+    const user = first.at(Math.floor(first.length / 2));
     port.left = user ? meeting(user, wire) - spine : wire.lane;
   }
   let next = titleEnd - spine;

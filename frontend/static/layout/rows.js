@@ -20,6 +20,7 @@
 // A pane is narrow, so further branches go below.
 const WIDEST_BAND = 680;
 const LONGEST_BRANCH = 16;
+const TALLER_AT_MOST = 8;
 const BOX_GAP = 14;
 
 /** @param {Cell[]} column @returns {[left: number, right: number]} how far it reaches from its spine */
@@ -30,6 +31,12 @@ const reachOf = (column) => [
 
 /** @param {Band} band */
 const widthOf = (band) => band.flatMap(reachOf).reduce((sum, reach) => sum + reach, BOX_GAP * (band.length - 1));
+
+/** A small box beside a tall open group would be lost. @param {Band} band */
+function fits(band) {
+  const tallest = band.map((column) => column.reduce((most, { height }) => Math.max(most, height), 0));
+  return widthOf(band) <= WIDEST_BAND && Math.max(...tallest) <= TALLER_AT_MOST * Math.min(...tallest);
+}
 
 /** @param {Cell} a @param {Cell} b */
 const takeAlike = (a, b) => b.inputs.some((wire) => a.inputs.includes(wire));
@@ -83,14 +90,14 @@ function findBands(boxes) {
     if (band?.length === 1) {
       const fork = forkIn(band[0], cell, sources);
       const beside = fork < 0 ? null : [band[0].slice(fork), [cell]];
-      if (beside && widthOf(beside) <= WIDEST_BAND) {
+      if (beside && fits(beside)) {
         band[0].length = fork;
         bands.push(beside);
       } else band[0].push(cell);
       continue;
     }
     const wider = band && widened(band, cell, sources);
-    if (wider && widthOf(wider) <= WIDEST_BAND) bands[bands.length - 1] = wider;
+    if (wider && fits(wider)) bands[bands.length - 1] = wider;
     else bands.push([[cell]]);
   }
   return bands;

@@ -4,6 +4,7 @@ import { disputesBehind } from "../../graph/conflicts.js";
 import { nodePick } from "../../state/link.js";
 import { button, el } from "../../ui/dom.js";
 import { remark } from "../../ui/parts.js";
+import { rawWords, stepWords } from "./wording.js";
 
 /** @import { Node } from "../../../schema" */
 /** @import { Child } from "../../ui/dom.js" */
@@ -44,9 +45,9 @@ export function chainTree(store, ancestry, stage, node) {
   const seen = new Set();
   let misleads = false;
 
-  /** @param {number} index @param {boolean} branched @param {boolean} [astray] An overruled entry leads to this one.
-   * @returns {HTMLElement[]} */
-  function entry(index, branched, astray = false) {
+  /** @param {number} index @param {string} later The target of what was made from it. @param {boolean} branched
+   * @param {boolean} [astray] An overruled entry leads to this one. @returns {HTMLElement[]} */
+  function entry(index, later, branched, astray = false) {
     const source = stage.graph.sources[index];
     const overruled = disputes.some(({ earlier, named }) => earlier.id === source.stage && named === source.node);
     const isGreatest = index === greatest && !overruled && !astray;
@@ -66,11 +67,7 @@ export function chainTree(store, ancestry, stage, node) {
     const row = el(
       "div",
       { class: isGreatest ? "entry greatest" : "entry" },
-      el(
-        "div",
-        { class: "muted" },
-        [source.action.join("+"), source.pass_name].filter(Boolean).join(" by ") || "pass not recorded",
-      ),
+      el("div", { class: "muted" }, stepWords(later, source)),
       button(source.name || "(no node)", () => store.pick(picks()), { class: "link mono", title }),
       home && el("span", { class: "tag" }, home.title),
       isGreatest && el("span", { class: "tag strong" }, "greatest ancestor"),
@@ -80,7 +77,7 @@ export function chainTree(store, ancestry, stage, node) {
     );
     const parents = again
       ? []
-      : source.parents.flatMap((parent) => entry(parent, source.parents.length > 1, astray || overruled));
+      : source.parents.flatMap((parent) => entry(parent, source.target, source.parents.length > 1, astray || overruled));
     // Only a fork is indented, so that a long straight chain stays readable.
     return branched
       ? [el("li", {}, el("ul", { class: "chain fork" }, el("li", {}, row), parents))]
@@ -90,14 +87,19 @@ export function chainTree(store, ancestry, stage, node) {
   const tree = el(
     "ul",
     { class: "chain" },
-    node.sources.flatMap((index) => entry(index, node.sources.length > 1)),
+    node.sources.flatMap((index) => entry(index, node.target, node.sources.length > 1)),
   );
+  const lines = [...seen].map((index) => {
+    const source = stage.graph.sources[index];
+    return el("li", { class: "mono" }, `${source.name} (${source.target}), graph ${source.graph_id}: ${rawWords(source)}`);
+  });
+  const raw = el("details", { class: "raw" }, el("summary", {}, "Raw NodeSource"), el("ol", {}, lines));
   if (misleads)
-    return [el("p", { class: "muted opening" }, "This chain came with another node's metadata, and misleads."), tree];
+    return [el("p", { class: "muted opening" }, "This chain came with another node's metadata, and misleads."), tree, raw];
   const trusted = !node.signature || stage.linksByNode.get(node.id)?.some(({ evidence }) => evidence === "from_node");
-  if (trusted) return [tree];
+  if (trusted) return [tree, raw];
   const why = remark(
     "Tracing copies a neighbour's chain onto inputs and outputs, so fromnode links them by signature.",
   );
-  return [why, el("details", {}, el("summary", {}, "Show it anyway"), tree)];
+  return [why, el("details", {}, el("summary", {}, "Show it anyway"), tree, raw)];
 }

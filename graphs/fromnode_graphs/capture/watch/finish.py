@@ -13,6 +13,7 @@ from fromnode_graphs.capture.watch.core_aten import outside_core_aten
 from fromnode_graphs.capture.watch.memory_plan import memory_plan
 from fromnode_graphs.capture.watch.partitions import link_partitions
 from fromnode_graphs.capture.watch.refusals import explain_refusals
+from fromnode_graphs.capture.watch.size_names import named_sizes
 from fromnode_graphs.delegation import count_delegation
 from fromnode_graphs.replayed import move_to_their_origins_modules
 from fromnode_graphs.schema import Graph
@@ -31,6 +32,7 @@ def finish(graph: Graph, live: Live, parent: Graph | None) -> Graph:
         move_to_their_origins_modules(parent, graph)
     if "partitions" in graph.holds():
         graph.delegation = graph.delegation or count_delegation(graph)
+    graph.named_sizes = named_sizes(live.module) or None
     graph.plan = memory_plan(live.module)
     if graph.plan is None and any(isinstance(node.target, EdgeOpOverload) for node in nodes.values()):
         graph.outside_core = outside_core_aten(nodes.values())
