@@ -1,6 +1,7 @@
 // The entry of the served page: shows what the address names, and decides what a dropped file means.
 import { FEATURES } from "./features/all.js";
-import { needsToken } from "./shell/session.js";
+import { showDeadLink } from "./shell/dead-link.js";
+import { needsToken, showRefusal } from "./shell/session.js";
 import { showDeadEnd, showSignIn, showStart } from "./shell/start.js";
 import { explainOtherName, rememberDrop } from "./shell/upload/same-graph.js";
 import { acceptDrops, uploadFiles } from "./shell/upload/upload.js";
@@ -8,8 +9,8 @@ import { warmUpZip } from "./shell/upload/zip.js";
 import { showWorkspace } from "./shell/workspace.js";
 import { defaultView, encodeView } from "./state/link.js";
 import { Router } from "./state/router.js";
-import { serverSupply } from "./state/server.js";
-import { messageOf, showError, toast } from "./ui/dom.js";
+import { serverSupply, statusOf } from "./state/server.js";
+import { messageOf, toast } from "./ui/dom.js";
 
 /** @import { Model } from "../schema" */
 
@@ -18,10 +19,12 @@ const { modelId } = router;
 let start = modelId ? null : showStart(open);
 /** @type {import("./ui/feature.js").Additions[]} */
 let added = [];
+let isDead = false;
 
 /** @param {Model} model */
 function show(model) {
   start = null;
+  isDead = false;
   added = showWorkspace({ supply: serverSupply(model.id), model, router, features: FEATURES });
   explainOtherName(model);
 }
@@ -32,8 +35,9 @@ async function open(coming) {
     const files = await coming;
     if (!files.length) return;
     performance.mark("dropped");
+    document.querySelector(".toast.error")?.remove();
     for (const { takeFile } of added) {
-      const taken = takeFile?.(files[0]);
+      const taken = takeFile?.(files[0], files);
       if (taken) return await taken;
     }
     const doing = `Reading ${files.map(({ name }) => name).join(" and ")}…`;
@@ -41,11 +45,12 @@ async function open(coming) {
     else toast(doing);
     const model = await uploadFiles(files);
     rememberDrop(files, model);
+    if (isDead && model.id === modelId) return show(model);
     const view = Object.assign(defaultView(), ...FEATURES.map(({ firstView }) => firstView?.(model)));
-    if (router.goToModel(model.id, encodeView(view))) show(model);
+    if (router.goToModel(model.id, (isDead && location.hash.slice(1)) || encodeView(view))) show(model);
   } catch (error) {
     if (start) start.say(messageOf(error), true);
-    else showError(error);
+    else showRefusal(error);
   }
 }
 
@@ -57,9 +62,12 @@ acceptDrops(open);
 if (modelId) {
   serverSupply(modelId)
     .model()
-    .then(show, (error) =>
-      needsToken(error) ? showSignIn() : showDeadEnd("This link opens nothing", messageOf(error)),
-    );
+    .then(show, (error) => {
+      isDead = statusOf(error) === 404;
+      if (isDead) showDeadLink(messageOf(error), open);
+      else if (needsToken(error)) showSignIn();
+      else showDeadEnd("This link opens nothing", messageOf(error));
+    });
 } else {
   // If the library fails to load, the upload says so.
   warmUpZip().catch(() => {});

@@ -24,6 +24,11 @@ const views = record({
   focus: fc.boolean(),
   allLinks: fc.boolean(),
   inStep: fc.boolean(),
+  leftText: fc.boolean(),
+  rightText: fc.boolean(),
+  source: text,
+  file: text,
+  near: text,
 });
 const throughUrl = (fragment) => new URL(`http://localhost/m/x#${fragment}`).hash;
 

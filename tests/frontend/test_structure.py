@@ -58,6 +58,15 @@ def test_vendored_zip_library_is_the_pinned_package():
     assert "ZipReader" not in joined_script("standalone.js")
 
 
+def test_vendored_syntax_colours_are_the_pinned_package():
+    package = ROOT / "node_modules/prismjs"
+    pinned = json.loads((ROOT / "package.json").read_text())["devDependencies"]["prismjs"]
+    assert json.loads((package / "package.json").read_text())["version"] == pinned
+    for part in ("prism-core", "prism-python"):
+        assert (STATIC / f"vendor/{part}.js").read_bytes() == (package / f"components/{part}.min.js").read_bytes()
+    assert (STATIC / "vendor/prism.LICENSE").read_bytes() == (package / "LICENSE").read_bytes()
+
+
 def test_page_slices_by_the_servers_pattern():
     written = re.search(r"const GRAPH_ENTRY =\s+/(.*)/;", (STATIC / "shell/upload/slice.js").read_text())[1]
     assert written.replace("\\/", "/") == GRAPH_ENTRY.pattern

@@ -62,7 +62,8 @@ def settle(page):
 
 
 def ready(page, seconds=120):
-    expect(page.locator('[data-state="ready"]')).to_have_count(2, timeout=seconds * 1000)
+    expect(page.locator('.both [data-state="ready"]')).to_have_count(2, timeout=seconds * 1000)
+    expect(page.locator('.source-pane[data-state="drawing"]')).to_have_count(0)
     settle(page)
 
 

@@ -3,23 +3,27 @@ import { changes } from "./changes/changes.js";
 import { delegation } from "./delegation/delegation.js";
 import { differences } from "./differences/differences.js";
 import { failure } from "./failure/failure.js";
+import { findings } from "./findings/findings.js";
 import { memory } from "./memory/memory.js";
 import { methods } from "./methods/methods.js";
 import { node } from "./node/node.js";
 import { numbers } from "./numbers/numbers.js";
 import { passes } from "./passes/passes.js";
 import { search } from "./search/search.js";
+import { size } from "./size/size.js";
 import { source } from "./source/source.js";
 import { walk } from "./walk/walk.js";
 
 export const FEATURES = [
+  findings,
   node,
   source,
   changes,
   passes,
+  differences,
+  size,
   delegation,
   memory,
-  differences,
   numbers,
   walk,
   methods,

@@ -1,7 +1,7 @@
 // The short forms in which the page writes things.
 import { DELEGATE, isBookkeeping } from "./targets.js";
 
-/** @import { Frame, Node, Value } from "../../schema" */
+/** @import { Frame, Node, SourceLine, Value } from "../../schema" */
 
 /** @param {number} count @param {string} noun */
 export const counted = (count, noun) => `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
@@ -56,8 +56,8 @@ export function shortFile(file) {
     .replace(/^(?:.*?\/(?:home|[Uu]sers)\/[^/]+|\/root)(?=\/)/, "~");
 }
 
-/** `model.py:42` @param {Frame} frame */
+/** `model.py:42` @param {Frame | SourceLine} frame */
 export const placeText = ({ file, line }) => `${file.split(/[/\\]/).pop()}:${line}`;
 
-/** How a link names a source line. @param {Frame} frame */
+/** How a link names a source line. @param {Frame | SourceLine} frame */
 export const lineKey = ({ file, line }) => `${shortFile(file)}:${line}`;

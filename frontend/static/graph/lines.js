@@ -15,7 +15,9 @@ export function ownLine(stage, node) {
   return frames.findLast((frame) => !frame.internal) ?? frames.findLast((frame) => !isGenerated(frame));
 }
 
-/** @param {Frame} a @param {Frame} b */
+/** @typedef {{ file: string, line: number }} Located */
+
+/** @param {Located} a @param {Located} b */
 export const sameLine = (a, b) => a.line === b.line && a.file === b.file;
 
 export class Lines {

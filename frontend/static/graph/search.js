@@ -1,6 +1,7 @@
 // Finds nodes. Every word of a query must match; `field:word` looks in one field, and `/.../` is a regular expression.
 import { shortFile, valueText } from "./format.js";
 import { isGenerated } from "./lines.js";
+import { isOp } from "./targets.js";
 
 /** @import { Frame, Node } from "../../schema" */
 /** @import { Ancestry } from "./ancestry.js" */
@@ -8,21 +9,46 @@ import { isGenerated } from "./lines.js";
 /** @import { Stage } from "./stage.js" */
 
 const FIELDS = /** @type {const} */ (["name", "op", "module", "file", "pass", "shape", "dtype", "handle"]);
-/** @typedef {{ field: (typeof FIELDS)[number] | undefined, test: (text: string) => boolean }} Term */
+/** @typedef {{ field: (typeof FIELDS)[number] | undefined, word?: string, test: (text: string) => boolean }} Term */
 
 const TERM = new RegExp(
   `(?:(${FIELDS.join("|")}):)?(?:/((?:\\\\.|[^/\\\\])+)/(?=\\s|$)|((?:\\[[^\\]]*\\]?|\\S)+))`,
   "g",
 );
 
+/** People copy names from a printed graph, a log or their code: `%add`, `aten::add`, `torch.ops.aten.add`.
+ * @param {string} text */
+const plain = (text) =>
+  text
+    .toLowerCase()
+    .replaceAll(" ", "")
+    .replaceAll("::", ".")
+    .replace(/^%|^(?:torch\.ops|executorch\.exir\.dialects\.edge\._ops|exir_ops\.edge)\./, "");
+
+/** `h.1` is not in `h.10`, nor `7` in `768`. @param {string} text @param {string} wanted */
+function includesWhole(text, wanted) {
+  /** @param {number} at */
+  const isDigit = (at) => text[at] >= "0" && text[at] <= "9";
+  for (let at = text.indexOf(wanted); at >= 0; at = text.indexOf(wanted, at + 1)) {
+    if (!isDigit(at + wanted.length) && !(isDigit(at) && isDigit(at - 1))) return true;
+  }
+  return false;
+}
+
 /** @param {string} word @param {string | undefined} field @returns {Term["test"]} */
 function wordTest(word, field) {
-  const wanted = word.toLowerCase().replaceAll(" ", "");
+  const wanted = field === "shape" ? plain(word).replace(/(?<=\d)x(?=\d)/g, ",") : plain(word);
   if (field === "handle") return (text) => text === wanted;
   // Line 4 is not line 42.
-  if (/:\d+$/.test(wanted)) return (text) => text.toLowerCase().endsWith(wanted);
-  const sizes = field === "shape" ? wanted.replace(/(?<=\d)x(?=\d)/g, ",") : wanted;
-  return (text) => text.toLowerCase().replaceAll(" ", "").includes(sizes);
+  if (/:\d+$/.test(wanted)) return (text) => plain(text).endsWith(wanted);
+  if (/(?:^|[._])\d+$/.test(wanted)) return (text) => includesWhole(plain(text), wanted);
+  return (text) => plain(text).includes(wanted);
+}
+
+/** The runtime writes an instruction as `0:6733`, after its chain, of which there is only one. @param {string} query */
+export function instructionIn(query) {
+  const [, number] = query.match(/^\s*(?:instruction\s+)?0:(\d+)\s*$/i) ?? [];
+  return number === undefined ? undefined : Number(number);
 }
 
 /** @param {string} query @returns {Term[] | null} null if a regular expression is malformed */
@@ -31,7 +57,7 @@ export function parseQuery(query) {
     return [...query.matchAll(TERM)].map(([, field, pattern, word]) => {
       const expression = pattern && new RegExp(pattern, "i");
       const test = expression ? (/** @type {string} */ text) => expression.test(text) : wordTest(word, field);
-      return { field: FIELDS.find((known) => known === field), test };
+      return { field: FIELDS.find((known) => known === field), word, test };
     });
   } catch (error) {
     if (error instanceof SyntaxError) return null;
@@ -42,7 +68,7 @@ export function parseQuery(query) {
 /** Tests each row of the stage's tables once, rather than once for each node that shares it.
  * @param {Ancestry} ancestry @param {Stage} stage @param {Term} term @param {NodeOutcomes | null} outcomes
  * @returns {(node: Node) => boolean} */
-function matcher(ancestry, stage, { field, test }, outcomes) {
+function matcher(ancestry, stage, { field, word, test }, outcomes) {
   const { values, sources, modules } = stage.graph;
   /** @param {Frame} frame */
   const inFrame = (frame) => !isGenerated(frame) && test(`${shortFile(frame.file)}:${frame.line}`);
@@ -67,6 +93,10 @@ function matcher(ancestry, stage, { field, test }, outcomes) {
     handle: (node) => test(String(ancestry.handle(stage, node) ?? "")),
   };
   if (field) return tests[field];
+  // A bare number is that of a layer, where there is one.
+  /** @param {Node} node */
+  const inLayer = (node) => node.module.split(/[.@]/).includes(word ?? "");
+  if (/^\d+$/.test(word ?? "") && stage.nodes.some(inLayer)) return inLayer;
   // A bare word would match every node through a path or a pass name, so those two need their shape or prefix.
   const { name, op, module, shape, dtype, file } = tests;
   const frames = new Set(ancestry.line(stage).map(({ graph }) => graph.frames));
@@ -76,13 +106,26 @@ function matcher(ancestry, stage, { field, test }, outcomes) {
       ({ file: path, line }) =>
         test(`${path.split(/[/\\]/).pop()}:${line}`) && !test(path.replace(/^.*[/\\]|\.\w+$/g, "")),
     );
-  return (node) => name(node) || op(node) || module(node) || shape(node) || dtype(node) || (namesFile && file(node));
+  /** @param {Node} node */
+  const described = (node) => name(node) || op(node) || module(node) || shape(node) || dtype(node);
+  if (namesFile) return (node) => described(node) || file(node);
+  if (stage.nodes.some(described)) return described;
+  // A word that means nothing else may be a file's name.
+  return ancestry.lines.passingThrough(
+    stage,
+    (frame) => !isGenerated(frame) && test(frame.file.split(/[/\\]/).pop() ?? ""),
+  );
 }
 
 /** @param {Ancestry} ancestry @param {Stage} stage @param {string} query @param {NodeOutcomes | null} outcomes
- * @returns {Set<string>} node ids, in program order */
+ * @returns {Set<string>} node ids: those of the very name, then ops, then the rest, each in program order */
 export function search(ancestry, stage, query, outcomes) {
+  const wanted = instructionIn(query);
+  if (wanted !== undefined)
+    return new Set(stage.nodes.flatMap(({ id, instruction }) => (instruction === wanted ? id : [])));
   const matchers = (parseQuery(query) ?? []).map((term) => matcher(ancestry, stage, term, outcomes));
   const found = matchers.length ? stage.nodes.filter((node) => matchers.every((matches) => matches(node))) : [];
-  return new Set(found.map(({ id }) => id));
+  const name = plain(query);
+  const ranks = Map.groupBy(found, (node) => (node.name === name ? 0 : isOp(node) ? 1 : 2));
+  return new Set(/** @type {const} */ ([0, 1, 2]).flatMap((rank) => ranks.get(rank) ?? []).map(({ id }) => id));
 }

@@ -1,44 +1,51 @@
 // The provenance edges: curves across the gutter, which follow both cameras.
 
 import { svg } from "../ui/dom.js";
-import { screenRect } from "./camera.js";
-import { shownItem } from "./scene.js";
 
-/** @import { Pane } from "./pane.js" */
-/** @import { Scene } from "./scene.js" */
-/** @import { Shot } from "./camera.js" */
+/** @import { Rect } from "./scene.js" */
 /** @typedef {"all" | "preview" | "traced"} Kind */
-/** A pane as it was painted, and its corner among both.
- * @typedef {{ shot: Shot, side: Pane["side"], corner: { x: number, y: number } }} Placed */
+/**
+ * What a pane shows, as the curves see it: boxes or lines, which are its items.
+ * @typedef {object} Face
+ * @property {number} width
+ * @property {number} height
+ * @property {number} zoom
+ * @property {(id: string) => number} itemOf The item that shows something; below 1 if none does.
+ * @property {(item: number) => Rect} rect Where it was painted, in the viewport's pixels.
+ */
+/** @typedef {{ face: Face | null, element: HTMLElement, area: HTMLElement }} Faced */
+/** A pane as it was painted, and its corner among all.
+ * @typedef {{ face: Face, isLeft: boolean, corner: { x: number, y: number } }} Placed */
 
 const RIM = 7;
-const MOST_CURVES = 400;
+const MOST_ELEMENTS = 400;
 
-/** @param {Scene} left @param {Scene} right @param {[string, string][]} pairs
+/** @param {Face} left @param {Face} right @param {[string, string][]} pairs
  * @returns {[number, number][]} the same pairs between the boxes that show them, each once */
 export function boxPairs(left, right, pairs) {
-  /** @type {Map<number, [number, number]>} */
+  /** @type {Map<string, [number, number]>} */
   const unique = new Map();
   for (const [a, b] of pairs) {
-    const [from, to] = [shownItem(left, a), shownItem(right, b)];
-    if (from > 0 && to > 0) unique.set(from * right.tree.items.length + to, [from, to]);
+    const [from, to] = [left.itemOf(a), right.itemOf(b)];
+    if (from > 0 && to > 0) unique.set(`${from} ${to}`, [from, to]);
   }
   return [...unique.values()];
 }
 
 /** Where a curve meets a box or, if that is out of sight, the pane's rim with an arrow toward it.
  * @param {Placed} pane @param {number} item */
-function end({ shot, side, corner }, item) {
-  const rect = screenRect(shot, item);
-  const wantedX = side === "left" ? rect.right : rect.left;
-  const wantedY = rect.top + Math.min((rect.bottom - rect.top) / 2, 20 * shot.eye.zoom);
-  const y = Math.max(RIM, Math.min(shot.height - RIM, wantedY));
+function end({ face, isLeft, corner }, item) {
+  const rect = face.rect(item);
+  const wantedX = isLeft ? rect.right : rect.left;
+  const wantedY = rect.top + Math.min((rect.bottom - rect.top) / 2, 20 * face.zoom);
+  const y = Math.max(RIM, Math.min(face.height - RIM, wantedY));
   // A curve to something above or below keeps near the gutter, rather than crossing the boxes that are in sight.
-  const nearGutter = side === "left" ? shot.width - 56 : 24;
-  const x = y === wantedY ? Math.max(RIM, Math.min(shot.width - RIM, wantedX)) : nearGutter;
-  const beside = rect.right < 0 ? -1 : rect.left > shot.width ? 1 : 0;
+  const nearGutter = isLeft ? face.width - 56 : 24;
+  const x = y === wantedY ? Math.max(RIM, Math.min(face.width - RIM, wantedX)) : nearGutter;
+  const beside = rect.right < 0 ? -1 : rect.left > face.width ? 1 : 0;
   const [dx, dy] = y === wantedY ? [beside, 0] : [0, Math.sign(wantedY - y)];
-  return { x: corner.x + x, y: corner.y + y, dx, dy, seen: !dx && !dy };
+  // On whole pixels, thousands of links in a far view are a few hundred curves.
+  return { x: Math.round(corner.x + x), y: Math.round(corner.y + y), dx, dy, seen: !dx && !dy };
 }
 
 /** @param {ReturnType<typeof end>} point */
@@ -52,10 +59,10 @@ export class Curves {
   /** @type {Record<Kind, [number, number][]>} */
   pairs = { all: [], preview: [], traced: [] };
 
-  /** @param {Pane} left @param {Pane} right */
+  /** @param {Faced} left @param {Faced} right */
   draw(left, right) {
-    const panes = [left, right].flatMap(({ canvas: { paintedShot: shot }, side, element, area }) =>
-      shot ? { shot, side, corner: { x: element.offsetLeft, y: area.offsetTop } } : [],
+    const panes = [left, right].flatMap(({ face, element, area }, index) =>
+      face ? { face, isLeft: !index, corner: { x: element.offsetLeft, y: area.offsetTop } } : [],
     );
     if (panes.length < 2) return this.element.replaceChildren();
     const paths = Object.entries(this.pairs).flatMap(([kind, pairs]) => {
@@ -69,17 +76,18 @@ export class Curves {
           point.dy ? `${point.x} ${point.y - 40 * point.dy}` : `${middle} ${point.y}`;
         lines.add(`M${a.x} ${a.y}C${pull(a)} ${pull(b)} ${b.x} ${b.y}`);
         tips.add(tip(a)).add(tip(b));
-        if (lines.size >= MOST_CURVES) break;
       }
       if (!lines.size) return [];
-      const curves = [...lines].map((d) => svg("path", { class: `curve ${kind}`, d }));
+      const all = [...lines];
+      const shapes = all.length > MOST_ELEMENTS ? [all.join("")] : all;
+      const curves = shapes.map((d) => svg("path", { class: `curve ${kind}`, d }));
       return [...curves, svg("path", { class: `tip ${kind}`, d: [...tips].join("") })];
     });
-    const outlines = this.pairs.preview.slice(0, MOST_CURVES).flatMap((pair) =>
+    const outlines = this.pairs.preview.slice(0, MOST_ELEMENTS).flatMap((pair) =>
       pair.flatMap((item, side) => {
-        const { shot, corner } = panes[side];
-        const { left: x, top, right: end, bottom } = screenRect(shot, item);
-        if (top < 0 || x < 0 || end > shot.width || bottom > shot.height) return [];
+        const { face, corner } = panes[side];
+        const { left: x, top, right: end, bottom } = face.rect(item);
+        if (top < 0 || x < 0 || end > face.width || bottom > face.height) return [];
         const place = { x: corner.x + x - 2, y: corner.y + top - 2 };
         return svg("rect", { class: "outline", ...place, width: end - x + 4, height: bottom - top + 4, rx: 8 });
       }),

@@ -1,16 +1,17 @@
 // One stage on screen: its heading, its canvas or code, and what stands in for a graph that is not there.
 import { counted } from "../graph/format.js";
 import { keepEach } from "../graph/memo.js";
-import { groupsAround, treeOf } from "../graph/tree.js";
+import { groupsAround, nodesIn, treeOf } from "../graph/tree.js";
 import { chooseStage } from "../state/open.js";
-import { button, el, refiller } from "../ui/dom.js";
+import { button, el, refiller, showError, toast } from "../ui/dom.js";
 import { measure } from "./boxes.js";
-import { afterFolding, afterScrubbing, firstLook, framing, middleItem, sees } from "./camera.js";
+import { afterFolding, afterScrubbing, bookmark, firstLook, framing, middleItem, screenRect, sees } from "./camera.js";
 import { Canvas } from "./canvas.js";
 import { createCodeView } from "./code.js";
 import { layOutInWorker } from "./layout-thread.js";
 import { createMinimap } from "./minimap.js";
 import { COUNTERPART, markItems, shownItem } from "./scene.js";
+import { createStageText } from "./stage-text.js";
 import { createStandIn } from "./stand-in.js";
 
 /** @import { Owners } from "../state/open.js" */
@@ -18,7 +19,14 @@ import { createStandIn } from "./stand-in.js";
 /** @import { Eye } from "./camera.js" */
 /** @import { Hit } from "./canvas.js" */
 /** @import { Painter, Scene } from "./scene.js" */
-/** @typedef {{ hover: (hit: Hit | null) => void, steered: (from: Eye) => void, painted: () => void }} PaneEvents */
+/** @import { Face } from "./curves.js" */
+/**
+ * @typedef {object} PaneEvents
+ * @property {(ids: string[]) => void} hover
+ * @property {(from: Eye) => void} steered
+ * @property {() => void} scrolled Its text was scrolled.
+ * @property {() => void} painted
+ */
 
 export const ZOOM_STEP = 1.3;
 
@@ -33,8 +41,11 @@ function sizeText({ graph: { program }, nodes, isCode }) {
 }
 
 export class Pane {
-  /** @type {ReturnType<typeof createCodeView> | null} */
-  code = null;
+  /** @type {import("./stage-text.js").TextView | null} */
+  text = null;
+  #owners;
+  #events;
+  #justToggled = false;
   #store;
   #shown;
   #minimap;
@@ -43,16 +54,25 @@ export class Pane {
   #hidden = new Uint8Array();
   #chooser = el("select", { class: "stage-choice" });
   #count = el("span", { class: "muted count" });
+  #asText = button("Text", () => this.#store.flipText(this.side), { class: "quiet", title: "Show it as text" });
+  #copy = button("Copy", () => this.#copyText(), { class: "quiet", title: "Copy all of the text" });
   #crumbs = el("nav", { class: "crumbs" });
   #notices = el("div", { class: "notices" });
   #refill = { chooser: refiller(this.#chooser), crumbs: refiller(this.#crumbs), notices: refiller(this.#notices) };
 
   /** @param {Owners} owners @param {Side} side @param {HTMLElement[]} footers @param {PaneEvents} events */
   constructor({ store, shown, jobs, documents }, side, footers, events) {
+    this.#owners = { store, shown, documents };
+    this.#events = events;
     this.#store = store;
     this.#shown = shown;
     this.side = side;
-    this.canvas = new Canvas({ ...events, tap: (...tap) => this.#tap(...tap), painted: () => this.#painted(events) });
+    this.canvas = new Canvas({
+      steered: events.steered,
+      hover: (hit) => events.hover(this.#nodesAt(hit)),
+      tap: (...tap) => this.#tap(...tap),
+      painted: () => this.#painted(events),
+    });
     this.#minimap = createMinimap(this.canvas);
     this.#standIn = createStandIn(jobs, documents);
     this.#chooser.setAttribute("aria-label", `Stage in the ${side} pane`);
@@ -66,13 +86,59 @@ export class Pane {
       button("Fit", () => this.canvas.fit()),
     );
     this.area = el("div", { class: "area" }, this.canvas.element, this.#minimap.element, zoom, this.#standIn.element);
-    const heading = el("div", { class: "pane-heading" }, this.#chooser, this.#count, this.#crumbs);
+    const heading = el(
+      "div",
+      { class: "pane-heading" },
+      this.#chooser,
+      this.#count,
+      this.#crumbs,
+      this.#copy,
+      this.#asText,
+    );
     const attributes = { class: "pane", "aria-label": `The ${side} pane`, "data-state": "pending" };
     this.element = el("section", attributes, heading, this.area, footers, this.#notices);
   }
 
   get scene() {
     return this.canvas.scene;
+  }
+
+  /** @returns {Face | null} */
+  get face() {
+    const shot = this.canvas.paintedShot;
+    if (this.text || !shot) return this.text?.face() ?? null;
+    const { scene, width, height, eye } = shot;
+    return {
+      width,
+      height,
+      zoom: eye.zoom,
+      itemOf: (id) => shownItem(scene, id),
+      rect: (item) => screenRect(shot, item),
+    };
+  }
+
+  /** Where the user is: a node of `selected` that is in sight, or else the one in the middle. @param {string[]} selected */
+  whereabouts(selected) {
+    const { face, text, canvas } = this;
+    if (!face) return undefined;
+    const inSight = selected.find((id) => {
+      const rect = face.itemOf(id) > 0 && face.rect(face.itemOf(id));
+      return rect && rect.bottom > 0 && rect.top < face.height;
+    });
+    return inSight ?? (canvas.shot ? bookmark(canvas.shot).anchor : text?.middle());
+  }
+
+  async #copyText() {
+    // Browsers give no clipboard to a page that is neither on loopback nor on HTTPS.
+    if (!navigator.clipboard) return showError("This browser lets only a page on HTTPS or localhost copy.");
+    await navigator.clipboard.writeText(this.text?.whole() ?? "").then(() => toast("Text copied"), showError);
+  }
+
+  /** @param {Hit | null} hit */
+  #nodesAt(hit) {
+    const { scene } = this;
+    if (!hit || !scene || scene.layout.open[hit.item]) return [];
+    return hit.node && !scene.tree.items[hit.item].group ? [hit.node] : nodesIn(scene.tree, hit.item);
   }
 
   /** Brings the heading and the stand-in up to date. */
@@ -90,13 +156,19 @@ export class Pane {
     else if (dataset.stage !== state.id) dataset.state = "drawing";
     dataset.stage = state.id;
     this.#standIn.update(stage ? null : state);
-    if (this.code?.stage !== stage) {
-      this.code?.element.remove();
-      this.code = stage?.isCode ? createCodeView(this.#store, this.#shown, this.side, stage) : null;
-      if (this.code) this.area.append(this.code.element);
+    const asText = stage && (stage.isCode || this.#store.view[`${this.side}Text`]) ? stage : undefined;
+    if (this.text?.stage !== asText) {
+      this.text?.element.remove();
+      const create = asText?.isCode ? createCodeView : createStageText;
+      this.text = asText ? create(this.#owners, this.side, asText, this.#events) : null;
+      if (this.text) this.area.append(this.text.element);
+      if (stage) dataset.state = "drawing";
     }
-    if (this.code) dataset.state = "ready";
-    if (!stage || this.code) this.canvas.show(null, null);
+    this.element.classList.toggle("as-text", Boolean(asText));
+    this.#asText.setAttribute("aria-pressed", String(this.#store.view[`${this.side}Text`]));
+    this.#asText.hidden = !stage || stage.isCode;
+    this.#copy.hidden = !asText;
+    if (!stage || asText) this.canvas.show(null, null);
   }
 
   vacate() {
@@ -108,7 +180,7 @@ export class Pane {
   /** @returns {Promise<Scene | null>} the scene that the view asks for, laid out if it is not the present one */
   async prepare() {
     const stage = this.#shown.stageOf(this.side);
-    if (!stage || stage.isCode) return null;
+    if (!stage || this.text) return null;
     const tree = treeOf(stage);
     const open = this.#shown.openItems(stage);
     const traced = this.#store.view.focus ? this.#shown.trace().sides[this.side] : null;
@@ -154,6 +226,9 @@ export class Pane {
   #tap(hit, { shiftKey, ctrlKey, metaKey }, twice) {
     const { scene, side } = this;
     const add = shiftKey || ctrlKey || metaKey;
+    // The second half of a double click on a + must not undo the first.
+    if (twice && this.#justToggled) return;
+    this.#justToggled = Boolean(hit?.toggle);
     if (!scene || (!hit && add)) return;
     if (!hit) return this.#store.pick([]);
     const { group } = scene.tree.items[hit.item];

@@ -1,6 +1,5 @@
-// The two panes and the curves between them, kept in line with the view.
+// The source, the two panes and the curves between them, kept in line with the view.
 import { keepLast } from "../graph/memo.js";
-import { nodesIn } from "../graph/tree.js";
 import { otherSide, SIDES } from "../state/store.js";
 import { createDivider } from "../ui/divider.js";
 import { el, showError } from "../ui/dom.js";
@@ -9,25 +8,31 @@ import { boxPairs, Curves } from "./curves.js";
 import { ladder, matchingHeight } from "./in-step.js";
 import { Pane } from "./pane.js";
 import { shownItem } from "./scene.js";
+import { SourcePane } from "./source.js";
 
 /** @import { Stage } from "../graph/stage.js" */
 /** @import { View } from "../state/link.js" */
 /** @import { Owners } from "../state/open.js" */
 /** @import { Change, Side } from "../state/store.js" */
 /** @import { Eye } from "./camera.js" */
-/** @import { Hit } from "./canvas.js" */
+/** @import { Gutter } from "../ui/feature.js" */
+/** @import { TextView } from "./stage-text.js" */
 /** @import { Painter, Scene } from "./scene.js" */
 
 /**
  * @typedef {object} Surroundings
  * @property {(stage: Stage) => Painter | null} painter The overlay that is on.
  * @property {(side: Side) => HTMLElement[]} footers What features put under a pane.
+ * @property {() => Gutter[]} gutters What they put beside the source lines.
  * @property {() => void} moved Called once the cameras have moved.
  * @property {(what: string) => void} dropped Called with a part of the view that could not be restored.
  */
 
 export class SideBySide {
   curves = new Curves();
+  sourceCurves = new Curves();
+  /** @type {WeakSet<TextView>} */
+  #textsDrawn = new WeakSet();
   #store;
   #shown;
   #documents;
@@ -35,6 +40,7 @@ export class SideBySide {
   /** @type {Change | null} What has changed since the last drawing began. */
   #pending = null;
   #drawing = false;
+  #isStale = false;
   #hovered = "";
 
   /** @param {Owners} owners @param {Surroundings} surroundings */
@@ -45,17 +51,28 @@ export class SideBySide {
     this.#surroundings = surroundings;
     const [left, right] = SIDES.map((side) => {
       return new Pane(owners, side, surroundings.footers(side), {
-        hover: (hit) => this.#preview(side, hit),
+        hover: (ids) => this.#preview(side, ids),
         steered: (from) => this.#steered(side, from),
-        painted: () => this.curves.draw(this.left, this.right),
+        scrolled: () => {
+          this.#drawCurves();
+          surroundings.moved();
+        },
+        painted: () => this.#drawCurves(),
       });
     });
     this.left = left;
     this.right = right;
+    this.source = new SourcePane(owners, surroundings.gutters, () => this.#drawCurves());
     const divider = createDivider("Width of the left pane", 50, (share) => {
-      this.element.style.gridTemplateColumns = `${share}fr auto ${100 - share}fr`;
+      both.style.gridTemplateColumns = `${share}fr auto ${100 - share}fr`;
     });
-    this.element = el("div", { class: "panes" }, left.element, divider, right.element, this.curves.element);
+    const sourceDivider = createDivider("Width of the source pane", 36, (share) => {
+      this.source.element.style.width = `${share}%`;
+    });
+    const both = el("div", { class: "both" }, left.element, divider, right.element);
+    const curves = [this.sourceCurves.element, this.curves.element];
+    this.element = el("div", { class: "panes" }, this.source.element, sourceDivider, both, curves);
+    this.sourceCurves.element.classList.add("from-source");
     owners.store.subscribe((change) => this.#changed(change));
     owners.jobs.subscribe(() => this.#describe());
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.#changed({}));
@@ -66,12 +83,34 @@ export class SideBySide {
     if (this.#drawing) return null;
     const shots = SIDES.flatMap((side) => {
       const { shot } = this[side].canvas;
+      const anchor = this[side].text?.middle();
+      if (anchor) return [[`${side}Camera`, { anchor, dx: 0, dy: 0, zoom: 1 }]];
       return shot ? [[`${side}Camera`, bookmark(shot)]] : [];
     });
     return Object.fromEntries(shots);
   }
 
+  /** @returns {string} `STAGE:ID` of the node that the user is at, if any */
+  whereabouts() {
+    const side = this.#shown.isSingle() ? "right" : this.#shown.activeSide();
+    const [stage, traced] = [this.#shown.stageOf(side), this.#shown.spotlight().sides[side]];
+    const id = this[side].whereabouts(traced ? [...traced.picked, ...traced.counterpart] : []);
+    return stage && id ? `${stage.id}:${id}` : "";
+  }
+
+  get #besideSource() {
+    return this.element.classList.contains("single") ? this.right : this.left;
+  }
+
+  #drawCurves() {
+    // Until a drawing ends, the pairs may name the items of another stage.
+    if (this.#drawing && this.#isStale) return;
+    this.curves.draw(this.left, this.right);
+    this.sourceCurves.draw(this.source, this.#besideSource);
+  }
+
   #describe() {
+    this.source.describe();
     // The pane that has nothing to add leaves the page, so that each stage on it is there once.
     const isSingle = this.#shown.isSingle();
     this.element.classList.toggle("single", isSingle);
@@ -99,12 +138,14 @@ export class SideBySide {
 
   /** @param {Change} change */
   async #draw(change) {
+    this.#isStale = true;
     const scenes = await Promise.all([this.#shown.isSingle() ? null : this.left.prepare(), this.right.prepare()]);
     const { view } = this.#store;
     const fresh = SIDES.map((side, index) => this[side].scene?.stage !== scenes[index]?.stage);
     SIDES.forEach((side, index) => {
       const scene = scenes[index];
-      if (!scene || scene.stage !== this.#shown.stageOf(side)) return;
+      if (this[side].text) this.#drawText(side, this[side].text, change);
+      if (!scene || this[side].text || scene.stage !== this.#shown.stageOf(side)) return;
       this[side].present(scene, this.#surroundings.painter(scene.stage), change.from === side ? change.anchor : 0);
       const camera = view[`${side}Camera`];
       if (!camera || !(change.restore || fresh[index])) return;
@@ -112,31 +153,63 @@ export class SideBySide {
       if (eye) this[side].canvas.look(eye);
       else this.#surroundings.dropped(`the ${side} camera`);
     });
-    const [left, right] = [this.left.scene, this.right.scene];
-    this.curves.element.classList.toggle("matched", this.#documents.holding("matches").length > 0);
-    this.curves.pairs = {
-      all: left && right && view.allLinks ? this.#allPairs(left, right) : [],
-      preview: [],
-      traced: left && right ? boxPairs(left, right, this.#shown.trace().pairs) : [],
-    };
-    this.#hovered = "";
-    if (change.reveal) this.#reveal(change, !fresh.includes(true));
+    let height;
+    if (change.reveal) height = this.#reveal(change, !fresh.includes(true));
     else if (view.inStep && !change.restore) this.#align(change.from ?? "left", 0);
-    for (const side of SIDES) {
-      this[side].code?.mark(Boolean(change.restore || (change.reveal && change.from !== side)));
-      this[side].canvas.paint();
-    }
+    this.source.draw(Boolean(change.reveal || change.restore), height);
+    this.#pairUp();
+    for (const side of SIDES) this[side].canvas.paint();
+    this.#isStale = false;
+    this.#drawCurves();
   }
 
-  /** @param {Change} change @param {boolean} glide */
+  /** @param {Side} side @param {TextView} text @param {Change} change */
+  #drawText(side, text, { restore }) {
+    const camera = this.#store.view[`${side}Camera`];
+    text.mark(this.#surroundings.painter(text.stage));
+    if (camera && (restore || !this.#textsDrawn.has(text))) text.reveal([camera.anchor]);
+    else if (restore) text.reveal(this.#spotlit(side));
+    this.#textsDrawn.add(text);
+    this[side].element.dataset.state = "ready";
+  }
+
+  /** @param {Side} side */
+  #spotlit(side) {
+    const traced = this.#shown.spotlight().sides[side];
+    return traced ? [...traced.picked, ...traced.counterpart] : [];
+  }
+
+  /** Works out which boxes and lines the curves join. */
+  #pairUp() {
+    const { pairs, sides } = this.#shown.trace();
+    const [left, right, source] = [this.left.face, this.right.face, this.source.face];
+    const linked = left && right && this.#store.view.allLinks ? this.#shown.stageOf("left") : undefined;
+    this.curves.element.classList.toggle("matched", this.#documents.holding("matches").length > 0);
+    this.curves.pairs = {
+      all: linked ? this.#linkedItems("left", [...linked.byId.keys()]) : [],
+      preview: [],
+      traced: left && right ? boxPairs(left, right, pairs) : [],
+    };
+    this.#hovered = "";
+    const { side, face } = this.#besideSource;
+    const [stage, traced] = [this.#shown.stageOf(side), sides[side]];
+    this.sourceCurves.pairs.traced =
+      source && face && stage && traced ? boxPairs(source, face, this.source.pairs(stage, traced)) : [];
+  }
+
+  /** @param {Change} change @param {boolean} glide @returns {number | undefined} the height at which the selection is */
   #reveal({ from, restore }, glide) {
     const { view } = this.#store;
-    if (!view.picks.length) return;
-    const { picked, sides } = view.picks.length > 1 ? this.#shown.traceOf(view.picks.slice(-1)) : this.#shown.trace();
+    if (!view.picks.length) return undefined;
+    const { picked, sides } = this.#shown.spotlight();
     const leader = from ?? SIDES.find((side) => this.#shown.stageOf(side) === picked[0]?.[0]) ?? "left";
+    /** @type {number | undefined} */
     let height;
     for (const side of [leader, otherSide(leader)]) {
-      const { canvas } = this[side];
+      const { canvas, text } = this[side];
+      if (text && !(restore && view[`${side}Camera`])) {
+        height = text.reveal(this.#spotlit(side), height, side === leader) ?? height;
+      }
       const [before, traced] = [canvas.shot, sides[side]];
       if (!before || !traced || (restore && view[`${side}Camera`])) continue;
       const boxes = [...traced.picked, ...traced.counterpart].map((id) => shownItem(before.scene, id));
@@ -148,22 +221,27 @@ export class SideBySide {
       const seen = items.find((item) => sees(after, item));
       if (seen) height = screenRect(after, seen).top + 20;
     }
+    return height;
   }
 
-  /** The links of some nodes, between the boxes that show them.
-   * @param {Scene} own @param {Scene} other @param {string[]} ids */
-  #linkedBoxes(own, other, ids) {
-    const across = this.#documents.ancestry.crossing(own.stage, other.stage);
-    const pairs = ids.flatMap((id) => across(id).map((to) => /** @type {[string, string]} */ ([id, to])));
-    return boxPairs(own, other, pairs);
+  /** The links of some nodes of one pane, between the boxes or lines that show them, the left one first.
+   * @param {Side} side @param {string[]} ids */
+  #linkedItems(side, ids) {
+    const [own, other] = [this.#shown.stageOf(side), this.#shown.stageOf(otherSide(side))];
+    const [left, right] = [this.left.face, this.right.face];
+    if (!own || !other || !left || !right) return [];
+    const across = this.#documents.ancestry.crossing(own, other);
+    /** @type {(id: string, to: string) => [string, string]} */
+    const pair = (id, to) => (side === "left" ? [id, to] : [to, id]);
+    return boxPairs(
+      left,
+      right,
+      ids.flatMap((id) => across(id).map((to) => pair(id, to))),
+    );
   }
-
-  #allPairs = keepLast((/** @type {Scene} */ left, /** @type {Scene} */ right) =>
-    this.#linkedBoxes(left, right, [...left.stage.byId.keys()]),
-  );
 
   #ladder = keepLast((/** @type {Scene} */ left, /** @type {Scene} */ right) =>
-    ladder(left.layout, right.layout, this.#allPairs(left, right)),
+    ladder(left.layout, right.layout, this.#linkedItems("left", [...left.stage.byId.keys()])),
   );
 
   /** @param {Side} side @param {Eye} from */
@@ -185,16 +263,12 @@ export class SideBySide {
     });
   }
 
-  /** @param {Side} side @param {Hit | null} hit */
-  #preview(side, hit) {
-    const [own, other] = [this[side].scene, this[otherSide(side)].scene];
-    const key = hit && own && !own.layout.open[hit.item] ? `${side} ${hit.item} ${hit.node}` : "";
-    if (key === this.#hovered || !own || !other) return;
+  /** @param {Side} side @param {string[]} ids */
+  #preview(side, ids) {
+    const key = ids.length ? `${side} ${ids[0]} ${ids.length}` : "";
+    if (key === this.#hovered) return;
     this.#hovered = key;
-    const ids =
-      !key || !hit ? [] : hit.node && !own.tree.items[hit.item].group ? [hit.node] : nodesIn(own.tree, hit.item);
-    const pairs = this.#linkedBoxes(own, other, ids);
-    this.curves.pairs.preview = side === "left" ? pairs : pairs.map(([a, b]) => [b, a]);
-    this.curves.draw(this.left, this.right);
+    this.curves.pairs.preview = this.#linkedItems(side, ids);
+    this.#drawCurves();
   }
 }

@@ -21,6 +21,11 @@ const deepestOf = keepEach((/** @type {Stage} */ stage) =>
   treeOf(stage).items.reduce((most, { depth }) => Math.max(most, depth), 1),
 );
 
+/** @param {ViewStore} store @param {Shown} shown */
+export function flipSource(store, shown) {
+  store.update({ source: shown.hasSourcePane() ? "off" : "on" }, { step: true, reveal: true });
+}
+
 /** A menu that follows the view.
  * @param {ViewStore} store @param {string} label @param {() => string[][]} options value and text
  * @param {() => string} value @param {(value: string) => void} choose */
@@ -54,7 +59,10 @@ export function createControls(store, shown, overlays) {
     store.subscribe(() => control.setAttribute("aria-pressed", String(store.view[key])));
     return control;
   });
+  const source = button("Code", () => flipSource(store, shown), { title: "Show the source beside the graphs" });
+  store.subscribe(() => source.setAttribute("aria-pressed", String(shown.hasSourcePane())));
   return [
+    source,
     menu(
       store,
       "Expand modules",

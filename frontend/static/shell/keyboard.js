@@ -1,7 +1,9 @@
 // Sends each key to its binding, and lists the bindings as help.
 import { ZOOM_STEP } from "../pane/pane.js";
 import { ALL_LEVELS } from "../state/folding.js";
+import { SIDES } from "../state/store.js";
 import { button, el } from "../ui/dom.js";
+import { flipSource } from "./controls.js";
 
 /** @import { SideBySide } from "../pane/side-by-side.js" */
 /** @import { Shown } from "../state/shown.js" */
@@ -22,6 +24,9 @@ export function viewKeys(store, shown, panes) {
     [["-", "+", "="], "Zoom", (which) => canvas().zoomBy(which ? ZOOM_STEP : 1 / ZOOM_STEP)],
     [["0"], "Fit the graph", () => canvas().fit()],
     [["f", "a", "s"], "Focus, All links, In step", (which) => store.flip(switches[which])],
+    [["S"], "Show or hide the source pane", () => flipSource(store, shown)],
+    [["K", "J"], "Go to the source line before or after", (which) => panes.source.step(which ? 1 : -1)],
+    [["t", "T"], "Show the left or the right pane as text, or as a graph", (which) => store.flipText(SIDES[which])],
     [["Escape"], "Clear the selection", () => store.pick([])],
     [["Shift+click"], "Add to the selection"],
   ];
@@ -50,7 +55,8 @@ export function createKeyboard(given) {
     const target = /** @type {Element} */ (event.target);
     const typing = target.closest("input") || (target.closest("select") && !"/?".includes(event.key));
     const modified = event.ctrlKey || event.metaKey || event.altKey;
-    if (typing || modified || document.querySelector("dialog[open], :popover-open")) return;
+    const scrolling = event.key.startsWith("Arrow") && target.closest(".panel");
+    if (typing || scrolling || modified || document.querySelector("dialog[open], :popover-open")) return;
     const [keys, , act] = bindings.find(([own]) => own.includes(event.key)) ?? [];
     if (!keys || !act) return;
     event.preventDefault();

@@ -34,6 +34,14 @@ export function signInForm() {
   return [el("form", { class: "sign-in", onsubmit }, input, el("button", { class: "primary" }, "Sign in")), message];
 }
 
+/** Shows an error, with the form to sign in if that would help. @param {unknown} error */
+export function showRefusal(error) {
+  const wantsToken = needsToken(error) || (statusOf(error) === 403 && messageOf(error).includes("sign in"));
+  if (!wantsToken) return showError(error);
+  toast([el("p", {}, messageOf(error)), ...signInForm()], "error");
+  /** @type {HTMLElement | null} */ (document.querySelector(".toast input"))?.focus();
+}
+
 export function signOutButton() {
   const signOut = () => request("api/session", { method: "DELETE" }).then(() => location.reload(), showError);
   return button("Sign out", signOut, { class: "quiet sign-out" });

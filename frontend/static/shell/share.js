@@ -1,6 +1,7 @@
 // The Share button.
 import { call, ROOT, request } from "../state/server.js";
-import { button, el, showError, toast } from "../ui/dom.js";
+import { button, el, toast } from "../ui/dom.js";
+import { showRefusal } from "./session.js";
 
 const LOOPBACK = /^(127\.\d+\.\d+\.\d+|\[::1\]|(.*\.)?localhost|0\.0\.0\.0)$/;
 
@@ -27,7 +28,7 @@ export function shareButton(path, member, viewLink, saveStandalone) {
     const revoke = () =>
       request(`${path}/share`, { method: "DELETE" }).then(
         () => toast("Every link to this model has stopped working."),
-        showError,
+        showRefusal,
       );
     const team = member
       ? [el("p", {}, "Anyone who has it can read this one model."), button("Revoke this model's links", revoke)]
@@ -44,5 +45,5 @@ export function shareButton(path, member, viewLink, saveStandalone) {
     );
     if (!copied) field.select();
   }
-  return button("Share", () => share().catch(showError), { class: "primary" });
+  return button("Share", () => share().catch(showRefusal), { class: "primary" });
 }

@@ -3,14 +3,14 @@ import { SideBySide } from "../pane/side-by-side.js";
 import { openModel } from "../state/open.js";
 import { ROOT } from "../state/server.js";
 import { createDivider } from "../ui/divider.js";
-import { el, fill } from "../ui/dom.js";
+import { button, el, fill } from "../ui/dom.js";
 import { createControls } from "./controls.js";
 import { createExportMenu, saveStandalone } from "./export/menu.js";
 import { createKeyboard, viewKeys } from "./keyboard.js";
 import { checkLinks } from "./link-notice.js";
 import { readOnlyButton } from "./session.js";
 import { shareButton } from "./share.js";
-import { createSidebar } from "./sidebar.js";
+import { createSidebar, tabFor } from "./sidebar.js";
 import { createStatus } from "./status.js";
 
 /** @import { Model } from "../../schema" */
@@ -40,27 +40,38 @@ export function showWorkspace({ supply, model, router, features, savedView = "" 
   const panes = new SideBySide(owners, {
     painter: (stage) => overlay()?.painter(stage) ?? null,
     footers: (side) => added.flatMap(({ underPane }) => underPane?.(side) ?? []),
+    gutters: () => added.flatMap(({ gutter }) => gutter?.() ?? []),
     moved: () => router.cameraMoved(),
     dropped: (what) => dropFromLink([what]),
   });
   const tabs = added.flatMap(({ tab }) => tab ?? []);
+  const sidebar = createSidebar(store, tabs);
+  store.accompany = (picks, from) => {
+    const isWide = ["line", "row"].includes(picks.at(-1)?.kind ?? "");
+    return { near: isWide ? panes.whereabouts() : "", ...tabFor(tabs, store.view.tab, picks, from) };
+  };
   const divider = createDivider("Width of the graphs", 74, (share) => {
     main.style.gridTemplateColumns = `${share}fr auto ${100 - share}fr`;
   });
-  const main = el("main", { class: "workspace" }, panes.element, divider, createSidebar(store, tabs));
+  const main = el("main", { class: "workspace" }, panes.element, divider, sidebar.element);
   const status = createStatus(store, overlay, () => added.flatMap(({ summary }) => summary?.() || []));
-  const standalone = supply.path ? () => saveStandalone(model.name, `${supply.path}/standalone`, router.link()) : null;
+  const standalone = supply.path ? () => saveStandalone(jobs, `${supply.path}/standalone`, router.link()) : null;
   const header = el(
     "header",
     { class: "top" },
+    button("Skip to the panel", sidebar.focus, { class: "skip" }),
     el(ROOT ? "a" : "span", { class: "brand", href: ROOT?.href }, "fromnode"),
     modelName(model, router),
     added.map(({ inHeader }) => inHeader),
     el("span", { class: "spacer" }),
     model.access === "reader" && readOnlyButton(),
     createControls(store, shown, overlays),
-    createExportMenu(model.name, standalone, panes, owners),
-    createKeyboard([...added.flatMap(({ keys }) => keys ?? []), ...viewKeys(store, shown, panes)]),
+    createExportMenu(model.name, standalone, panes, owners, () => overlay()?.legend ?? []),
+    createKeyboard([
+      ...added.flatMap(({ keys }) => keys ?? []),
+      ...viewKeys(store, shown, panes),
+      [["p"], "Go to the side panel", sidebar.focus],
+    ]),
     shareButton(supply.path, model.access === "member", () => router.link(), standalone),
   );
   const dropFromLink = checkLinks(owners, () => overlays().map(({ id }) => id));
@@ -68,7 +79,7 @@ export function showWorkspace({ supply, model, router, features, savedView = "" 
   document.title = `${model.name} · fromnode`;
   document.body.className = "has-model";
   fill(document.body, header, main, status);
-  router.bind(store, () => panes.cameras(), savedView);
+  router.bind(store, () => panes.cameras(), savedView || `tab=${tabs.find(({ isHome }) => isHome)?.id}`);
   jobs.follow();
   return added;
 }

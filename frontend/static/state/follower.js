@@ -46,6 +46,7 @@ export class JobFollower {
     this.#supply = supply;
     /** The server's latest answer. */
     this.model = model;
+    this.canAsk = Boolean(supply.path);
     this.canChange = Boolean(supply.path) && model.access !== "reader";
   }
 

@@ -24,14 +24,19 @@ export const VERSION = 1;
  * @property {boolean} focus
  * @property {boolean} allLinks
  * @property {boolean} inStep
+ * @property {boolean} leftText Whether the pane shows its stage as text.
+ * @property {boolean} rightText
+ * @property {string} source Whether the source pane is `on` or `off`, or "" for the default.
+ * @property {string} file The file in the source pane, or "" for that of the selection.
+ * @property {string} near `STAGE:ID` of where the user was when they selected a line or a row.
  */
 
 export const ZOOM = { least: 0.0001, most: 3 };
 
 const PICKS = /** @type {const} */ (["node", "module", "line", "row"]);
-const TEXTS = /** @type {const} */ (["left", "right", "search", "overlay", "tab"]);
+const TEXTS = /** @type {const} */ (["left", "right", "search", "overlay", "tab", "source", "file", "near"]);
 const LISTS = /** @type {const} */ (["open", "closed"]);
-const FLAGS = /** @type {const} */ (["focus", "allLinks", "inStep"]);
+const FLAGS = /** @type {const} */ (["focus", "allLinks", "inStep", "leftText", "rightText"]);
 const CAMERAS = /** @type {const} */ (["leftCamera", "rightCamera"]);
 
 /** @returns {View} */
@@ -51,6 +56,11 @@ export function defaultView() {
     focus: false,
     allLinks: false,
     inStep: false,
+    leftText: false,
+    rightText: false,
+    source: "",
+    file: "",
+    near: "",
   };
 }
 

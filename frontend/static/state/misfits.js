@@ -8,7 +8,7 @@ import { SIDES } from "./store.js";
 
 /** @param {Owners} owners @param {string[]} overlays
  * @returns {{ names: string[], patch: Partial<View> } | null} null until the stages that could have them are here */
-export function misfits({ store: { view }, jobs, documents, shown }, overlays) {
+export function misfits({ store: { view }, jobs, documents, report, shown }, overlays) {
   const coming = jobs.stages.filter(({ id, status }) => status !== "failed" && !documents.stages.has(id));
   /** @param {string} stage */
   const isComing = (stage) => coming.some(({ id }) => id === stage);
@@ -19,6 +19,7 @@ export function misfits({ store: { view }, jobs, documents, shown }, overlays) {
   const groups = new Set(items.map(({ group }) => group?.key));
   const sides = SIDES.filter((side) => view[side] && view[side] !== shown.stateOf(side).id);
   const overlayLost = view.overlay && !overlays.includes(view.overlay);
+  if (report.loading && (overlayLost || lost.some(({ kind }) => kind === "row"))) return null;
   return {
     names: [
       ...lost.map(({ kind, value }) => `the ${kind} ${value}`),

@@ -1,7 +1,9 @@
 // Creates the owners of one model's state, and ties them to each other.
 import { Documents } from "./documents.js";
 import { JobFollower } from "./follower.js";
+import { ReportFollower } from "./report.js";
 import { Shown } from "./shown.js";
+import { SourceTexts } from "./sources.js";
 import { SIDES, ViewStore } from "./store.js";
 
 /** @import { Model } from "../../schema" */
@@ -10,7 +12,15 @@ import { SIDES, ViewStore } from "./store.js";
 /** @import { Place } from "./trace.js" */
 
 /** A part of the page names the owners that it needs, and hands on no more than those.
- * @typedef {{ store: ViewStore, jobs: JobFollower, documents: Documents, shown: Shown, supply: Supply }} Owners */
+ * @typedef {object} Owners
+ * @property {ViewStore} store
+ * @property {JobFollower} jobs
+ * @property {Documents} documents
+ * @property {ReportFollower} report
+ * @property {SourceTexts} sources
+ * @property {Shown} shown
+ * @property {Supply} supply
+ */
 
 /** Nothing is downloaded until `jobs.follow()`.
  * @param {Supply} supply @param {Model} model @param {(key: string) => Place[]} rowPlaces @returns {Owners} */
@@ -20,6 +30,16 @@ export function openModel(supply, model, rowPlaces) {
   const jobs = new JobFollower(supply, model);
   const documents = new Documents(supply.document, arrived);
   const shown = new Shown(store, documents, jobs, rowPlaces);
+  /** @param {Side} side */
+  const isSettled = (side) => Boolean(shown.stageOf(side)) || shown.stateOf(side).status === "failed";
+  const report = new ReportFollower(supply.document, jobs, () => SIDES.every(isSettled), reported);
+  const sources = new SourceTexts(supply.document, Boolean(model.has_sources), arrived);
+
+  /** A link that names a finding, and no camera, can only now be followed. */
+  function reported() {
+    const { picks, leftCamera, rightCamera } = store.view;
+    store.update({}, { reveal: picks.some(({ kind }) => kind === "row") && !leftCamera && !rightCamera });
+  }
 
   /** @param {string} [id] */
   function arrived(id) {
@@ -31,10 +51,11 @@ export function openModel(supply, model, rowPlaces) {
   }
 
   jobs.subscribe(() => {
+    report.renew();
     if (jobs.trouble) for (const id of documents.failures.keys()) documents.forgetFailure(id);
     else documents.load(jobs.model);
   });
-  return { store, jobs, documents, shown, supply };
+  return { store, jobs, documents, report, sources, shown, supply };
 }
 
 /** Shows a stage, and asks for it if it is only on offer.

@@ -14,13 +14,14 @@ export class Router {
   #bound = null;
   /** @type {ReturnType<typeof setTimeout> | undefined} */
   #timer;
+  #fallback = "";
 
   constructor() {
     addEventListener("popstate", () => {
       clearTimeout(this.#timer);
       // The start page and a model can share one document, also after a reload.
       if (location.pathname !== this.#path) location.reload();
-      else this.#open(location.hash);
+      else this.#open(location.hash || this.#fallback);
     });
   }
 
@@ -45,6 +46,7 @@ export class Router {
    * @param {string} fallback */
   bind(store, cameras, fallback) {
     this.#bound = { store, cameras };
+    this.#fallback = fallback;
     store.subscribe(({ step }) => {
       if (step && encodeView(store.view) !== location.hash.slice(1)) this.#write("pushState");
     });

@@ -1,9 +1,11 @@
 // What the view means for this model: the stage in each pane, the traced nodes, the open modules. It changes nothing.
 import { keepEach, keepLast } from "../graph/memo.js";
+import { nearest } from "../graph/nearest.js";
 import { NodeOutcomes } from "../graph/outcomes.js";
 import { search } from "../graph/search.js";
 import { firstOpen, groupsAround, treeOf } from "../graph/tree.js";
 import { openGroups, toggled, withGroups } from "./folding.js";
+import { splitPlace } from "./link.js";
 import { failedAmong, firstPanes, methodsOf, ownersOf } from "./methods.js";
 import { SIDES } from "./store.js";
 import { placesOf, traceOf } from "./trace.js";
@@ -14,9 +16,10 @@ import { placesOf, traceOf } from "./trace.js";
 /** @import { JobFollower } from "./follower.js" */
 /** @import { Pick, View } from "./link.js" */
 /** @import { Side, ViewStore } from "./store.js" */
-/** @import { Place } from "./trace.js" */
+/** @import { Place, Trace } from "./trace.js" */
 
 const MOST_REVEALED = 24;
+const ROOM_FOR_THREE_PANES = 1200;
 
 const firstScreenOf = keepEach((/** @type {Stage} */ stage) => firstOpen(treeOf(stage)));
 
@@ -25,6 +28,7 @@ export class Shown {
   #documents;
   #jobs;
   #rowPlaces;
+  #isWide = globalThis.innerWidth >= ROOM_FOR_THREE_PANES;
 
   /** @param {ViewStore} store @param {Documents} documents @param {JobFollower} jobs
    * @param {(key: string) => Place[]} rowPlaces The nodes of a row of some feature's table. */
@@ -65,6 +69,11 @@ export class Shown {
     return method === undefined ? stages : stages.filter(({ id }) => this.#methodsWith(id).includes(method));
   }
 
+  /** @param {string[]} stages @returns {string[]} those of the method on screen */
+  inMethod(stages) {
+    return this.#within(stages.map((id) => ({ id }))).map(({ id }) => id);
+  }
+
   /** @param {string} method @returns {Partial<View>} what shows the same stages of another method */
   switchingTo(method) {
     const stages = this.#within(this.#jobs.stages, method);
@@ -76,7 +85,7 @@ export class Shown {
       const same = this.isSingle() ? undefined : fitting.find((stage) => stage.title === title);
       return (same ?? (fitting.includes(first[side]) ? first[side] : (fitting.at(-1) ?? first[side]))).id;
     });
-    return { left, right, leftCamera: null, rightCamera: null, picks: [] };
+    return { left, right, leftCamera: null, rightCamera: null, picks: [], near: "" };
   }
 
   /** Whether the method has one stage, which came from no other: a bare .pte, or an export that failed. */
@@ -161,11 +170,38 @@ export class Shown {
     return traceOf(this.#documents.ancestry, picked, this.stageOf("left"), this.stageOf("right"));
   }
 
-  #trace = keepLast((/** @type {Pick[]} */ picks, /** @type {string} */ _basis) => this.traceOf(picks));
+  #trace = keepLast((/** @type {Pick[]} */ picks, /** @type {unknown[]} */ ..._basis) => this.traceOf(picks));
 
   /** The trace of the selection. */
   trace() {
-    return this.#trace(this.#store.view.picks, this.#basis);
+    const { picks } = this.#store.view;
+    // A row's nodes can arrive after the stages.
+    const inRows = picks.flatMap((pick) => (pick.kind === "row" ? this.places(pick) : [])).length;
+    return this.#trace(picks, this.#basis, inRows);
+  }
+
+  #spotlight = keepLast((/** @type {Trace} */ whole, /** @type {string} */ near) => {
+    const { picks } = this.#store.view;
+    const last = picks.length > 1 ? this.traceOf(picks.slice(-1)) : whole;
+    const { ancestry, stages } = this.#documents;
+    const [home, id] = splitPlace(near);
+    const [from, stage] = [stages.get(home), last.picked[0]?.[0]];
+    if (!stage || !from?.byId.has(id)) return last;
+    const ids = last.picked.flatMap(([its, one]) => (its === stage ? one : []));
+    const lead = nearest(stage, ids, ancestry.crossing(from, stage)(id)[0]) ?? ids[0];
+    return traceOf(ancestry, [[stage, lead]], this.stageOf("left"), this.stageOf("right"));
+  });
+
+  /** The part of the selection to bring into view: the last pick or, of a line, its node in the user's layer. */
+  spotlight() {
+    return this.#spotlight(this.trace(), this.#store.view.near);
+  }
+
+  /** Unless the view says otherwise, it is open where there are whole files and the room to read them. */
+  hasSourcePane() {
+    const { source } = this.#store.view;
+    if (source === "on" || source === "off") return source === "on";
+    return Boolean(this.#jobs.model.has_sources) && this.#isWide;
   }
 
   /** @returns {Side} the pane of the node that was selected last */
@@ -218,9 +254,10 @@ export class Shown {
     const { view } = this.#store;
     const kind = view.picks.at(-1)?.kind;
     if (kind === "module") return {};
+    const { sides } = view.near ? this.spotlight() : this.trace();
     const keys = SIDES.flatMap((side) => {
-      const [stage, traced] = [this.stageOf(side), this.trace().sides[side]];
-      if (!stage || !traced) return [];
+      const [stage, traced] = [this.stageOf(side), sides[side]];
+      if (!stage || !traced || view[`${side}Text`]) return [];
       const [tree, open] = [treeOf(stage), this.openItems(stage)];
       const ids = [...traced.picked, ...traced.counterpart];
       const few = ids.length <= MOST_REVEALED && kind === "node";

@@ -29,6 +29,9 @@ export class ViewStore {
   /** @type {((change: Change) => void)[]} */
   #listeners = [];
   #uncover;
+  /** What else changes with a new selection, which only the screen knows.
+   * @type {(picks: Pick[], from?: Side) => Partial<View>} */
+  accompany = () => ({});
 
   /** @param {() => Partial<View>} uncover What has to open for the selection to show. */
   constructor(uncover) {
@@ -59,11 +62,12 @@ export class ViewStore {
   }
 
   /** Selects. With `add`, a pick that is already selected is dropped instead.
-   * @param {Pick[]} picks @param {{ add?: boolean, from?: Side }} [how] */
-  pick(picks, { add = false, from } = {}) {
+   * @param {Pick[]} picks @param {{ add?: boolean, from?: Side, patch?: Partial<View> }} [how] */
+  pick(picks, { add = false, from, patch } = {}) {
     const old = this.#view.picks;
     const next = add ? [...without(old, picks), ...without(picks, old)] : picks;
-    if (next.length || old.length) this.update({ picks: next }, { step: true, reveal: true, from });
+    if (!next.length && !old.length) return;
+    this.update({ picks: next, file: "", ...this.accompany(next, from), ...patch }, { step: true, reveal: true, from });
   }
 
   /** @param {Side} side @param {string} stage @param {Partial<View>} [patch] */
@@ -75,6 +79,11 @@ export class ViewStore {
   /** @param {"focus" | "allLinks" | "inStep"} key */
   flip(key) {
     this.update({ [key]: !this.#view[key] }, { step: true, reveal: key === "focus" });
+  }
+
+  /** Turns a pane from graph to text, or back. @param {Side} side */
+  flipText(side) {
+    this.update({ [`${side}Text`]: !this.#view[`${side}Text`] }, { step: true, reveal: true, from: otherSide(side) });
   }
 
   /** @param {number | null} depth */

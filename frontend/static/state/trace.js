@@ -2,6 +2,7 @@
 
 import { downstream, upstream } from "../graph/ancestry.js";
 import { lineKey } from "../graph/format.js";
+import { isNamedBy } from "../graph/source-index.js";
 import { append } from "../graph/stage.js";
 import { nodesIn, treeOf } from "../graph/tree.js";
 import { splitPlace } from "./link.js";
@@ -17,7 +18,7 @@ import { splitPlace } from "./link.js";
 /** @param {Ancestry} ancestry @param {Stage} stage @param {string} key
  * @returns {Place[]} the nodes whose stack, or whose origins' stack, passes through a line */
 function nodesOnLine(ancestry, stage, key) {
-  const isOnLine = ancestry.lines.passingThrough(stage, (frame) => lineKey(frame) === key);
+  const isOnLine = ancestry.lines.passingThrough(stage, (frame) => isNamedBy(lineKey(frame), key));
   return stage.nodes.filter(isOnLine).map(({ id }) => [stage, id]);
 }
 

@@ -13,6 +13,9 @@
  * @typedef {object} Tab
  * @property {string} id As a link names it.
  * @property {string} title
+ * @property {"trace"} [group] Those that follow the graph stand in the first row, and what a model costs in the second.
+ * @property {boolean} [isHome] A page opens on it, and returns to it when the selection is cleared.
+ * @property {boolean} [yields] A click in a pane leaves it for the node's details.
  * @property {() => boolean} [applies]
  * @property {() => Child[]} content
  */
@@ -25,6 +28,14 @@
  * @property {(stage: Stage) => Painter | null} painter
  */
 
+/**
+ * A column beside the source lines.
+ * @typedef {object} Gutter
+ * @property {string} title At most seven letters, as is each text.
+ * @property {Map<string, { text: string, tone?: string, title?: string }>} cells By a line's name in links.
+ * @property {boolean} inUse Whether its tab or overlay is on. A narrow pane shows no others.
+ */
+
 /** `act` gets the index of the key that was pressed. Without it, the entry is only a line of the help.
  * @typedef {[keys: string[], meaning: string, act?: (which: number) => void]} Binding */
 
@@ -34,10 +45,11 @@
  * @property {() => Overlay[]} [overlays]
  * @property {Binding[]} [keys]
  * @property {(key: string) => Place[] | undefined} [row] The nodes of one of its table rows.
+ * @property {() => Gutter | undefined} [gutter]
  * @property {HTMLElement} [inHeader]
  * @property {(side: Side) => HTMLElement} [underPane]
  * @property {() => string} [summary] A few figures for the foot of the page.
- * @property {(file: File) => Promise<void> | undefined} [takeFile] Gives undefined for a dropped file that is not its own.
+ * @property {(first: File, all: File[]) => Promise<void> | undefined} [takeFile] Gives undefined for a drop that is not its own.
  */
 
 /**

@@ -19,9 +19,9 @@ const compare = (a, b) =>
 
 /** @template Row
  * @param {ViewStore} store @param {string} name @param {Column<Row>[]} columns @param {Row[]} rows in their first order
- * @param {(row: Row) => import("../state/link.js").Pick} pickOf */
-export function sortableTable(store, name, columns, rows, pickOf) {
-  const order = orders.get(name) ?? { column: -1, descending: false, shown: PAGE };
+ * @param {(row: Row) => import("../state/link.js").Pick} pickOf @param {number} [first] How many rows show at first. */
+export function sortableTable(store, name, columns, rows, pickOf, first = PAGE) {
+  const order = orders.get(name) ?? { column: -1, descending: false, shown: first };
   orders.set(name, order);
   const picked = new Set(store.view.picks.map(({ kind, value }) => `${kind} ${value}`));
   const table = el("table", { "aria-label": name });
@@ -43,8 +43,8 @@ export function sortableTable(store, name, columns, rows, pickOf) {
     const key = `${pick.kind} ${pick.value}`;
     const cells = columns.map(({ cell, sort, numeric }, index) => {
       const content = cell?.(row) ?? sort(row).toLocaleString("en-US");
-      const first = el("button", { type: "button", class: "link mono", "data-key": key }, index ? [] : content);
-      return el("td", { class: numeric && "number" }, index ? content : first);
+      const link = el("button", { type: "button", class: "link mono", "data-key": key }, index ? [] : content);
+      return el("td", { class: numeric && "number" }, index ? content : link);
     });
     return el(
       "tr",

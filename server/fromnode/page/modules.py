@@ -1,13 +1,14 @@
 """Joins ES modules into one script. Asked for one by one, they cost more than drawing the graph.
 
-It understands named imports, exported declarations and `import("./file.js")`. Whatever else would mean something
-different once joined is refused, by file and line.
+It understands named imports, bare imports of vendored scripts, exported declarations and `import("./file.js")`.
+Whatever else would mean something different once joined is refused, by file and line.
 """
 
 import re
 from pathlib import Path
 
 _IMPORT = re.compile(r'^import (\{\s*(?:[\w$]+\s*,\s*)*(?:[\w$]+\s*)?\}) from "(\.\.?/[^"\n]+)";', re.MULTILINE)
+_BARE_IMPORT = re.compile(r'^import "(\.\.?/vendor/[^"\n]+)";', re.MULTILINE)
 _EXPORT = re.compile(
     r"^export (?=const ([\w$]+) =|class ([\w$]+)|(?:async )?function ([\w$]+)\()",
     re.MULTILINE,
@@ -54,6 +55,9 @@ class _Joiner:
             place = f"{path.relative_to(self._root).as_posix()}:{source.count(chr(10), 0, start) + 1}"
             if found := _IMPORT.match(source, start):
                 text = f"const {found[1]} = {self._imported(place, path.parent / found[2], found[1])};"
+            elif found := _BARE_IMPORT.match(source, start):
+                text = ""
+                self._imported(place, path.parent / found[1], "")
             elif found := _EXPORT.match(source, start):
                 text = ""
                 exports.append(next(filter(None, found.groups())))

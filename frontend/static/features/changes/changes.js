@@ -127,7 +127,13 @@ export const changes = {
     // Nothing lowered one export into another.
     const applies = () => !jobs.promising("matches").length && !shown.isSingle();
     return {
-      tab: { id: "changes", title: "Changes", applies, content: () => changesTab(store, shown.outcomes()) },
+      tab: {
+        id: "changes",
+        title: "Changes",
+        group: "trace",
+        applies,
+        content: () => changesTab(store, shown.outcomes()),
+      },
       overlays: () => (applies() ? [changesOverlay(() => shown.outcomes())] : []),
       row(key) {
         const outcomes = shown.outcomes();

@@ -7,7 +7,7 @@ import { remark, section } from "../../ui/parts.js";
 
 const HEADINGS = ["Partitions", "Delegated", "Outside"];
 
-/** @param {Omit<Owners, "supply">} owners @param {Stage | undefined} described the stage that the tab is about */
+/** @param {Pick<Owners, "store" | "jobs" | "shown" | "documents">} owners @param {Stage | undefined} described the stage that the tab is about */
 export function coverageTable({ store, jobs, shown, documents }, described) {
   const promising = new Set(shown.promising("partitions").map(({ id }) => id));
   // The later stages of one lowering repeat its figures.

@@ -67,10 +67,13 @@ function figures({ graph, nodes, title }) {
   const views = nodes.filter(({ id, target }) => target === MEMORY_VIEW && !id.includes("/")).length;
   // Only a watched lowering is counted at the moment when ExecuTorch would count it.
   const countedLate = !graph.user_passes && !graph.program && (graph.plan || nodes.some(isBookkeeping));
+  const counting = countedLate
+    ? "Counted after to_executorch, which adds and removes ops, so get_delegation_info may differ."
+    : "These are the figures of ExecuTorch's get_delegation_info.";
   const notes = [
-    countedLate
-      ? "Counted after to_executorch, which adds and removes ops, so get_delegation_info may differ."
-      : "These are the figures of ExecuTorch's get_delegation_info.",
+    graph.delegation?.noted
+      ? "An ETRecord holds no partitioned graph, so what is outside is counted in kernel calls, from its instructions; get_delegation_info may differ."
+      : counting,
     unpacking > 0 && `Of those outside, ${unpacking} only unpack${unpacking === 1 ? "s" : ""} a result (getitem).`,
     views > 0 && `The tables leave out ${counted(views, "view")}, which to_executorch made free of cost.`,
     inner + innerOutside > 0 &&
@@ -81,7 +84,7 @@ function figures({ graph, nodes, title }) {
     el(
       "p",
       { class: "opening" },
-      `${title}: ${counted(delegated, "op")} delegated, ${outside.toLocaleString("en-US")} left outside`,
+      `${title}: ${counted(delegated, "op")} delegated, ${graph.delegation?.noted ? counted(outside, "kernel call") : outside.toLocaleString("en-US")} left outside`,
     ),
     remark(notes.filter(Boolean).join(" ")),
   ];
@@ -193,6 +196,18 @@ export const delegation = {
       overlays() {
         const stage = shown.holder("partitions");
         return stage ? [delegationOverlay(documents.ancestry, stage)] : [];
+      },
+      gutter() {
+        const stage = shown.holder("partitions");
+        const rows = stage ? rankedRows(stage, documents.ancestry, documents.version) : [];
+        const cells = rows.flatMap(({ line, nodes, gaps }) => {
+          const title = `${counted(nodes.length, "op")} left outside, in ${counted(gaps.size, "gap")} between partitions`;
+          return line
+            ? [/** @type {const} */ ([lineKey(line), { text: String(nodes.length), tone: "red", title }])]
+            : [];
+        });
+        const inUse = [store.view.tab, store.view.overlay].includes("delegation");
+        return cells.length ? { title: "outside", cells: new Map(cells), inUse } : undefined;
       },
       row(key) {
         const stage = shown.holder("partitions");

@@ -106,7 +106,13 @@ export const differences = {
       return differencesOf(second && documents.ancestry.parent(second), second);
     }
     return {
-      tab: { id: "differences", title: "Differences", applies, content: () => differencesTab(store, found()) },
+      tab: {
+        id: "differences",
+        title: "Differences",
+        group: "trace",
+        applies,
+        content: () => differencesTab(store, found()),
+      },
       overlays: () => (applies() ? [differencesOverlay(found())] : []),
       summary: () => (applies() ? differenceCounts(found()) : ""),
     };

@@ -21,11 +21,11 @@ function account({ text, during, frames }) {
   );
 }
 
-/** A link that holds a view of its own is left as it is. @param {Owners} owners */
+/** A link that holds more than a tab is left as it is. @param {Owners} owners */
 function selectOnArrival({ store, documents }) {
   let waiting = false;
   store.subscribe(({ unread, step }) => {
-    if (unread || step) waiting = !step && !encodeView(store.view);
+    if (unread || step) waiting = !step && !encodeView({ ...store.view, tab: "" });
     const [stage] = documents.holding("failure");
     if (!waiting || !stage) return;
     waiting = false;

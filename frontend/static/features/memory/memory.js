@@ -3,6 +3,7 @@
 import { bytes } from "../../graph/figures.js";
 import { clipped, counted, placeText } from "../../graph/format.js";
 import { keepEach } from "../../graph/memo.js";
+import { append } from "../../graph/stage.js";
 import { nodePick } from "../../state/link.js";
 import { el, svg } from "../../ui/dom.js";
 import { invitation } from "../../ui/invitation.js";
@@ -13,7 +14,7 @@ import { sortableTable } from "../../ui/table.js";
 /** @import { Ancestry } from "../../graph/ancestry.js" */
 /** @import { Stage } from "../../graph/stage.js" */
 /** @import { ViewStore } from "../../state/store.js" */
-/** @import { Feature } from "../../ui/feature.js" */
+/** @import { Feature, Overlay } from "../../ui/feature.js" */
 
 const [WIDTH, HEIGHT] = [320, 200];
 const MOST_LARGEST = 5;
@@ -140,6 +141,30 @@ function memoryTab(store, ancestry, stage, plan, selected) {
   ];
 }
 
+/** @param {Ancestry} ancestry @param {Stage} planned @param {MemoryPlan} plan @returns {Overlay} */
+function peakOverlay(ancestry, planned, plan) {
+  return {
+    id: "memory",
+    title: "Memory peak",
+    legend: [["purple", "its result is alive at the peak"]],
+    painter(stage) {
+      const { tensors, peakStep } = timelineOf(plan);
+      const across = ancestry.crossing(planned, stage);
+      /** @type {Map<string, PlannedTensor[]>} */
+      const alive = new Map();
+      for (const tensor of tensors.filter(({ start, end }) => start <= peakStep && peakStep <= end)) {
+        for (const id of across(tensor.node)) append(alive, id, tensor);
+      }
+      /** In another stage a tensor can stand for several ops, of which only one makes it. @param {{ id: string }[]} nodes */
+      function sum(nodes) {
+        const size = nodes.flatMap(({ id }) => alive.get(id) ?? []).reduce((total, it) => total + it.size, 0);
+        return !size ? "" : stage === planned ? bytes(size) : "at the peak";
+      }
+      return { paint: (node) => (alive.has(node.id) ? { tone: "purple", text: sum([node]) } : null), sum };
+    },
+  };
+}
+
 /** @type {Feature} */
 export const memory = {
   start({ store, shown, jobs, documents }) {
@@ -150,6 +175,12 @@ export const memory = {
       const selected = shown.trace().picked.flatMap(([home, id]) => documents.ancestry.crossing(home, stage)(id));
       return memoryTab(store, documents.ancestry, stage, stage.graph.plan, new Set(selected));
     }
-    return { tab: { id: "memory", title: "Memory", applies: () => shown.promising("plan").length > 0, content } };
+    return {
+      tab: { id: "memory", title: "Memory", applies: () => shown.promising("plan").length > 0, content },
+      overlays() {
+        const stage = shown.holder("plan");
+        return stage?.graph.plan ? [peakOverlay(documents.ancestry, stage, stage.graph.plan)] : [];
+      },
+    };
   },
 };

@@ -77,9 +77,9 @@ function oneNode(store, documents, stage, node, onScreen) {
       ["Debug handle", handle !== undefined && (handle ? String(handle) : "0 (nothing lowered carries it)")],
     ]),
     conflictNote(store, ancestry, stage, node),
+    sourceSection(store, ancestry, stage, node),
     ...cameFrom(store, ancestry, stage, node),
     ...became(store, ancestry, stage, node, onScreen),
-    sourceSection(store, ancestry, stage, node),
     (node.sources.length > 0 || (Boolean(stage.graph.parent) && !stage.isCode && !stage.graph.program)) &&
       section("from_node", chainTree(store, ancestry, stage, node)),
     node.args.length > 0 &&
@@ -151,6 +151,6 @@ export const node = {
         ? manyNodes(store, shown)
         : oneNode(store, documents, stage, stage.node(id), shown.stages());
     }
-    return { tab: { id: "node", title: "Node", content } };
+    return { tab: { id: "node", title: "Node", group: "trace", content } };
   },
 };

@@ -76,7 +76,13 @@ export const passes = {
       ];
     }
     return {
-      tab: { id: "passes", title: "Passes", applies: () => shown.promising("steps").length > 0, content },
+      tab: {
+        id: "passes",
+        title: "Passes",
+        group: "trace",
+        applies: () => shown.promising("steps").length > 0,
+        content,
+      },
       underPane: (side) => createTimeline(store, documents, shown, side),
     };
   },

@@ -1,25 +1,31 @@
-// The search field, with its count and its steps through the results of both panes.
-
+// The search field, which also takes a pasted error, and the tab that lists what either found.
+import { lineKey } from "../../graph/format.js";
 import { parseQuery } from "../../graph/search.js";
 import { nodePick } from "../../state/link.js";
 import { button, el } from "../../ui/dom.js";
+import { createExplaining, isMessage } from "./explain.js";
+import { resultList, searchedStages } from "./results.js";
 
-/** @import { Shown } from "../../state/shown.js" */
-/** @import { ViewStore } from "../../state/store.js" */
+/** @import { Owners } from "../../state/open.js" */
 /** @import { Feature } from "../../ui/feature.js" */
 
-/** @param {ViewStore} store @param {Shown} shown */
-function createSearchBox(store, shown) {
+const TAB = "search";
+
+/** @param {Owners} owners @param {ReturnType<typeof createExplaining>} explaining */
+function createSearchBox(owners, explaining) {
+  const { store, shown } = owners;
   const input = el("input", {
     type: "search",
-    placeholder: "Search  /",
-    "aria-label": "Search both panes",
+    placeholder: "Search, or paste an error  /",
+    "aria-label": "Search both panes, or paste an error",
     spellcheck: "false",
   });
   const count = el("output", { class: "muted" });
-  const results = () => shown.stages().flatMap((stage) => [...shown.hits(stage)].map((id) => nodePick(stage.id, id)));
+  const results = () =>
+    searchedStages(owners).flatMap((stage) => [...shown.hits(stage)].map((id) => nodePick(stage.id, id)));
   /** @param {ReturnType<typeof results>} all */
   const current = (all) => all.findIndex(({ value }) => value === store.view.picks[0]?.value);
+  let tabBefore = "";
 
   /** @param {1 | -1} direction */
   function step(direction) {
@@ -28,10 +34,38 @@ function createSearchBox(store, shown) {
     const next = all.at(at < 0 ? Math.min(direction, 0) : (at + direction) % all.length);
     if (next) store.pick([next]);
   }
-  input.addEventListener("input", () => store.update({ search: input.value }, {}));
+
+  /** @param {string} query */
+  function searchFor(query) {
+    const { tab, picks } = store.view;
+    if (tab !== TAB) tabBefore = tab;
+    explaining.forget();
+    // Whoever has picked a result wants its details next.
+    const back = tab === TAB && picks.length ? "" : tabBefore;
+    store.update({ search: query, tab: query.trim() ? TAB : back }, {});
+  }
+
+  /** @param {string} text */
+  function explain(text) {
+    if (store.view.tab !== TAB) tabBefore = store.view.tab;
+    explaining.explain(new Blob([text]));
+  }
+
+  /** The field itself would drop the line breaks. @param {Event} event @param {string | null | undefined} text */
+  function intercept(event, text) {
+    if (!text || !isMessage(text)) return;
+    event.preventDefault();
+    explain(text);
+  }
+  input.addEventListener("paste", (event) => intercept(event, event.clipboardData?.getData("text")));
+  input.addEventListener("beforeinput", (event) => intercept(event, event.data));
+  input.addEventListener("input", () => searchFor(input.value));
   input.addEventListener("keydown", ({ key, shiftKey }) => {
-    if (key === "Enter") step(shiftKey ? -1 : 1);
-    if (key === "Escape") input.blur();
+    if (key === "Enter" && !results().length && /\S\s+\S/.test(input.value)) explain(input.value);
+    else if (key === "Enter") step(shiftKey ? -1 : 1);
+    if (key !== "Escape") return;
+    if (input.value || explaining.isAsked()) searchFor("");
+    input.blur();
   });
   const steps = [
     button("↑", () => step(-1), { class: "quiet", "aria-label": "Previous result" }),
@@ -56,15 +90,34 @@ function createSearchBox(store, shown) {
 
 /** @type {Feature} */
 export const search = {
-  start({ store, shown }) {
-    const box = createSearchBox(store, shown);
+  start(owners) {
+    const { store } = owners;
+    const explaining = createExplaining(owners, TAB);
+    const box = createSearchBox(owners, explaining);
+    const hasQuery = () => Boolean(store.view.search.trim());
     return {
       inHeader: box.element,
+      tab: {
+        id: TAB,
+        title: "Found",
+        group: "trace",
+        yields: true,
+        applies: () => hasQuery() || explaining.isAsked(),
+        content: () => (hasQuery() ? resultList(owners) : explaining.content()),
+      },
+      gutter() {
+        const cells = explaining.findings().flatMap(({ lines, text }) => {
+          const cell = { text: lines.length > 1 ? "error?" : "error", tone: "red", title: text };
+          return lines.map((line) => /** @type {const} */ ([lineKey(line), cell]));
+        });
+        return cells.length ? { title: "pasted", cells: new Map(cells), inUse: true } : undefined;
+      },
+      takeFile: (file) => (/\.log$/i.test(file.name) ? explaining.explain(file) : undefined),
       keys: [
-        [["/"], "Search", box.focus],
+        [["/"], "Search, or paste an error or a log", box.focus],
         [["n", "N"], "Next or previous result", (which) => box.step(which ? -1 : 1)],
         [["op:addmm"], "Search one field: name, op, module, file, pass, shape, dtype or handle"],
-        [["model.py:42"], "Search for a source line"],
+        [["model.py:42", "0:6733"], "Search for a source line, or an instruction"],
         [["/^[qk]_proj/"], "Search with a regular expression; every word of a search must match"],
       ],
     };

@@ -1,11 +1,13 @@
 // The Export menu.
+import { isWorking } from "../../state/follower.js";
 import { request } from "../../state/server.js";
-import { button, el, showError } from "../../ui/dom.js";
+import { button, el, showError, toast } from "../../ui/dom.js";
 import { linksCsv, linksJson } from "./links.js";
 import { viewPng, viewSvg } from "./picture.js";
 
 /** @import { SideBySide } from "../../pane/side-by-side.js" */
 /** @import { Documents } from "../../state/documents.js" */
+/** @import { JobFollower } from "../../state/follower.js" */
 /** @import { Shown } from "../../state/shown.js" */
 
 /** @param {string} name @param {string} ending @param {() => Blob | Promise<Blob>} make */
@@ -19,21 +21,27 @@ async function save(name, ending, make) {
   }
 }
 
-/** @param {string} name @param {string} route @param {string} link */
-export function saveStandalone(name, route, link) {
+/** @param {JobFollower} jobs @param {string} route @param {string} link */
+export function saveStandalone({ model }, route, link) {
   const query = new URLSearchParams({ view: new URL(link).hash.slice(1) });
-  return save(name, ".html", async () => (await request(`${route}?${query}`)).blob());
+  const unfinished = model.stages.filter(isWorking).map(({ title }) => title);
+  return save(model.name, ".html", async () => {
+    const page = await (await request(`${route}?${query}`)).blob();
+    const lacks = `The saved file lacks what is still being made: ${unfinished.join(", ")}. Save it again once that is ready.`;
+    if (unfinished.length) toast(lacks, "lasting");
+    return page;
+  });
 }
 
 /** @param {string} name @param {(() => void) | null} standalone @param {SideBySide} panes
- * @param {{ shown: Shown, documents: Documents }} owners */
-export function createExportMenu(name, standalone, panes, { shown, documents: { ancestry } }) {
+ * @param {{ shown: Shown, documents: Documents }} owners @param {() => string[][]} legend of the overlay */
+export function createExportMenu(name, standalone, panes, { shown, documents: { ancestry } }, legend) {
   const menu = el(
     "div",
     { id: "export-menu", class: "menu", popover: true, onclick: (event) => event.currentTarget.hidePopover() },
     standalone && button("Standalone HTML", standalone),
-    button("View as SVG", () => save(name, ".svg", () => viewSvg(panes))),
-    button("View as PNG", () => save(name, ".png", () => viewPng(panes))),
+    button("View as SVG", () => save(name, ".svg", () => viewSvg(panes, legend()))),
+    button("View as PNG", () => save(name, ".png", () => viewPng(panes, legend()))),
     button("Links as JSON", () => save(name, ".links.json", () => linksJson(name, ancestry, shown.inOrder()))),
     button("Links as CSV", () => save(name, ".links.csv", () => linksCsv(ancestry, shown.inOrder()))),
   );

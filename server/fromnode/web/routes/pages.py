@@ -21,6 +21,12 @@ async def model_page() -> HTMLResponse:
     return HTMLResponse(page("../"))
 
 
+@router.get("/favicon.ico", include_in_schema=False)
+async def icon(request: Request) -> Response:
+    """Browsers ask for this beside any answer that is not the page, such as the API's."""
+    return await _files.get_response("icon.svg", request.scope)
+
+
 @router.get("/static/{name:path}", include_in_schema=False)
 async def static_file(request: Request, name: str) -> Response:
     if name not in joined_assets():

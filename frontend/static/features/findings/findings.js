@@ -1,0 +1,108 @@
+// The Findings tab, which a model opens on: its headline figures, and what to fix first.
+import { lineKey, placeText } from "../../graph/format.js";
+import { picksAmong, placesInMethod } from "../../state/findings.js";
+import { button, el } from "../../ui/dom.js";
+import { findingCard } from "../../ui/finding.js";
+import { remark, section } from "../../ui/parts.js";
+import { createCompleting } from "./completing.js";
+import { headline } from "./headline.js";
+
+/** @import { Finding, SourceLine } from "../../../schema" */
+/** @import { Owners } from "../../state/open.js" */
+
+const ID = "findings";
+
+/** Any other kind keeps the program from being made or from running.
+ * @type {Map<string, [label: string, overlay: string]>} */
+const COSTS = new Map([
+  ["unquantized_weight", ["File size", "size"]],
+  ["duplicated_weight", ["File size", "size"]],
+  ["partition_break", ["Partitions", "delegation"]],
+  ["memory_peak", ["Memory", "memory"]],
+  ["fixed_size", ["Dynamic shapes", ""]],
+]);
+
+/** Its name in links, which outlasts a change of rank. @param {Finding} finding */
+function keyOf({ kind, lines: [line], nodes: [first] }) {
+  return ["finding", kind, line && placeText(line), first?.stage, first?.node].filter(Boolean).join(":");
+}
+
+/** @param {Owners} owners @param {Finding} finding @param {boolean} isOnly */
+function card(owners, finding, isOnly) {
+  const { store, report } = owners;
+  const key = keyOf(finding);
+  const [label, fitting] = COSTS.get(finding.kind) ?? ["Will not run", ""];
+  // Without a .pte, nothing says which bytes a node takes.
+  const overlay = fitting === "size" && !report.read()?.sizes ? "" : fitting;
+  /** @param {SourceLine} [line] */
+  function picksOf(line) {
+    const isWhole = finding.nodes.length > 0 && (!line || finding.lines.length === 1);
+    if (isWhole) return [/** @type {const} */ ({ kind: "row", value: key })];
+    return picksAmong(owners, finding.nodes, line ?? finding.lines[0]);
+  }
+  const selected = JSON.stringify(store.view.picks);
+  const choices = store.view.picks.length ? [undefined, ...finding.lines] : [];
+  const isPicked = choices.some((line) => JSON.stringify(picksOf(line)) === selected);
+  return findingCard(finding, {
+    key,
+    isPicked,
+    isOpen: isPicked || isOnly || !COSTS.has(finding.kind),
+    label: el("span", { class: COSTS.has(finding.kind) ? "label" : "label alarm" }, label),
+    choose: (line) => store.pick(picksOf(line), { patch: { tab: ID, overlay } }),
+  });
+}
+
+/** @param {Owners} owners */
+function findingsTab(owners) {
+  const { report, shown } = owners;
+  const found = report.read();
+  const retry = button("Retry", () => report.retry(), { class: "link" });
+  const failure =
+    report.failure &&
+    el("p", { class: "caution", role: "alert" }, `The findings could not be loaded. ${report.failure} `, retry);
+  if (!found) return [failure || remark("The findings will appear here once the graphs are in.")];
+  const own = found.findings.filter(({ method }) => !method || method === (shown.method() ?? method));
+  const cards = own.map((finding) => card(owners, finding, own.length === 1));
+  const isWhole = !found.missing?.length && !report.loading;
+  return [
+    failure,
+    ...headline(owners, found),
+    cards.length > 0 && section("What to fix first", el("ol", { class: "findings" }, cards)),
+    !cards.length && el("h2", {}, isWhole ? "Nothing to fix was found" : "Nothing to fix so far"),
+  ];
+}
+
+/** @type {import("../../ui/feature.js").Feature} */
+export const findings = {
+  start(owners) {
+    const { store, jobs, report } = owners;
+    const completing = createCompleting(owners, () => (store.view.tab === ID && report.read()?.missing) || []);
+    store.subscribe(completing);
+    const hint = "Click any node to trace it, or paste an error from the device into the search box.";
+    return {
+      tab: {
+        id: ID,
+        title: "Findings",
+        group: "trace",
+        isHome: true,
+        content: () => [
+          ...findingsTab(owners),
+          completing(),
+          remark(jobs.canAsk ? hint : "Click any node to trace it."),
+        ],
+      },
+      keys: [[["F"], "Show the findings", () => store.update({ tab: ID })]],
+      row(key) {
+        const finding = key.startsWith("finding:") && report.read()?.findings.find((one) => keyOf(one) === key);
+        return finding ? placesInMethod(owners, finding.nodes) : undefined;
+      },
+      gutter() {
+        const fatal = report.read()?.findings.filter(({ kind }) => !COSTS.has(kind)) ?? [];
+        const cells = fatal.flatMap(({ lines, text }) =>
+          lines.map((line) => /** @type {const} */ ([lineKey(line), { text: "error", tone: "red", title: text }])),
+        );
+        return cells.length ? { title: "fails", cells: new Map(cells), inUse: true } : undefined;
+      },
+    };
+  },
+};

@@ -1,0 +1,32 @@
+// The figures at the top of the Findings tab. Each opens the tab that explains it.
+import { bytes } from "../../graph/figures.js";
+import { button, el } from "../../ui/dom.js";
+import { remark } from "../../ui/parts.js";
+
+/** @import { Report } from "../../../schema" */
+/** @import { Owners } from "../../state/open.js" */
+
+/** @param {Pick<Owners, "store" | "shown">} owners @param {Report} report */
+export function headline({ store, shown }, { methods, estimates, sizes }) {
+  const all = estimates ?? methods;
+  const { partitions, arena_bytes: arena, instructions } = all.find(({ name }) => name === shown.method()) ?? all[0];
+  const delegation = shown.promising("partitions").length > 0 && "delegation";
+  const counts = (/** @type {number} */ count) => count.toLocaleString("en-US");
+  /** @type {[value: number | undefined, write: (value: number) => string, about: string, tab: string | false][]} */
+  const figures = [
+    [sizes?.total, bytes, methods.length > 1 ? `file, with ${methods.length} methods` : "file", "size"],
+    [arena, bytes, "memory arena", shown.promising("plan").length > 0 && "memory"],
+    [partitions, counts, partitions === 1 ? "partition" : "partitions", delegation],
+    [instructions, counts, instructions === 1 ? "instruction" : "instructions", false],
+  ];
+  const tiles = figures.flatMap(([value, write, about, tab]) => {
+    if (value === undefined) return [];
+    const content = [el("strong", {}, write(value)), el("span", { class: "muted" }, about)];
+    if (!tab) return el("div", {}, content);
+    return button(content, () => store.update({ tab, overlay: tab }), { "data-key": `figure ${tab}` });
+  });
+  return [
+    tiles.length > 0 && el("div", { class: "headline" }, tiles),
+    estimates && remark("Estimates, from lowering this file for XNNPACK with the default options."),
+  ];
+}

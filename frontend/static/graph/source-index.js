@@ -1,0 +1,41 @@
+// The source lines that the stack traces name, with how many nodes each one made.
+import { lineKey, shortFile } from "./format.js";
+import { isGenerated } from "./lines.js";
+import { keepLast } from "./memo.js";
+import { isOp } from "./targets.js";
+
+/** @import { Frame } from "../../schema" */
+/** @import { Ancestry } from "./ancestry.js" */
+/** @import { Stage } from "./stage.js" */
+/** `counts` and `ops` have an entry for each stage. @typedef {{ key: string, frame: Frame, counts: number[], ops: number[] }} Line */
+
+/** @param {Ancestry} ancestry @param {Stage[]} stages @returns {Map<string, Line[]>} the author's files first */
+function linesByFile(ancestry, stages) {
+  /** @type {Map<string, Line>} */
+  const lines = new Map();
+  const keyOf = new Map(stages.flatMap(({ graph }) => graph.frames.map((frame) => [frame, lineKey(frame)])));
+  stages.forEach((stage, side) => {
+    for (const [stack, users] of Map.groupBy(stage.nodes, (node) => ancestry.lines.frames(stage, node))) {
+      const frames = stack.filter((frame) => !isGenerated(frame));
+      const ops = users.filter(isOp).length;
+      for (const [key, frame] of new Map(frames.map((one) => [keyOf.get(one) ?? lineKey(one), one]))) {
+        const line = lines.get(key) ?? { key, frame, counts: stages.map(() => 0), ops: stages.map(() => 0) };
+        line.counts[side] += users.length;
+        line.ops[side] += ops;
+        lines.set(key, line);
+      }
+    }
+  });
+  const ordered = [...lines.values()].sort((a, b) => Number(a.frame.internal) - Number(b.frame.internal));
+  const files = Map.groupBy(ordered, ({ frame }) => shortFile(frame.file));
+  for (const held of files.values()) held.sort((a, b) => a.frame.line - b.frame.line);
+  return files;
+}
+
+/** @type {(ancestry: Ancestry, version: number, first?: Stage, second?: Stage) => Map<string, Line[]>} */
+export const sourceIndex = keepLast((ancestry, _version, first, second) =>
+  linesByFile(ancestry, [first ?? [], second ?? []].flat()),
+);
+
+/** A link may name a line by the end of its path. @param {string} key @param {string} wanted */
+export const isNamedBy = (key, wanted) => key === wanted || key.endsWith(`/${wanted}`);

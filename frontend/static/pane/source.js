@@ -1,0 +1,195 @@
+// The source pane: one file, which follows the selection, with each line's figures in its gutter.
+import { counted, lineKey, shortFile } from "../graph/format.js";
+import { keepEach, keepLast } from "../graph/memo.js";
+import { isNamedBy, sourceIndex } from "../graph/source-index.js";
+import { button, el, refiller } from "../ui/dom.js";
+import { Listing } from "./listing.js";
+import { drawSourceRow, gutterCells, sourceRows } from "./source-rows.js";
+
+/** @import { Frame } from "../../schema" */
+/** @import { Line } from "../graph/source-index.js" */
+/** @import { Stage } from "../graph/stage.js" */
+/** @import { Owners } from "../state/open.js" */
+/** @import { Traced } from "../state/trace.js" */
+/** @import { Gutter } from "../ui/feature.js" */
+/** @import { SourceRow } from "./source-rows.js" */
+
+const keyOf = keepEach(lineKey);
+
+/** The file's name, and its folder if another file has that name too. @param {string} file @param {string[]} all */
+function labelOf(file, all) {
+  const name = file.split("/").pop() ?? file;
+  return all.some((other) => other !== file && other.endsWith(`/${name}`)) ? file : name;
+}
+
+/** @param {Line[]} lines @param {Stage[]} stages @returns {Gutter} the ops of the first stage on screen */
+function opsColumn(lines, stages) {
+  /** @param {number[]} ops */
+  const about = (ops) => stages.map(({ title }, side) => `${counted(ops[side], "op")} in ${title}`).join(", ");
+  const cells = new Map(lines.map(({ key, ops }) => [key, { text: String(ops[0]), title: about(ops) }]));
+  return { title: "ops", cells, inUse: true };
+}
+
+export class SourcePane {
+  #owners;
+  #gutters;
+  #listing;
+  #file = "";
+  /** @type {SourceRow[]} */
+  #rows = [];
+  /** @type {Map<string, number>} */
+  #rowOf = new Map();
+  /** @type {Set<string>} The lines of the selection. */
+  #current = new Set();
+  /** Whether the rows are new, and have yet to be scrolled to. */
+  #isNew = true;
+  #chooser = el("select", { class: "stage-choice", "aria-label": "Source file" });
+  #columns = el("div", { class: "gutter columns", "aria-hidden": "true" });
+  #notices = el("div", { class: "notices" });
+  #refill = { chooser: refiller(this.#chooser), notices: refiller(this.#notices) };
+  #rowsOf = keepLast(sourceRows);
+
+  /** @param {Owners} owners @param {() => Gutter[]} gutters @param {() => void} scrolled */
+  constructor(owners, gutters, scrolled) {
+    const { store } = owners;
+    this.#owners = owners;
+    this.#gutters = gutters;
+    this.#listing = new Listing("Source text", { tap: (row, { shiftKey }) => this.#pick(row, shiftKey), scrolled });
+    this.#listing.element.addEventListener("keydown", (event) => {
+      const direction = { ArrowUp: -1, ArrowDown: 1 }[event.key];
+      if (!direction) return;
+      event.preventDefault();
+      event.stopPropagation();
+      this.step(direction);
+    });
+    this.#chooser.addEventListener("change", () => store.update({ file: this.#chooser.value }));
+    const close = button("×", () => store.update({ source: "off" }), {
+      class: "quiet",
+      "aria-label": "Close this pane",
+    });
+    const heading = el("div", { class: "pane-heading" }, this.#chooser, el("span", { class: "spacer" }), close);
+    this.area = el("div", { class: "area" }, this.#listing.element);
+    const attributes = { class: "pane source-pane", "aria-label": "The source pane", hidden: true };
+    this.element = el("section", attributes, heading, this.#columns, this.area, this.#notices);
+  }
+
+  get face() {
+    return this.element.hidden ? null : this.#listing.face((key) => this.#rowOf.get(key));
+  }
+
+  /** @param {number} row @param {boolean} add */
+  #pick(row, add) {
+    const key = this.#rows[row]?.line?.key;
+    if (key) this.#owners.store.pick([{ kind: "line", value: key }], { add });
+  }
+
+  /** Selects the next line that made nodes. @param {number} direction */
+  step(direction) {
+    if (this.element.hidden) return;
+    const here = this.#currentRows()[0];
+    let row = here === undefined ? this.#listing.middle : here + direction;
+    while (this.#rows[row] && !this.#rows[row].line) row += direction;
+    this.#pick(row, false);
+  }
+
+  #currentRows() {
+    return [...this.#current].flatMap((key) => this.#rowOf.get(key) ?? []);
+  }
+
+  /** @param {Map<string, Line[]>} index @returns {{ own: Frame[], callers: Frame[] }} the likeliest first */
+  #selectedFrames(index) {
+    const { store, shown, documents } = this.#owners;
+    const { lines } = documents.ancestry;
+    const named = store.view.picks.filter(({ kind }) => kind === "line").reverse();
+    if (named.length) {
+      const all = [...index.values()].flat();
+      const own = named.flatMap(({ value }) => all.filter(({ key }) => isNamedBy(key, value)));
+      return { own: own.map(({ frame }) => frame), callers: [] };
+    }
+    const [lead] = shown.spotlight().picked;
+    const places = lead ? [lead, ...shown.trace().picked] : [];
+    const own = new Set(places.flatMap(([stage, id]) => lines.of(stage, stage.node(id))));
+    return { own: [...own], callers: lead ? lines.frames(lead[0], lead[0].node(lead[1])) : [] };
+  }
+
+  /** Opens or closes it, so that the other panes know their width. */
+  describe() {
+    const { shown, sources } = this.#owners;
+    const isOpen = shown.hasSourcePane();
+    if (isOpen) sources.load();
+    if (isOpen === !this.element.hidden) return;
+    this.element.hidden = !isOpen;
+    this.#isNew = true;
+    if (isOpen) Object.assign(this.element.dataset, { stage: "source", state: "drawing" });
+    else for (const name of ["data-stage", "data-state"]) this.element.removeAttribute(name);
+  }
+
+  /** @param {boolean} reveal @param {number} [height] where the selection's line should be, if it has to move */
+  draw(reveal, height) {
+    const { store, shown, documents, sources } = this.#owners;
+    const stages = shown.stages();
+    if (this.element.hidden || sources.loading || !stages.length) return;
+    const index = sourceIndex(documents.ancestry, documents.version, stages[0], stages[1]);
+    const { own, callers } = this.#selectedFrames(index);
+    const authored = [...index].filter(([, lines]) => !lines[0].frame.internal);
+    const busiest = (authored.length ? authored : [...index]).sort((a, b) => b[1].length - a[1].length)[0]?.[0];
+    const wanted = [store.view.file, ...own.map(({ file }) => shortFile(file)), this.#file, busiest];
+    const file = wanted.find((one) => index.has(one)) ?? "";
+    const [lines, text] = [index.get(file) ?? [], sources.files.get(file)];
+    const rows = this.#rowsOf(lines, text);
+    this.#isNew ||= file !== this.#file || rows.length !== this.#rows.length;
+    if (rows !== this.#rows) {
+      this.#rowOf = new Map(rows.flatMap(({ number }, row) => (number ? [[`${file}:${number}`, row]] : [])));
+    }
+    [this.#file, this.#rows] = [file, rows];
+    const [ownKeys, callerKeys] = [own, callers].map((frames) => new Set(frames.map((frame) => keyOf(frame))));
+    this.#current = [...ownKeys].some((key) => this.#rowOf.has(key)) ? ownKeys : callerKeys;
+
+    const columns = [opsColumn(lines, stages), ...this.#gutters()];
+    const titles = gutterCells(columns, ({ title }) => ({ text: title }));
+    this.#columns.replaceChildren(el("span", { class: "line-number" }, "line"), ...titles);
+    this.#describeFile([...index.keys()], Boolean(text));
+    this.#listing.show(rows.length, (row) => {
+      const key = `${file}:${rows[row].number}`;
+      return drawSourceRow(rows[row], key, ownKeys.has(key) ? "picked" : callerKeys.has(key) ? "caller" : "", columns);
+    });
+    const [first] = this.#currentRows();
+    if (first === undefined && this.#isNew)
+      this.#listing.scrollTo(
+        rows.findIndex(({ line }) => line),
+        100,
+      );
+    if (first !== undefined && (this.#isNew || (reveal && !this.#listing.sees(first)))) {
+      this.#listing.scrollTo(first, height);
+    }
+    this.#isNew = false;
+    this.element.dataset.state = "ready";
+  }
+
+  /** @param {string[]} files @param {boolean} isWhole */
+  #describeFile(files, isWhole) {
+    const { sources } = this.#owners;
+    const file = this.#file;
+    this.#refill.chooser(files, () => files.map((one) => el("option", { value: one }, labelOf(one, files))));
+    Object.assign(this.#chooser, { value: file, title: file, hidden: !file });
+    this.#refill.notices([file, isWhole, sources.failure], () => {
+      if (!file) return el("p", {}, "These stages hold no stack traces.");
+      if (isWhole) return null;
+      const retry = button("Retry", () => sources.retry(), { class: "link" });
+      if (sources.failure) return el("p", {}, `The whole file could not be loaded. ${sources.failure} `, retry);
+      const name = file.split("/").pop();
+      return el("p", {}, `Only these lines were recorded. Drop ${name} here to read all of it; it is not uploaded.`);
+    });
+  }
+
+  /** @param {Stage} stage @param {Traced} traced @returns {[line: string, node: string][]} what the curves join */
+  pairs(stage, traced) {
+    const { lines } = this.#owners.documents.ancestry;
+    if (this.element.hidden) return [];
+    return [...traced.picked, ...traced.counterpart].flatMap((id) => {
+      const keys = lines.frames(stage, stage.node(id)).map((frame) => keyOf(frame));
+      const key = keys.findLast((one) => this.#current.has(one) && this.#rowOf.has(one));
+      return key ? [/** @type {[string, string]} */ ([key, id])] : [];
+    });
+  }
+}

@@ -1,0 +1,25 @@
+// What a finding selects.
+import { lineKey } from "../graph/format.js";
+import { sameLine } from "../graph/lines.js";
+import { placesAmong } from "./report.js";
+
+/** @import { NodeRef, SourceLine } from "../../schema" */
+/** @import { Owners } from "./open.js" */
+
+/** Those of the method on screen, if it has any. @param {Pick<Owners, "shown" | "documents">} owners @param {NodeRef[]} nodes */
+export function placesInMethod({ shown, documents }, nodes) {
+  const own = shown.inMethod([...new Set(nodes.map(({ stage }) => stage))]);
+  return placesAmong(documents, own.length ? nodes.filter(({ stage }) => own.includes(stage)) : nodes);
+}
+
+/** Some nodes, or those of them that come from one line. Where there are none, the line itself.
+ * @param {Pick<Owners, "shown" | "documents">} owners @param {NodeRef[]} nodes @param {SourceLine} [line]
+ * @returns {import("./link.js").Pick[]} */
+export function picksAmong(owners, nodes, line) {
+  const { lines } = owners.documents.ancestry;
+  const places = placesInMethod(owners, nodes).filter(
+    ([stage, id]) => !line || lines.of(stage, stage.node(id)).some((its) => sameLine(its, line)),
+  );
+  if (line && !places.length) return [{ kind: "line", value: lineKey(line) }];
+  return places.map(([stage, id]) => ({ kind: "node", value: `${stage.id}:${id}` }));
+}

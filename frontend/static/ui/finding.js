@@ -1,0 +1,30 @@
+// One finding as a card: its sentence, its lines and what to try.
+import { lineKey, placeText } from "../graph/format.js";
+import { button, el } from "./dom.js";
+
+/** @import { Finding, SourceLine } from "../../schema" */
+/** @import { Child } from "./dom.js" */
+
+/** @param {SourceLine} line @param {(line: SourceLine) => void} choose @param {string} key */
+function lineButton(line, choose, key) {
+  const content = [el("span", { class: "place" }, placeText(line)), el("code", {}, line.code)];
+  const attributes = { class: "finding-line", title: lineKey(line), "data-key": `${key} ${lineKey(line)}` };
+  return button(content, () => choose(line), attributes);
+}
+
+/** A closed card holds back its advice and all but its first line.
+ * @param {Finding} finding
+ * @param {{ key: string, isOpen: boolean, isPicked: boolean, label?: Child, choose: (line?: SourceLine) => void }} how */
+export function findingCard({ kind, text, advice, lines, nodes }, { key, isOpen, isPicked, label, choose }) {
+  const sentence = [label, el("span", {}, text)];
+  const shown = isOpen ? lines : lines.slice(0, 1);
+  return el(
+    "li",
+    { class: isPicked ? "finding picked" : "finding", "data-kind": kind },
+    nodes.length || lines.length
+      ? button(sentence, () => choose(), { class: "sentence", "data-key": key, "aria-current": isPicked && "true" })
+      : el("p", { class: "sentence" }, sentence),
+    shown.map((line) => lineButton(line, choose, key)),
+    isOpen && advice && el("p", { class: "advice" }, el("strong", {}, "Try: "), advice),
+  );
+}
