@@ -9,6 +9,7 @@ import { methods } from "./methods/methods.js";
 import { node } from "./node/node.js";
 import { numbers } from "./numbers/numbers.js";
 import { passes } from "./passes/passes.js";
+import { profile } from "./profile/profile.js";
 import { search } from "./search/search.js";
 import { size } from "./size/size.js";
 import { source } from "./source/source.js";
@@ -24,6 +25,7 @@ export const FEATURES = [
   size,
   delegation,
   memory,
+  profile,
   numbers,
   walk,
   methods,

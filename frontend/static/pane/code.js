@@ -72,7 +72,7 @@ export function createCodeView({ store, shown }, side, stage, { hover, scrolled 
     /** @param {number} item */
     const rect = (item) => {
       const top = topOf(item - 1);
-      return { left: 0, right: width - 44, top, bottom: top + blocks[item - 1].block.offsetHeight };
+      return { left: 0, right: width, top, bottom: top + blocks[item - 1].block.offsetHeight };
     };
     return { width, height, zoom: 1, itemOf: (id) => indexOf(id) + 1, rect };
   }

@@ -58,6 +58,8 @@ export class Curves {
   element = svg("svg", { class: "curves", "aria-hidden": "true" });
   /** @type {Record<Kind, [number, number][]>} */
   pairs = { all: [], preview: [], traced: [] };
+  /** Set for a selection that spans layers: while some of its links are in sight, the others get no arrows. */
+  sparse = false;
 
   /** @param {Faced} left @param {Faced} right */
   draw(left, right) {
@@ -68,8 +70,9 @@ export class Curves {
     const paths = Object.entries(this.pairs).flatMap(([kind, pairs]) => {
       const lines = new Set();
       const tips = new Set();
-      for (const pair of pairs) {
-        const [a, b] = pair.map((item, side) => end(panes[side], item));
+      const ends = pairs.map((pair) => pair.map((item, side) => end(panes[side], item)));
+      const whole = this.sparse && kind === "traced" ? ends.filter(([a, b]) => a.seen && b.seen) : [];
+      for (const [a, b] of whole.length ? whole : ends) {
         if (!a.seen && !b.seen && pairs.length > 8) continue;
         const middle = (a.x + b.x) / 2;
         const pull = (/** @type {typeof a} */ point) =>

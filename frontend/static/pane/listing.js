@@ -13,7 +13,6 @@ import { el } from "../ui/dom.js";
 const ROW_HEIGHT = 20;
 const OVERDRAW = 30;
 const HUES = 6;
-const ROOM_FOR_CURVES = 44;
 
 /** The class that gives a source line, and the text that it became, one colour. @param {number} line */
 export const hueOf = (line) => `hue-${line % HUES}`;
@@ -109,7 +108,7 @@ export class Listing {
       itemOf: (id) => (rowOf(id) ?? -1) + 1,
       rect(item) {
         const bottom = item * ROW_HEIGHT - scrollTop;
-        return { left: 0, right: width - ROOM_FOR_CURVES, top: bottom - ROW_HEIGHT, bottom };
+        return { left: 0, right: width, top: bottom - ROW_HEIGHT, bottom };
       },
     };
   }

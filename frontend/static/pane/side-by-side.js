@@ -185,6 +185,7 @@ export class SideBySide {
     const [left, right, source] = [this.left.face, this.right.face, this.source.face];
     const linked = left && right && this.#store.view.allLinks ? this.#shown.stageOf("left") : undefined;
     this.curves.element.classList.toggle("matched", this.#documents.holding("matches").length > 0);
+    for (const curves of [this.curves, this.sourceCurves]) curves.sparse = Boolean(this.#store.view.near);
     this.curves.pairs = {
       all: linked ? this.#linkedItems("left", [...linked.byId.keys()]) : [],
       preview: [],

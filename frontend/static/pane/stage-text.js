@@ -13,7 +13,7 @@ import { markOf } from "./scene.js";
 /** @import { Side } from "../state/store.js" */
 /** @import { Traced } from "../state/trace.js" */
 /** @import { Face } from "./curves.js" */
-/** @import { Painter } from "./scene.js" */
+/** @import { Paint, Painter } from "./scene.js" */
 
 /**
  * What a pane shows in place of a graph.
@@ -28,6 +28,12 @@ import { markOf } from "./scene.js";
  * @property {() => string} whole All of its text.
  */
 /** @typedef {{ hover: (ids: string[]) => void, scrolled: () => void }} TextEvents */
+
+/** @param {Paint | null | undefined} paint */
+function paintCell(paint) {
+  if (!paint) return el("span", { class: "painted" });
+  return el("span", { class: `painted tone-${paint.tone}` }, paint.text, el("span", { class: "swatch" }));
+}
 
 /** @param {Pick<Owners, "store" | "shown" | "documents">} owners @param {Side} side @param {Stage} stage
  * @param {TextEvents} events @returns {TextView} */
@@ -60,9 +66,8 @@ export function createStageText({ store, shown, documents }, side, stage, { hove
           "span",
           { class: "gutter", title: line && placeText(line) },
           el("span", { class: "line-number" }, line && String(line.line)),
-          painter && el("span", { class: paint ? `swatch tone-${paint.tone}` : "swatch" }),
+          painter && paintCell(paint),
         ),
-        paint?.text && el("span", { class: `painted tone-${paint.tone}` }, paint.text),
         codeOf(printed(stage, node)),
       );
     });

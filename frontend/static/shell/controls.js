@@ -59,7 +59,7 @@ export function createControls(store, shown, overlays) {
     store.subscribe(() => control.setAttribute("aria-pressed", String(store.view[key])));
     return control;
   });
-  const source = button("Code", () => flipSource(store, shown), { title: "Show the source beside the graphs" });
+  const source = button("Source", () => flipSource(store, shown), { title: "Show the source beside the graphs" });
   store.subscribe(() => source.setAttribute("aria-pressed", String(shown.hasSourcePane())));
   return [
     source,

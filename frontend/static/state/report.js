@@ -39,8 +39,8 @@ export class ReportFollower {
 
   /** The latest that has come, if any. */
   read() {
-    const { stages, numbers } = this.#jobs.model;
-    const basis = JSON.stringify([stages.map((stage) => [stage.id, isWorking(stage) || stage.status]), numbers]);
+    const { stages, profiles } = this.#jobs.model;
+    const basis = JSON.stringify([stages.map((stage) => [stage.id, isWorking(stage) || stage.status]), profiles]);
     if (basis !== this.#asked) {
       this.loading = true;
       if (this.#mayAsk()) this.#ask(basis);

@@ -10,7 +10,7 @@ import { failedAmong, firstPanes, methodsOf, ownersOf } from "./methods.js";
 import { SIDES } from "./store.js";
 import { placesOf, traceOf } from "./trace.js";
 
-/** @import { StageState } from "../../schema" */
+/** @import { Profile, StageState } from "../../schema" */
 /** @import { Content, Stage } from "../graph/stage.js" */
 /** @import { Documents } from "./documents.js" */
 /** @import { JobFollower } from "./follower.js" */
@@ -135,6 +135,12 @@ export class Shown {
     const holders = this.holding(content);
     const onScreen = this.stages().map((stage) => stage.owner ?? stage);
     return onScreen.findLast((stage) => holders.includes(stage)) ?? holders.at(-1);
+  }
+
+  /** The profile whose overlay is on, or else the first by title. @returns {[id: string, Profile] | undefined} */
+  profile() {
+    const all = [...this.#documents.profiles].sort(([, a], [, b]) => a.title.localeCompare(b.title));
+    return all.find(([id]) => this.#store.view.overlay === `profile:${id}`) ?? all[0];
   }
 
   /** The stages that a pane can show. */

@@ -1,6 +1,7 @@
 // One finding as a card: its sentence, its lines and what to try.
 import { lineKey, placeText } from "../graph/format.js";
 import { button, el } from "./dom.js";
+import { breakable } from "./parts.js";
 
 /** @import { Finding, SourceLine } from "../../schema" */
 /** @import { Child } from "./dom.js" */
@@ -16,7 +17,7 @@ function lineButton(line, choose, key) {
  * @param {Finding} finding
  * @param {{ key: string, isOpen: boolean, isPicked: boolean, label?: Child, choose: (line?: SourceLine) => void }} how */
 export function findingCard({ kind, text, advice, lines, nodes }, { key, isOpen, isPicked, label, choose }) {
-  const sentence = [label, el("span", {}, text)];
+  const sentence = [label, el("span", {}, breakable(text))];
   const shown = isOpen ? lines : lines.slice(0, 1);
   return el(
     "li",

@@ -15,6 +15,9 @@ export const section = (title, ...content) => el("section", { "data-section": ti
 /** @param {(Child | Child[])[]} content */
 export const remark = (...content) => el("p", { class: "muted" }, ...content);
 
+/** A long path breaks after a dot rather than inside a word. @param {string} text */
+export const breakable = (text) => text.split(/(?<=[a-z]\.)(?=\w)/).flatMap((part) => [part, el("wbr")]);
+
 /** @param {ViewStore} store @param {Stage} stage @param {string} id @param {string} [label] */
 export function nodeButton(store, stage, id, label = stage.label(id)) {
   return button(label, () => store.pick([nodePick(stage.id, id)]), { class: "link mono" });

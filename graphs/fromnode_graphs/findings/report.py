@@ -6,13 +6,15 @@ from fromnode_graphs.findings.export_errors import failure_findings
 from fromnode_graphs.findings.heavy import duplicated_weights, unquantized_weights
 from fromnode_graphs.findings.lowering import fixed_sizes, outside_core_ops
 from fromnode_graphs.findings.methods import Method, methods_of
+from fromnode_graphs.findings.outputs import wrong_outputs
 from fromnode_graphs.findings.partitions import partition_breaks
 from fromnode_graphs.findings.peak import memory_peak
 from fromnode_graphs.findings.runtime import missing_kernels, mixed_dim_orders
 from fromnode_graphs.findings.sizes import by_key, file_sizes
+from fromnode_graphs.findings.slow import slow_ops
 from fromnode_graphs.findings.stages import FATAL, Ranked, Stages
 from fromnode_graphs.findings.weights import declared_weights, stored_weights
-from fromnode_graphs.schema import Finding, Graph, MethodFigures, Report
+from fromnode_graphs.schema import Finding, Graph, MethodFigures, Profile, Report
 
 
 def _of_method(stages: Stages, method: Method, runtime: str, weight_bytes: int) -> Iterator[Ranked]:
@@ -23,6 +25,7 @@ def _of_method(stages: Stages, method: Method, runtime: str, weight_bytes: int) 
     if not (last.program and last.program.file):
         checked = [graph for graph in (*method.line, *stages.graphs.values()) if graph.outside_core is not None]
         yield from outside_core_ops(stages, checked[0]) if checked else ()
+    yield from wrong_outputs(stages, last)
     yield from missing_kernels(stages, last, runtime)
     yield from mixed_dim_orders(stages, last)
     yield from partition_breaks(stages, last)
@@ -45,6 +48,7 @@ def make_report(
     *,
     is_bare: bool = False,
     errors: Mapping[str, str] | None = None,
+    profiles: Iterable[Profile] = (),
 ) -> Report:
     """`is_bare` says that the stages are fromnode's own lowerings of a .pt2, and `errors` why some failed."""
     stages = Stages(graphs)
@@ -76,5 +80,5 @@ def make_report(
         for found in _of_method(stages, method, runtime, total):
             found.finding.method = method.name
             ranked.append(found)
-    report.findings = _in_order(ranked)
+    report.findings = _in_order([*ranked, *slow_ops(stages, profiles)])
     return report

@@ -12,13 +12,14 @@ import { headline } from "./headline.js";
 
 const ID = "findings";
 
-/** Any other kind keeps the program from being made or from running.
+/** Any other kind keeps the program from being made, from running or from being right.
  * @type {Map<string, [label: string, overlay: string]>} */
 const COSTS = new Map([
   ["unquantized_weight", ["File size", "size"]],
   ["duplicated_weight", ["File size", "size"]],
   ["partition_break", ["Partitions", "delegation"]],
   ["memory_peak", ["Memory", "memory"]],
+  ["slow_op", ["Time", "profile"]],
   ["fixed_size", ["Dynamic shapes", ""]],
 ]);
 
@@ -27,13 +28,22 @@ function keyOf({ kind, lines: [line], nodes: [first] }) {
   return ["finding", kind, line && placeText(line), first?.stage, first?.node].filter(Boolean).join(":");
 }
 
+/** Its id, or "" where the files lack what it would show. @param {Owners} owners @param {string} name */
+function overlayNamed({ shown, report }, name) {
+  if (name === "profile") return shown.profile() ? `profile:${shown.profile()?.[0]}` : "";
+  const data = { size: report.read()?.sizes, delegation: shown.holder("partitions"), memory: shown.holder("plan") };
+  return Object.entries(data).some(([id, held]) => id === name && held) ? name : "";
+}
+
 /** @param {Owners} owners @param {Finding} finding @param {boolean} isOnly */
 function card(owners, finding, isOnly) {
-  const { store, report } = owners;
+  const { store } = owners;
   const key = keyOf(finding);
-  const [label, fitting] = COSTS.get(finding.kind) ?? ["Will not run", ""];
-  // Without a .pte, nothing says which bytes a node takes.
-  const overlay = fitting === "size" && !report.read()?.sizes ? "" : fitting;
+  const [label, fitting] = COSTS.get(finding.kind) ?? [
+    finding.kind === "wrong_output" ? "Wrong output" : "Will not run",
+    "",
+  ];
+  const overlay = overlayNamed(owners, fitting);
   /** @param {SourceLine} [line] */
   function picksOf(line) {
     const isWhole = finding.nodes.length > 0 && (!line || finding.lines.length === 1);

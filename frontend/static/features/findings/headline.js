@@ -1,10 +1,30 @@
 // The figures at the top of the Findings tab. Each opens the tab that explains it.
-import { bytes } from "../../graph/figures.js";
+import { bytes, figure } from "../../graph/figures.js";
+import { lineKey, placeText } from "../../graph/format.js";
 import { button, el } from "../../ui/dom.js";
 import { remark } from "../../ui/parts.js";
 
 /** @import { Report } from "../../../schema" */
 /** @import { Owners } from "../../state/open.js" */
+
+/** @param {string} value @param {string} about */
+const tileText = (value, about) => [el("strong", {}, value), el("span", { class: "muted" }, about)];
+
+/** @param {Pick<Owners, "store" | "shown">} owners */
+function timeTiles({ store, shown }) {
+  const [id, profile] = shown.profile() ?? [];
+  if (!profile) return [];
+  const overlay = `profile:${id}`;
+  const [slowest] = profile.lines.toSorted((a, b) => b.ms - a.ms);
+  const write = (/** @type {number} */ ms) => `${figure(Number(ms.toPrecision(3)))} ms`;
+  const run = profile.methods.length > 1 ? `for ${profile.methods.length} methods` : "for a run";
+  const whole = tileText(write(profile.total_ms), profile.host ? "on the exporting machine" : run);
+  const tiles = [button(whole, () => store.update({ tab: "profile", overlay }), { "data-key": "figure time" })];
+  if (!slowest) return tiles;
+  const pick = () => store.pick([{ kind: "line", value: lineKey(slowest) }], { patch: { tab: "profile", overlay } });
+  const attributes = { "data-key": "figure slowest", title: placeText(slowest) };
+  return [...tiles, button(tileText(write(slowest.ms), "slowest line"), pick, attributes)];
+}
 
 /** @param {Pick<Owners, "store" | "shown">} owners @param {Report} report */
 export function headline({ store, shown }, { methods, estimates, sizes }) {
@@ -21,10 +41,11 @@ export function headline({ store, shown }, { methods, estimates, sizes }) {
   ];
   const tiles = figures.flatMap(([value, write, about, tab]) => {
     if (value === undefined) return [];
-    const content = [el("strong", {}, write(value)), el("span", { class: "muted" }, about)];
+    const content = tileText(write(value), about);
     if (!tab) return el("div", {}, content);
     return button(content, () => store.update({ tab, overlay: tab }), { "data-key": `figure ${tab}` });
   });
+  tiles.push(...timeTiles({ store, shown }));
   return [
     tiles.length > 0 && el("div", { class: "headline" }, tiles),
     estimates && remark("Estimates, from lowering this file for XNNPACK with the default options."),

@@ -5,7 +5,7 @@ import { keepEach } from "../../graph/memo.js";
 import { placesInMethod } from "../../state/findings.js";
 import { placesAmong } from "../../state/report.js";
 import { el } from "../../ui/dom.js";
-import { remark, section } from "../../ui/parts.js";
+import { breakable, remark, section } from "../../ui/parts.js";
 import { sortableTable } from "../../ui/table.js";
 
 /** @import { Node, SizeRow, Sizes } from "../../../schema" */
@@ -36,9 +36,7 @@ const brief = (count) => bytes(count).replace(/(?<=\d\d)\.\d|,| |iB/g, "");
 function nameCell({ name, line, bytes: size }, total) {
   const bar = el("div", { class: "size-bar" });
   bar.style.width = `${(100 * size) / total}%`;
-  // A long path breaks after a dot rather than inside a word.
-  const parts = (line ? placeText(line) : name).split(/(?<=\.)/).flatMap((part) => [part, el("wbr")]);
-  return [...parts, line && el("div", { class: "muted" }, line.code), bar];
+  return [...breakable(line ? placeText(line) : name), line && el("div", { class: "muted" }, line.code), bar];
 }
 
 /** @param {Owners} owners @param {Sizes} sizes */

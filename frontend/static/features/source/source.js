@@ -5,6 +5,7 @@ import { sourceIndex } from "../../graph/source-index.js";
 import { button, el } from "../../ui/dom.js";
 import { remark } from "../../ui/parts.js";
 import { takeSources } from "./dropped.js";
+import { timeGutter } from "./time.js";
 
 /** @import { Line } from "../../graph/source-index.js" */
 /** @import { Documents } from "../../state/documents.js" */
@@ -77,6 +78,7 @@ export const source = {
     const isPython = ({ name }) => /\.py$/i.test(name);
     return {
       tab: { id: "source", title: "Source", group: "trace", content: () => sourceTab(store, shown, documents) },
+      gutter: () => timeGutter(owners),
       takeFile: (_first, all) => (all.every(isPython) ? takeSources(owners, all) : undefined),
     };
   },

@@ -1,7 +1,8 @@
 // The Export menu.
 import { isWorking } from "../../state/follower.js";
 import { request } from "../../state/server.js";
-import { button, el, showError, toast } from "../../ui/dom.js";
+import { button, el, toast } from "../../ui/dom.js";
+import { save } from "../../ui/save.js";
 import { linksCsv, linksJson } from "./links.js";
 import { viewPng, viewSvg } from "./picture.js";
 
@@ -9,17 +10,6 @@ import { viewPng, viewSvg } from "./picture.js";
 /** @import { Documents } from "../../state/documents.js" */
 /** @import { JobFollower } from "../../state/follower.js" */
 /** @import { Shown } from "../../state/shown.js" */
-
-/** @param {string} name @param {string} ending @param {() => Blob | Promise<Blob>} make */
-async function save(name, ending, make) {
-  try {
-    const href = URL.createObjectURL(await make());
-    el("a", { href, download: name.replace(/\.pt2$/, "") + ending }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
-  } catch (error) {
-    showError(error);
-  }
-}
 
 /** @param {JobFollower} jobs @param {string} route @param {string} link */
 export function saveStandalone({ model }, route, link) {

@@ -35,7 +35,7 @@ function lettering(element) {
 /** The lines of a text pane that are in sight. @param {HTMLElement} area */
 function textPicture(area) {
   const outer = area.getBoundingClientRect();
-  return [...area.querySelectorAll(".row, .row .gutter > *, .row > :is(code, .painted), .code > *")].flatMap((part) => {
+  return [...area.querySelectorAll(".row, .row .gutter > *, .row > code, .code > *")].flatMap((part) => {
     const { left, top, bottom, width, height } = part.getBoundingClientRect();
     if (!width || bottom < outer.top || top > outer.bottom) return [];
     const [x, y] = [left - outer.left, top - outer.top];
