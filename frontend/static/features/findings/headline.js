@@ -1,0 +1,53 @@
+// The figures at the top of the Findings tab. Each opens the tab that explains it.
+import { bytes, figure } from "../../graph/figures.js";
+import { lineKey, placeText } from "../../graph/format.js";
+import { button, el } from "../../ui/dom.js";
+import { remark } from "../../ui/parts.js";
+
+/** @import { Report } from "../../../schema" */
+/** @import { Owners } from "../../state/open.js" */
+
+/** @param {string} value @param {string} about */
+const tileText = (value, about) => [el("strong", {}, value), el("span", { class: "muted" }, about)];
+
+/** @param {Pick<Owners, "store" | "shown">} owners */
+function timeTiles({ store, shown }) {
+  const [id, profile] = shown.profile() ?? [];
+  if (!profile) return [];
+  const overlay = `profile:${id}`;
+  const [slowest] = profile.lines.toSorted((a, b) => b.ms - a.ms);
+  const write = (/** @type {number} */ ms) => `${figure(Number(ms.toPrecision(3)))} ms`;
+  const run = profile.methods.length > 1 ? `for ${profile.methods.length} methods` : "for a run";
+  const whole = tileText(write(profile.total_ms), profile.host ? "on the exporting machine" : run);
+  const tiles = [button(whole, () => store.update({ tab: "profile", overlay }), { "data-key": "figure time" })];
+  if (!slowest) return tiles;
+  const pick = () => store.pick([{ kind: "line", value: lineKey(slowest) }], { patch: { tab: "profile", overlay } });
+  const attributes = { "data-key": "figure slowest", title: placeText(slowest) };
+  return [...tiles, button(tileText(write(slowest.ms), "slowest line"), pick, attributes)];
+}
+
+/** @param {Pick<Owners, "store" | "shown">} owners @param {Report} report */
+export function headline({ store, shown }, { methods, estimates, sizes }) {
+  const all = estimates ?? methods;
+  const { partitions, arena_bytes: arena, instructions } = all.find(({ name }) => name === shown.method()) ?? all[0];
+  const delegation = shown.promising("partitions").length > 0 && "delegation";
+  const counts = (/** @type {number} */ count) => count.toLocaleString("en-US");
+  /** @type {[value: number | undefined, write: (value: number) => string, about: string, tab: string | false][]} */
+  const figures = [
+    [sizes?.total, bytes, methods.length > 1 ? `file, with ${methods.length} methods` : "file", "size"],
+    [arena, bytes, "memory arena", shown.promising("plan").length > 0 && "memory"],
+    [partitions, counts, partitions === 1 ? "partition" : "partitions", delegation],
+    [instructions, counts, instructions === 1 ? "instruction" : "instructions", false],
+  ];
+  const tiles = figures.flatMap(([value, write, about, tab]) => {
+    if (value === undefined) return [];
+    const content = tileText(write(value), about);
+    if (!tab) return el("div", {}, content);
+    return button(content, () => store.update({ tab, overlay: tab }), { "data-key": `figure ${tab}` });
+  });
+  tiles.push(...timeTiles({ store, shown }));
+  return [
+    tiles.length > 0 && el("div", { class: "headline" }, tiles),
+    estimates && remark("Estimates, from lowering this file for XNNPACK with the default options."),
+  ];
+}

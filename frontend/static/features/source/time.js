@@ -1,0 +1,19 @@
+// The time of each source line, for the gutter.
+import { figure } from "../../graph/figures.js";
+import { lineKey } from "../../graph/format.js";
+
+/** @param {Pick<import("../../state/open.js").Owners, "store" | "shown">} owners
+ * @returns {import("../../ui/feature.js").Gutter | undefined} */
+export function timeGutter({ store, shown }) {
+  const [id, profile] = shown.profile() ?? [];
+  if (!profile) return undefined;
+  const cells = profile.lines.map((line) => {
+    const text = line.ms.toFixed(line.ms < 10 ? 2 : line.ms < 1000 ? 1 : 0);
+    return /** @type {const} */ ([lineKey(line), { text, title: `${figure(line.ms)} ms in ${profile.title}` }]);
+  });
+  return {
+    title: "ms",
+    cells: new Map(cells),
+    inUse: store.view.tab === "profile" || store.view.overlay === `profile:${id}`,
+  };
+}
