@@ -11,7 +11,7 @@ const FEWEST_LAYERS = 3;
 function outline(stage, inside) {
   const facts = inside.map(({ node, group, chips }) => {
     if (!node || group) return "";
-    const taken = chips.flatMap(({ help, nodes }) => (help === "size" ? [] : stage.typeText(nodes[0])));
+    const taken = chips.flatMap(({ help, nodes }) => (help === "size" || help === "quantize" ? [] : stage.typeText(nodes[0])));
     return `${node.op === "call_function" ? node.target : node.op} ${stage.typeText(node)} ${taken}`;
   });
   return facts.join("\n");

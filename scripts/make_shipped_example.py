@@ -1,0 +1,44 @@
+"""Writes the start page's recording of MiniLM, and an error of its runtime: python -m scripts.make_shipped_example
+
+It needs ExecuTorch 1.6 or later, whose wheel can take a profile, and downloads the model.
+"""
+
+import io
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from fromnode_graphs.read.bundle import write_bundle
+from fromnode_graphs.read.upload import find_members
+from fromnode_graphs.schema import Bundle
+
+ROOT = Path(__file__).parents[1]
+SCRIPT = ROOT / "tests/scripts/minilm.py"
+EXAMPLES = ROOT / "frontend/static/examples"
+UNKNOWN_TOKEN = """
+import sys, torch
+from executorch.runtime import Runtime
+tokens = torch.tensor([[101, 7592, 40000, 102]])
+Runtime.get().load_program(sys.argv[1]).load_method("forward").execute([tokens, torch.ones_like(tokens)])
+"""
+
+
+def for_anyone(bundle: Bundle) -> Bundle:
+    """Without this machine's folders, and with the text of no file but this project's own."""
+    assert bundle.sources and bundle.profiles
+    bundle.sources.files = {str(SCRIPT): bundle.sources.files[str(SCRIPT)]}
+    text = bundle.to_json().decode().replace(f"{SCRIPT.parent}/", "").replace(f"{ROOT}/", "")
+    return Bundle.model_validate_json(re.sub(r'"/[^"\s]*/site-packages/', '"/site-packages/', text))
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        recording, pte = Path(folder, "minilm.fromnode"), Path(folder, "minilm.pte")
+        run = [sys.executable, "-m", "fromnode", "run", "--measure", "--no-browser", "-o", recording, SCRIPT, pte]
+        subprocess.run(list(map(str, run)), check=True)
+        (member,) = find_members(io.BytesIO(recording.read_bytes()))
+        (EXAMPLES / "minilm.fromnode").write_bytes(write_bundle(for_anyone(member.read())))
+        log = subprocess.run([sys.executable, "-c", UNKNOWN_TOKEN, pte], capture_output=True, text=True, check=False).stderr
+        (EXAMPLES / "minilm.log").write_text("".join(re.findall(r"(?m)^\[(?:op_|method)\w*\.cpp.*\n", log)))
