@@ -34,7 +34,7 @@ def test_no_route_gives_a_reader_the_home_that_members_see(server, tmp_path):
         with httpx.Client(base_url=server.url, trust_env=False, params=query) as reader:
             for route in routes:
                 for encoding in ("gzip", "identity"):
-                    url = route.format(id=key, stage="edge", numbers=numbers)
+                    url = route.format(id=key, stage="edge", numbers=numbers, profile="none")
                     assert "lovelace" not in reader.get(url, headers={"Accept-Encoding": encoding}).text, route
                 if HOME in server.http.get(url.replace(key, model_id), params=query).text:
                     seen_by_members.add(route.rpartition("/")[2])
@@ -43,7 +43,7 @@ def test_no_route_gives_a_reader_the_home_that_members_see(server, tmp_path):
     assert seen_by_members == {"{id}", "{stage}", "graph", "lineage", "{numbers}"}
     assert [(frame["file"], frame["code"]) for frame in frames] == [("~/net.py", 'x = load("~")')]
     saved = json.loads(re.search(r'id="saved">(.*?)</script>', page)[1])["documents"]
-    assert len(saved) == 3 and not any(b"lovelace" in gzip.decompress(base64.b64decode(it)) for it in saved.values())
+    assert len(saved) == 4 and not any(b"lovelace" in gzip.decompress(base64.b64decode(it)) for it in saved.values())
 
 
 @pytest.mark.parametrize(

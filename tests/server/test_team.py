@@ -66,7 +66,7 @@ def test_no_route_gives_or_changes_data_without_the_token_or_link(team):
         for method, path in routes:
 
             def status(name, method=method, path=path, **headers):
-                url = path.format(id=name, stage="edge", numbers=numbers)
+                url = path.format(id=name, stage="edge", numbers=numbers, profile="none")
                 return stranger.request(
                     method, url, json={"token": "wrong", "name": "x", "other": other_id}, headers=headers
                 ).status_code
@@ -84,7 +84,9 @@ def test_no_route_gives_or_changes_data_without_the_token_or_link(team):
             reads_a_model = method == "get" and "{id}" in path
             # This one stores nothing, and here only lacks its text.
             only_asks = path.endswith("/explain")
-            assert status(key) == (200 if reads_a_model else 422 if only_asks else 401), path
+            # This model has no profile.
+            found = 404 if "{profile}" in path else 200
+            assert status(key) == (found if reads_a_model else 422 if only_asks else 401), path
             assert status(revoked) == status("0" * 40) == (404 if reads_a_model or only_asks else 401), path
         assert stranger.get(f"/api/models/{key}/%2e%2e/{other_id}").status_code == 404
         assert model_id not in stranger.get(f"/api/models/{key}").text

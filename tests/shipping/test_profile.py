@@ -237,6 +237,17 @@ def test_push_and_serve_take_a_dump_and_store_only_its_times(tmp_path):
     assert not any(b"ED00" in (gzip.decompress(it) if it[:2] == b"\x1f\x8b" else it) for it in stored)
 
 
+def test_a_shared_link_reads_a_profile_and_changes_none(tmp_path):
+    files = [("file", (name, dumped(name).read_bytes())) for name in ("heavy.etdp", "heavy.fromnode")]
+    with Server(tmp_path, token="for-members") as server:
+        model = server.http.post("/api/models", files=files).json()
+        key = server.http.post(f"/api/models/{model['id']}/share").json()["url"].rpartition("/")[2]
+        route = f"{server.url}/api/models/{key}/profiles"
+        own = f"{route}/{model['profiles'][0]}"
+        answers = httpx.get(own), httpx.get(f"{own}/trace"), httpx.delete(own), httpx.post(route, files=files[:1])
+    assert [it.status_code for it in answers] == [200, 200, 401, 401]
+
+
 def test_a_recording_carries_a_profile_which_is_checked(tmp_path):
     bundle = find_members(io.BytesIO(dumped("heavy.fromnode").read_bytes()))[0].read()
     bundle.profiles = [profile_of("heavy.fromnode", "both.etdp", host="x86_64")]

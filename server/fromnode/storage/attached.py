@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from fromnode.storage import layout
 from fromnode.storage.blobs import Blobs
-from fromnode.storage.packing import pack, unpack
+from fromnode.storage.packing import pack
 from fromnode.storage.quota import check_quota
 from fromnode.storage.records import Records
 from fromnode_graphs.errors import NotFoundError
@@ -31,10 +31,6 @@ class Attached:
         its_id = hashlib.sha256(content).hexdigest()[:12]
         self._blobs.put(layout.key(model_id, self._name(its_id)), pack(content))
         return its_id
-
-    def content(self, model_id: str, its_id: str) -> bytes:
-        what = "table of numbers" if self._noun == "numbers" else self._noun
-        return unpack(self._blobs.get(self._existing_key(model_id, its_id)), what)
 
     def delete(self, model_id: str, its_id: str) -> None:
         self._blobs.delete(self._existing_key(model_id, its_id))

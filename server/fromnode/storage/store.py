@@ -7,11 +7,11 @@ from fromnode.capped import Capped
 from fromnode.errors import DamagedError, StorageError
 from fromnode.old_names import OldStoreMethods
 from fromnode.storage import layout
-from fromnode.storage.attached import Attached
 from fromnode.storage.blobs import Blobs
 from fromnode.storage.holds import MissingHolds
 from fromnode.storage.job_states import JobStates
 from fromnode.storage.packed import PackedModel, pack_model
+from fromnode.storage.profiles import StoredProfiles
 from fromnode.storage.quota import check_quota
 from fromnode.storage.records import Records
 from fromnode.storage.reports import Reports
@@ -29,7 +29,7 @@ class Store(OldStoreMethods):
         self.jobs = JobStates(blobs)
         self.stages = Stages(blobs, self.records, self.jobs)
         self.reports = Reports(blobs, self.records, quota_bytes)
-        self.profiles = Attached(blobs, self.records, quota_bytes, layout.profile, "profile")
+        self.profiles = StoredProfiles(blobs, self.records, quota_bytes)
         self._missing_holds = MissingHolds(blobs, self.stages, self.capped)
         self._quota_bytes = quota_bytes
 
