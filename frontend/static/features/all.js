@@ -3,6 +3,7 @@ import { changes } from "./changes/changes.js";
 import { delegation } from "./delegation/delegation.js";
 import { differences } from "./differences/differences.js";
 import { failure } from "./failure/failure.js";
+import { findings } from "./findings/findings.js";
 import { memory } from "./memory/memory.js";
 import { methods } from "./methods/methods.js";
 import { node } from "./node/node.js";
@@ -10,18 +11,21 @@ import { numbers } from "./numbers/numbers.js";
 import { passes } from "./passes/passes.js";
 import { profile } from "./profile/profile.js";
 import { search } from "./search/search.js";
+import { size } from "./size/size.js";
 import { source } from "./source/source.js";
 import { walk } from "./walk/walk.js";
 
 export const FEATURES = [
+  findings,
   node,
   source,
   changes,
   passes,
+  differences,
+  size,
   delegation,
   memory,
   profile,
-  differences,
   numbers,
   walk,
   methods,
