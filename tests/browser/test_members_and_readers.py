@@ -30,6 +30,7 @@ def test_reader_is_told_so_and_a_member_keeps_every_control_behind_the_same_link
     expect(right_pane(page)).to_contain_text("only its sender can")
     page.locator("body").dispatch_event("drop", {"dataTransfer": dropping(page, "ms.csv")})
     expect(page.locator(".toast.error")).not_to_contain_text("Bearer")
+    expect(page.locator(".toast.error").get_by_label("Token")).to_be_focused()
     page.get_by_role("button", name="Read-only").click()
     sign_in(page)
     page.get_by_role("button", name="Retry").click()

@@ -60,6 +60,7 @@ def test_kernel_marks_its_nodes_and_the_reverse(page, server):
     page.get_by_label("Stage in the left pane").select_option("exported")
     click(page, "exported", "linear")
     expect(page.locator(".kernel.counterpart")).to_contain_text("extern_kernels.addmm")
+    expect(page.locator(".curve.traced")).not_to_have_count(0)
 
 
 @pytest.mark.parametrize("right", ["inductor", "exported"])

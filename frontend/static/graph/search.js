@@ -118,7 +118,7 @@ function matcher(ancestry, stage, { field, word, test }, outcomes) {
 }
 
 /** @param {Ancestry} ancestry @param {Stage} stage @param {string} query @param {NodeOutcomes | null} outcomes
- * @returns {Set<string>} node ids: those of the very name, then ops, then the rest, each in program order */
+ * @returns {Set<string>} node ids: those of the very name, then ops with a result, then the rest, each in program order */
 export function search(ancestry, stage, query, outcomes) {
   const wanted = instructionIn(query);
   if (wanted !== undefined)
@@ -126,6 +126,6 @@ export function search(ancestry, stage, query, outcomes) {
   const matchers = (parseQuery(query) ?? []).map((term) => matcher(ancestry, stage, term, outcomes));
   const found = matchers.length ? stage.nodes.filter((node) => matchers.every((matches) => matches(node))) : [];
   const name = plain(query);
-  const ranks = Map.groupBy(found, (node) => (node.name === name ? 0 : isOp(node) ? 1 : 2));
+  const ranks = Map.groupBy(found, (node) => (node.name === name ? 0 : isOp(node) && node.values.length ? 1 : 2));
   return new Set(/** @type {const} */ ([0, 1, 2]).flatMap((rank) => ranks.get(rank) ?? []).map(({ id }) => id));
 }

@@ -7,6 +7,7 @@ import { Listing } from "./listing.js";
 import { drawSourceRow, gutterCells, sourceRows } from "./source-rows.js";
 
 /** @import { Frame } from "../../schema" */
+/** @import { Lines } from "../graph/lines.js" */
 /** @import { Line } from "../graph/source-index.js" */
 /** @import { Stage } from "../graph/stage.js" */
 /** @import { Owners } from "../state/open.js" */
@@ -30,6 +31,14 @@ function opsColumn(lines, stages) {
   return { title: "ops", cells, inUse: true };
 }
 
+/** A weight has no line of its own, and stands on those of the ops that use it.
+ * @param {Lines} lines @param {Stage} stage @param {string} id */
+function withLines(lines, stage, id) {
+  const node = stage.node(id);
+  const isBare = node.op === "placeholder" && node.role !== "input" && !lines.of(stage, node).length;
+  return isBare ? (stage.users.get(id) ?? []).map((user) => stage.node(user)) : [node];
+}
+
 export class SourcePane {
   #owners;
   #gutters;
@@ -43,6 +52,8 @@ export class SourcePane {
   #current = new Set();
   /** Whether the rows are new, and have yet to be scrolled to. */
   #isNew = true;
+  /** @type {number | undefined} The row that was last brought into view. */
+  #followed;
   #chooser = el("select", { class: "stage-choice", "aria-label": "Source file" });
   #columns = el("div", { class: "gutter columns", "aria-hidden": "true" });
   #notices = el("div", { class: "notices" });
@@ -108,7 +119,9 @@ export class SourcePane {
     }
     const [lead] = shown.spotlight().picked;
     const places = lead ? [lead, ...shown.trace().picked] : [];
-    const own = new Set(places.flatMap(([stage, id]) => lines.of(stage, stage.node(id))));
+    const own = new Set(
+      places.flatMap(([stage, id]) => withLines(lines, stage, id).flatMap((node) => lines.of(stage, node))),
+    );
     return { own: [...own], callers: lead ? lines.frames(lead[0], lead[0].node(lead[1])) : [] };
   }
 
@@ -159,10 +172,11 @@ export class SourcePane {
         rows.findIndex(({ line }) => line),
         100,
       );
-    if (first !== undefined && (this.#isNew || (reveal && !this.#listing.sees(first)))) {
+    if (first !== undefined && (this.#isNew || ((reveal || first !== this.#followed) && !this.#listing.sees(first)))) {
       this.#listing.scrollTo(first, height);
     }
     this.#isNew = false;
+    this.#followed = first;
     this.element.dataset.state = "ready";
   }
 
@@ -187,7 +201,9 @@ export class SourcePane {
     const { lines } = this.#owners.documents.ancestry;
     if (this.element.hidden) return [];
     return [...traced.picked, ...traced.counterpart].flatMap((id) => {
-      const keys = lines.frames(stage, stage.node(id)).map((frame) => keyOf(frame));
+      const keys = withLines(lines, stage, id).flatMap((node) =>
+        lines.frames(stage, node).map((frame) => keyOf(frame)),
+      );
       const key = keys.findLast((one) => this.#current.has(one) && this.#rowOf.has(one));
       return key ? [/** @type {[string, string]} */ ([key, id])] : [];
     });

@@ -65,7 +65,7 @@ export function showWorkspace({ supply, model, router, features, savedView = "" 
     added.map(({ inHeader }) => inHeader),
     el("span", { class: "spacer" }),
     model.access === "reader" && readOnlyButton(),
-    createControls(store, shown, overlays),
+    el("div", { class: "view-controls" }, createControls(store, shown, overlays)),
     createExportMenu(model.name, standalone, panes, owners, () => overlay()?.legend ?? []),
     createKeyboard([
       ...added.flatMap(({ keys }) => keys ?? []),

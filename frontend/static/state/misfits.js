@@ -19,7 +19,7 @@ export function misfits({ store: { view }, jobs, documents, report, shown }, ove
   const groups = new Set(items.map(({ group }) => group?.key));
   const sides = SIDES.filter((side) => view[side] && view[side] !== shown.stateOf(side).id);
   const overlayLost = view.overlay && !overlays.includes(view.overlay);
-  if (report.loading && (overlayLost || lost.some(({ kind }) => kind === "row"))) return null;
+  if ((report.loading || report.failure) && (overlayLost || lost.some(({ kind }) => kind === "row"))) return null;
   return {
     names: [
       ...lost.map(({ kind, value }) => `the ${kind} ${value}`),

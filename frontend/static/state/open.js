@@ -29,16 +29,23 @@ export function openModel(supply, model, rowPlaces) {
   const store = new ViewStore(() => shown.uncovering());
   const jobs = new JobFollower(supply, model);
   const documents = new Documents(supply.document, arrived);
-  const shown = new Shown(store, documents, jobs, rowPlaces);
+  /** @type {Shown} */
+  const shown = new Shown(store, documents, jobs, rowPlaces, () => report.version);
   /** @param {Side} side */
   const isSettled = (side) => Boolean(shown.stageOf(side)) || shown.stateOf(side).status === "failed";
   const report = new ReportFollower(supply.document, jobs, () => SIDES.every(isSettled), reported);
   const sources = new SourceTexts(supply.document, Boolean(model.has_sources), arrived);
 
-  /** A link that names a finding, and no camera, can only now be followed. */
+  // A link that names a finding, and no camera, can only be followed once the report is here.
+  let isOwed = false;
+  store.subscribe(({ unread, step, reveal }) => {
+    if (unread || step) isOwed = Boolean(unread && reveal) && store.view.picks.some(({ kind }) => kind === "row");
+  });
+
   function reported() {
-    const { picks, leftCamera, rightCamera } = store.view;
-    store.update({}, { reveal: picks.some(({ kind }) => kind === "row") && !leftCamera && !rightCamera });
+    const reveal = isOwed && shown.trace().picked.length > 0;
+    isOwed &&= !reveal;
+    store.update({}, { reveal });
   }
 
   /** @param {string} [id] */

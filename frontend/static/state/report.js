@@ -19,6 +19,8 @@ export class ReportFollower {
   failure = "";
   /** Whether it has been read, and a newer one is still to come. */
   loading = false;
+  /** Counts the answers. */
+  version = 0;
   /** @type {Report | null} */
   #report = null;
   #asked = "";
@@ -64,6 +66,7 @@ export class ReportFollower {
     const answer = await this.#fetch("report").catch((/** @type {Error} */ error) => error);
     if (basis !== this.#asked) return;
     this.loading = false;
+    this.version++;
     this.failure = answer instanceof Error ? answer.message : "";
     if (!(answer instanceof Error)) this.#report = answer;
     this.#arrived();

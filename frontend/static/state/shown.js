@@ -28,15 +28,18 @@ export class Shown {
   #documents;
   #jobs;
   #rowPlaces;
+  #rowVersion;
   #isWide = globalThis.innerWidth >= ROOM_FOR_THREE_PANES;
 
   /** @param {ViewStore} store @param {Documents} documents @param {JobFollower} jobs
-   * @param {(key: string) => Place[]} rowPlaces The nodes of a row of some feature's table. */
-  constructor(store, documents, jobs, rowPlaces) {
+   * @param {(key: string) => Place[]} rowPlaces The nodes of a row of some feature's table.
+   * @param {() => number} [rowVersion] Changes when rows have arrived after the stages. */
+  constructor(store, documents, jobs, rowPlaces, rowVersion = () => 0) {
     this.#store = store;
     this.#documents = documents;
     this.#jobs = jobs;
     this.#rowPlaces = rowPlaces;
+    this.#rowVersion = rowVersion;
   }
 
   #owners = keepLast((/** @type {StageState[]} */ stages) => ownersOf(stages));
@@ -180,10 +183,7 @@ export class Shown {
 
   /** The trace of the selection. */
   trace() {
-    const { picks } = this.#store.view;
-    // A row's nodes can arrive after the stages.
-    const inRows = picks.flatMap((pick) => (pick.kind === "row" ? this.places(pick) : [])).length;
-    return this.#trace(picks, this.#basis, inRows);
+    return this.#trace(this.#store.view.picks, this.#basis, this.#rowVersion());
   }
 
   #spotlight = keepLast((/** @type {Trace} */ whole, /** @type {string} */ near) => {

@@ -16,7 +16,10 @@ export const section = (title, ...content) => el("section", { "data-section": ti
 export const remark = (...content) => el("p", { class: "muted" }, ...content);
 
 /** A long path breaks after a dot rather than inside a word. @param {string} text */
-export const breakable = (text) => text.split(/(?<=[a-z]\.)(?=\w)/).flatMap((part) => [part, el("wbr")]);
+export function breakable(text) {
+  const parts = text.split(/(\S{24,})/).flatMap((part, index) => (index % 2 ? part.split(/(?<=\.)(?=\D)/) : part));
+  return parts.flatMap((part) => [part, el("wbr")]);
+}
 
 /** @param {ViewStore} store @param {Stage} stage @param {string} id @param {string} [label] */
 export function nodeButton(store, stage, id, label = stage.label(id)) {

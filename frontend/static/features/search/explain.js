@@ -33,7 +33,7 @@ export function createExplaining(owners, tab) {
   function choose(finding, line) {
     const isElsewhere = finding.method && finding.method !== (shown.method() ?? finding.method);
     if (finding.method && isElsewhere) store.update(shown.switchingTo(finding.method));
-    store.pick(picksOf(finding, line), { patch: { tab, near: "" } });
+    store.pick(picksOf(finding, line), { patch: { tab, near: "", overlay: "" } });
   }
 
   /** @param {Blob} log */

@@ -99,7 +99,7 @@ export const search = {
       inHeader: box.element,
       tab: {
         id: TAB,
-        title: "Found",
+        title: "Search",
         group: "trace",
         yields: true,
         applies: () => hasQuery() || explaining.isAsked(),

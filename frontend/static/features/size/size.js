@@ -29,8 +29,8 @@ const keyOf = (table, { line, name }) => `size:${table}:${line ? lineKey(line) :
 /** @param {number} share */
 const percent = (share) => (share < 0.001 ? "<0.1%" : `${(100 * share).toFixed(share < 0.1 ? 1 : 0)}%`);
 
-/** `45M`, for a gutter. @param {number} count */
-const brief = (count) => bytes(count).replace(/(?<=\d\d)\.\d|,| |iB/g, "");
+/** `44.7M`, for a gutter. @param {number} count */
+const brief = (count) => bytes(count).replace(/,| |iB/g, "");
 
 /** @param {SizeRow} row @param {number} total */
 function nameCell({ name, line, bytes: size }, total) {

@@ -8,12 +8,12 @@ export function timeGutter({ store, shown }) {
   const [id, profile] = shown.profile() ?? [];
   if (!profile) return undefined;
   const cells = profile.lines.map((line) => {
-    const text = line.ms.toFixed(line.ms < 10 ? 2 : line.ms < 1000 ? 1 : 0);
+    const text = line.ms < 0.005 ? "<0.01" : line.ms.toFixed(line.ms < 10 ? 2 : line.ms < 1000 ? 1 : 0);
     return /** @type {const} */ ([lineKey(line), { text, title: `${figure(line.ms)} ms in ${profile.title}` }]);
   });
   return {
     title: "ms",
     cells: new Map(cells),
-    inUse: store.view.tab === "profile" || store.view.overlay === `profile:${id}`,
+    inUse: ["", `profile:${id}`].includes(store.view.overlay),
   };
 }
