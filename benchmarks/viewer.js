@@ -4,7 +4,7 @@ window.probes = {
   drawn: () => new Promise((done) => requestAnimationFrame(() => setTimeout(done))),
 
   async nextHighlight() {
-    const picked = () => document.querySelector(".node.picked")?.dataset.node;
+    const picked = () => document.querySelector(":is(.node, [data-row]).picked")?.textContent;
     const before = picked();
     const { timeStamp } = await new Promise((done) =>
       addEventListener("pointerup", done, { once: true, capture: true }),
@@ -27,6 +27,16 @@ window.probes = {
     const times = [];
     while (times.length <= 200) {
       canvas.dispatchEvent(new WheelEvent("wheel", { deltaY: -25, cancelable: true }));
+      times.push(await new Promise(requestAnimationFrame));
+    }
+    return times.slice(1).map((time, index) => time - times[index]);
+  },
+
+  async scroll() {
+    const listing = document.querySelector('[data-stage="edge"] .listing');
+    const times = [];
+    while (times.length <= 200) {
+      listing.scrollTop -= 25;
       times.push(await new Promise(requestAnimationFrame));
     }
     return times.slice(1).map((time, index) => time - times[index]);

@@ -13,11 +13,12 @@ RUNS = 5
 PROBES = (Path(__file__).parent / "viewer.js").read_text()
 
 
-def _click_milliseconds(page: Page, stage: str, index: int) -> float:
-    area = pane(page, stage).locator(".canvas").bounding_box()
-    boxes = [node.bounding_box() for node in pane(page, stage).locator(".node:not(.picked) > .title").all()]
+def _click_milliseconds(page: Page, stage: str, index: int, targets: str = ".node:not(.picked) > .title") -> float:
+    area = pane(page, stage).locator(".area").bounding_box()
+    boxes = [node.bounding_box() for node in pane(page, stage).locator(targets).all()]
     assert area
     seen = [box for box in boxes if box and area["y"] + 20 < box["y"] < area["y"] + area["height"] - 60]
+    seen = [box for box in seen if area["x"] <= box["x"] < area["x"] + area["width"] - 60]
     target = seen[index % len(seen)]
     page.evaluate("() => void (window.highlighted = probes.nextHighlight())")
     page.mouse.click(target["x"] + 3, target["y"] + 5)
@@ -26,14 +27,30 @@ def _click_milliseconds(page: Page, stage: str, index: int) -> float:
     return milliseconds
 
 
+def _first_view(page: Page) -> list[float]:
+    first = "stage => performance.measure('first', `arrived ${stage}`, `painted ${stage}`).duration"
+    return [max(page.evaluate(first, stage) for stage in ("exported", "edge"))]
+
+
+def measure_text(page: Page, server: Server, model_id: str) -> dict[str, list[float]]:
+    visit(page, server, model_id, "leftText=1&rightText=1&node=edge:aten_mm_default_700")
+    page.evaluate(PROBES)
+    return {
+        "as text: JSON to first view, ms (under 1,000)": _first_view(page),
+        "as text: click to highlight, ms (under 100)": [
+            _click_milliseconds(page, stage, index, "[data-row]:not(.picked, .counterpart) code")
+            for index in range(3)
+            for stage in ("edge", "exported")
+        ],
+        "as text: 95th percentile frame, ms (under 33)": [
+            statistics.quantiles(page.evaluate("probes.scroll()"), n=20)[-1]
+        ],
+    }
+
+
 def measure(page: Page, server: Server, model_id: str) -> dict[str, list[float]]:
     visit(page, server, model_id)
-    first = "performance.measure('first', `arrived ${stage}`, `painted ${stage}`).duration"
-    found = {
-        "JSON to first view, ms (under 1,000)": [
-            max(page.evaluate(f"stage => {first}", s) for s in ("exported", "edge"))
-        ]
-    }
+    found = {"JSON to first view, ms (under 1,000)": _first_view(page)}
     visit(page, server, model_id, "node=edge:aten_mm_default_700")
     page.evaluate(PROBES)
     found["expand everything, both panes, ms (under 2,000)"] = [page.evaluate("probes.expandAll()")]
@@ -58,7 +75,7 @@ if __name__ == "__main__":
         runs = []
         for _ in range(RUNS):
             with browser.new_page(viewport={"width": 1920, "height": 1080}) as opened:
-                runs.append(measure(opened, running, llama))
+                runs.append(measure(opened, running, llama) | measure_text(opened, running, llama))
     for name in runs[0]:
         values = [value for run in runs for value in run[name]]
         print(f"{name}: median {statistics.median(values):.1f}, {min(values):.1f} to {max(values):.1f}")

@@ -40,5 +40,7 @@ if __name__ == "__main__":
         subprocess.run(list(map(str, run)), check=True)
         (member,) = find_members(io.BytesIO(recording.read_bytes()))
         (EXAMPLES / "minilm.fromnode").write_bytes(write_bundle(for_anyone(member.read())))
-        log = subprocess.run([sys.executable, "-c", UNKNOWN_TOKEN, pte], capture_output=True, text=True, check=False).stderr
+        log = subprocess.run(
+            [sys.executable, "-c", UNKNOWN_TOKEN, pte], capture_output=True, text=True, check=False
+        ).stderr
         (EXAMPLES / "minilm.log").write_text("".join(re.findall(r"(?m)^\[(?:op_|method)\w*\.cpp.*\n", log)))

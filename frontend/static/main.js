@@ -29,8 +29,8 @@ function show(model) {
   explainOtherName(model);
 }
 
-/** @param {File[] | Promise<File[]>} coming */
-async function open(coming) {
+/** @param {File[] | Promise<File[]>} coming @param {string} [tab] */
+async function open(coming, tab) {
   try {
     const files = await coming;
     if (!files.length) return;
@@ -48,7 +48,7 @@ async function open(coming) {
     const model = await uploadFiles(files, dumps);
     rememberDrop(own, model);
     if (isDead && model.id === modelId) return show(model);
-    const view = Object.assign(defaultView(), ...FEATURES.map(({ firstView }) => firstView?.(model)));
+    const view = Object.assign(defaultView(), ...FEATURES.map(({ firstView }) => firstView?.(model)), tab && { tab });
     if (router.goToModel(model.id, (isDead && location.hash.slice(1)) || encodeView(view))) show(model);
   } catch (error) {
     if (start) start.say(messageOf(error), true);

@@ -33,6 +33,8 @@ class _Table(Generic[Row]):
             found = self._indexes[key] = len(self.rows)
             self.rows.append(row)
         return found
+
+
 # What torch writes for a node that a pass has added, and before each module until export is done.
 _NO_MODULE = "_empty_nn_module_stack_from_metadata_hook"
 _EXPORT_ROOT = re.compile(r"^_export_root(\.|$)")

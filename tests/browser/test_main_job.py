@@ -104,6 +104,20 @@ def test_bundled_example_is_wholly_traced(page, server, title):
     expect(page.locator(".counts")).not_to_contain_text("unknown")
 
 
+@pytest.mark.parametrize(
+    ("title", "words"),
+    [
+        ("What to fix first", "one float32 embedding"),
+        ("Where the time goes", "modeling_bert.py"),
+        ("An error, explained", "self.word_embeddings(input_ids)"),
+    ],
+)
+def test_recorded_example_answers_after_one_click(page, server, title, words):
+    page.goto(server.url)
+    page.get_by_role("button", name=title).click()
+    expect(page.get_by_role("tabpanel")).to_contain_text(words)
+
+
 def test_panel_describes_the_node_and_its_chain_is_clickable(page, server):
     visit(page, server, server.lowered(sample("multi_output")), "node=edge:aten_addmm_default")
     panel = page.locator(".panel")

@@ -84,7 +84,9 @@ property("wires go around every box", (_, layout, shown) => {
 
 property("no wire crosses a title", ({ width }, layout, shown) => {
   const { x, y, open } = layout;
-  const titles = shown.filter((item) => open[item]).map((at) => [x[at], y[at], x[at] + width[at] - HEADING_END, y[at] + HEADING]);
+  const titles = shown
+    .filter((item) => open[item])
+    .map((at) => [x[at], y[at], x[at] + width[at] - HEADING_END, y[at] + HEADING]);
   for (const [x1, y1, x2, y2] of pieces(layout)) {
     assert.ok(!titles.some((title) => overlap(title, [Math.min(x1, x2), y1, Math.max(x1, x2), y2])));
   }

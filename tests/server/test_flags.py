@@ -61,7 +61,14 @@ def test_argparse_still_gives_each_commands_values(monkeypatch):
 
     monkeypatch.setenv("FROMNODE_WORKER_GIB", "2")
     limits = {"json": False, "worker_seconds": 1800, "worker_gib": 2, "reader_gib": 2}
-    assert parsed("trace", "a", "n") == {"file": Path("a"), "node": "n", "model": None, "method": None, "stage": [], **limits}
+    assert parsed("trace", "a", "n") == {
+        "file": Path("a"),
+        "node": "n",
+        "model": None,
+        "method": None,
+        "stage": [],
+        **limits,
+    }
     assert parsed("compare", "a") == {"first": Path("a"), "second": None, "inputs": "example", "output": None, **limits}
     served = parsed("serve", "a", "b", "--port", "0")
     assert (served["files"], served["port"], served["no_browser"]) == ([Path("a"), Path("b")], 0, False)

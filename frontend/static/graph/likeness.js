@@ -11,7 +11,9 @@ const FEWEST_LAYERS = 3;
 function outline(stage, inside) {
   const facts = inside.map(({ node, group, chips }) => {
     if (!node || group) return "";
-    const taken = chips.flatMap(({ help, nodes }) => (help === "size" || help === "quantize" ? [] : stage.typeText(nodes[0])));
+    const taken = chips.flatMap(({ help, nodes }) =>
+      help === "size" || help === "quantize" ? [] : stage.typeText(nodes[0]),
+    );
     return `${node.op === "call_function" ? node.target : node.op} ${stage.typeText(node)} ${taken}`;
   });
   return facts.join("\n");
@@ -30,7 +32,8 @@ export function compareLayers(stage, items) {
   const found = new Map();
   for (const layers of families.values()) {
     // A layer that is drawn in several pieces cannot be compared piece by piece.
-    if (layers.length < FEWEST_LAYERS || new Set(layers.map((at) => items[at].group?.key)).size < layers.length) continue;
+    if (layers.length < FEWEST_LAYERS || new Set(layers.map((at) => items[at].group?.key)).size < layers.length)
+      continue;
     /** @type {Map<string, number[]>} */
     const kinds = new Map();
     for (const at of layers) append(kinds, outline(stage, items.slice(at, items[at].end)), at);

@@ -152,7 +152,8 @@ export function buildTree(stage) {
     const chips = node && !group ? helpers.chipsOf(node) : [];
     const depth = parent < 0 ? 0 : items[parent].depth + 1;
     items.push({ parent, depth, end: 0, count, group, node, note: notes.join("."), chips });
-    for (const member of node ? [node, ...chips.flatMap(({ nodes }) => nodes)] : []) if (!itemOf.has(member.id)) itemOf.set(member.id, index);
+    for (const member of node ? [node, ...chips.flatMap(({ nodes }) => nodes)] : [])
+      if (!itemOf.has(member.id)) itemOf.set(member.id, index);
     for (const child of withLooseOpsBundled(branch)) add(child, index, []);
     items[index].end = items.length;
   }
@@ -176,7 +177,9 @@ export const treeOf = keepEach(buildTree);
 /** @param {Tree} tree @param {number} index @returns {string[]} the ids of the nodes in an item */
 export function nodesIn({ items }, index) {
   const inside = items.slice(index, items[index].end);
-  return inside.flatMap(({ node, chips }) => (node ? [node, ...chips.flatMap(({ nodes }) => nodes)] : [])).map(({ id }) => id);
+  return inside
+    .flatMap(({ node, chips }) => (node ? [node, ...chips.flatMap(({ nodes }) => nodes)] : []))
+    .map(({ id }) => id);
 }
 
 /** @param {Tree} tree @param {number} index @returns {number[]} the groups around an item, outermost first */

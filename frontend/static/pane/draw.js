@@ -56,7 +56,13 @@ function drawChip({ nodes, isState, text, x, y, width }, { traced, hits, painter
   const ids = nodes.map(({ id }) => id);
   const mark = MARKS.findLast((it) => ids.some((id) => markOf(traced, id) === it));
   const tone = isState ? undefined : painter?.paint(nodes[0])?.tone;
-  const classes = ["chip", mark, !isState && "helper", ids.some((id) => hits.has(id)) && "found", tone && `tone-${tone}`];
+  const classes = [
+    "chip",
+    mark,
+    !isState && "helper",
+    ids.some((id) => hits.has(id)) && "found",
+    tone && `tone-${tone}`,
+  ];
   return svg(
     "g",
     { class: classes.filter(Boolean).join(" "), "data-node": ids[0] },

@@ -37,7 +37,9 @@ const same = (a, b) => a.length === b.length && a.every((value, index) => value 
 
 /** @param {import("../graph/stage.js").Stage} stage */
 function sizeText({ graph: { program, named_sizes: sizes = [] }, nodes, isCode }) {
-  const size = program ? counted(program.instructions, "instruction") : counted(nodes.length, isCode ? "kernel" : "node");
+  const size = program
+    ? counted(program.instructions, "instruction")
+    : counted(nodes.length, isCode ? "kernel" : "node");
   return [size, ...sizes.flatMap(({ name, most }) => (most === undefined ? [] : `${name} ≤ ${most}`))].join(" · ");
 }
 

@@ -4,23 +4,39 @@ import { button, el, fill, messageOf } from "../ui/dom.js";
 import { createRecent } from "./recent.js";
 import { needsToken, signInForm } from "./session.js";
 
+/** `tab` is the one to open on, and `log` is then dropped on the model.
+ * @typedef {{ file: string, title: string, about: string, tab?: string, log?: string }} Example */
+
+/** @type {Example[]} */
 const EXAMPLES = [
-  ["conv_net", "Conv net", "Convolutions, batch norm and a residual"],
-  ["transformer_block", "Transformer block", "Attention, which lowering takes apart"],
-  ["cond", "Control flow", "A torch.cond with both of its branches"],
+  { file: "minilm.fromnode", title: "What to fix first", about: "An int8 MiniLM, from its script to a 59 MB .pte" },
+  { file: "minilm.fromnode", title: "Where the time goes", about: "Its profile, by source line", tab: "profile" },
+  {
+    file: "minilm.fromnode",
+    title: "An error, explained",
+    about: "From its runtime's log to the line",
+    log: "minilm.log",
+  },
+  { file: "conv_net.pt2", title: "Conv net", about: "Convolutions, batch norm and a residual" },
+  { file: "transformer_block.pt2", title: "Transformer block", about: "Attention, which lowering takes apart" },
+  { file: "cond.pt2", title: "Control flow", about: "A torch.cond with both of its branches" },
 ];
 
-/** @param {(files: File[] | Promise<File[]>) => void} open */
+/** @param {string} name */
+const exampleFile = async (name) => [new File([await (await request(`static/examples/${name}`)).blob()], name)];
+
+/** @param {(files: File[] | Promise<File[]>, tab?: string) => Promise<unknown>} open */
 export function showStart(open) {
   const input = el("input", { type: "file", multiple: true, class: "unseen" });
   input.addEventListener("change", () => {
     open([...(input.files ?? [])]);
     input.value = "";
   });
-  /** @param {string} name */
-  const example = async (name) => [
-    new File([await (await request(`static/examples/${name}.pt2`)).blob()], `${name}.pt2`),
-  ];
+  /** @param {Example} example */
+  async function show({ file, tab, log }) {
+    await open(exampleFile(file), tab);
+    if (log && !main.isConnected) await open(exampleFile(log));
+  }
   const message = el("p", { class: "message", role: "alert" });
   /** @param {string} text @param {boolean} failed */
   function say(text, failed) {
@@ -49,9 +65,9 @@ export function showStart(open) {
     el(
       "div",
       { class: "examples" },
-      EXAMPLES.map(([name, title, about]) => {
-        return button([el("strong", {}, title), el("span", { class: "muted" }, about)], () => open(example(name)));
-      }),
+      EXAMPLES.map((it) =>
+        button([el("strong", {}, it.title), el("span", { class: "muted" }, it.about)], () => show(it)),
+      ),
     ),
     createRecent((error) => (needsToken(error) ? showSignIn() : say(messageOf(error), true))),
   );

@@ -257,7 +257,12 @@ export class Shown {
     const twins = this.stages().flatMap((other) => {
       if (!node || other === stage) return [];
       const { items, itemOf } = treeOf(other);
-      const groups = this.#documents.ancestry.crossing(stage, other)(node.id).map((id) => items[itemOf.get(id) ?? 0].group);
+      const groups = this.#documents.ancestry
+        .crossing(
+          stage,
+          other,
+        )(node.id)
+        .map((id) => items[itemOf.get(id) ?? 0].group);
       return groups.flatMap((group) => (group?.node ? group.key : []));
     });
     return toggled(this.#store.view, treeOf(stage), this.openItems(stage), index, twins);

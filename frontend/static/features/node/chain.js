@@ -77,7 +77,9 @@ export function chainTree(store, ancestry, stage, node) {
     );
     const parents = again
       ? []
-      : source.parents.flatMap((parent) => entry(parent, source.target, source.parents.length > 1, astray || overruled));
+      : source.parents.flatMap((parent) =>
+          entry(parent, source.target, source.parents.length > 1, astray || overruled),
+        );
     // Only a fork is indented, so that a long straight chain stays readable.
     return branched
       ? [el("li", {}, el("ul", { class: "chain fork" }, el("li", {}, row), parents))]
@@ -91,11 +93,19 @@ export function chainTree(store, ancestry, stage, node) {
   );
   const lines = [...seen].map((index) => {
     const source = stage.graph.sources[index];
-    return el("li", { class: "mono" }, `${source.name} (${source.target}), graph ${source.graph_id}: ${rawWords(source)}`);
+    return el(
+      "li",
+      { class: "mono" },
+      `${source.name} (${source.target}), graph ${source.graph_id}: ${rawWords(source)}`,
+    );
   });
   const raw = el("details", { class: "raw" }, el("summary", {}, "Raw NodeSource"), el("ol", {}, lines));
   if (misleads)
-    return [el("p", { class: "muted opening" }, "This chain came with another node's metadata, and misleads."), tree, raw];
+    return [
+      el("p", { class: "muted opening" }, "This chain came with another node's metadata, and misleads."),
+      tree,
+      raw,
+    ];
   const trusted = !node.signature || stage.linksByNode.get(node.id)?.some(({ evidence }) => evidence === "from_node");
   if (trusted) return [tree, raw];
   const why = remark(
