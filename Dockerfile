@@ -8,7 +8,7 @@ COPY pyproject.toml README.md LICENSE /source/
 COPY graphs /source/graphs
 COPY server /source/server
 COPY frontend /source/frontend
-RUN /opt/fromnode/bin/pip install --no-cache-dir --constraint /source/constraints.txt '/source[redis,s3]' \
+RUN /opt/fromnode/bin/pip install --no-cache-dir --constraint /source/constraints.txt '/source[executorch,redis,s3]' \
  && useradd --create-home --uid 10001 fromnode \
  && install --directory --owner fromnode /data
 

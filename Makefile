@@ -32,6 +32,7 @@ lint: $(VENV)/.dev node_modules/.installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	for platform in darwin win32; do $(BIN)/mypy --platform $$platform --cache-dir .mypy_cache/$$platform server graphs || exit; done
 	$(BIN)/lint-imports
 	npx biome ci --error-on-warnings
 	$(BIN)/python -m scripts.page_schema | npx json2ts --unreachableDefinitions --no-additionalProperties > frontend/schema.d.ts
@@ -45,7 +46,7 @@ format: $(VENV)/.dev node_modules/.installed
 $(VENV)/.product: pyproject.toml $(CONSTRAINTS)
 	$(PYTHON) -m venv $(VENV)
 	sh scripts/install_torch.sh $(BIN)/python $(CONSTRAINTS)
-	$(BIN)/pip install --quiet --constraint $(CONSTRAINTS) --editable .
+	$(BIN)/pip install --quiet --constraint $(CONSTRAINTS) --editable '.[executorch]'
 	touch $@
 
 $(VENV)/.dev: $(VENV)/.product

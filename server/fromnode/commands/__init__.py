@@ -1,3 +1,16 @@
 """One module for each command. Its `run` is a click command, which returns the exit code."""
 
-COMMANDS = ("serve", "run", "report", "explain", "profile", "trace", "export", "check", "compare", "push", "worker")
+COMMANDS = (
+    "serve",
+    "run",
+    "report",
+    "explain",
+    "profile",
+    "trace",
+    "export",
+    "check",
+    "compare",
+    "push",
+    "worker",
+    "doctor",
+)

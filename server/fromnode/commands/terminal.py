@@ -38,5 +38,7 @@ def progress_line() -> Iterator[Callable[[str], None]]:
 
 def stop_on_hangup() -> None:
     """A closed terminal then stops this process in good order, as SIGTERM does, unless it runs under nohup."""
+    if sys.platform == "win32":
+        return
     if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL and threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGHUP, lambda *_: os.kill(os.getpid(), signal.SIGTERM))

@@ -6,6 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 from fromnode.jobs.runner import Runner
+from fromnode.jobs.worker_process import forks
 from fromnode.settings import Settings
 
 Result = TypeVar("Result")
@@ -44,6 +45,9 @@ class WorkerPool:
             finally:
                 if not self._stay_warm and not self._line:
                     runner.close()
+                elif not forks() and not self.closing.is_set():
+                    # Such a worker ends with its job, and the next one should not wait for torch.
+                    runner.warm_up()
                 with self._lock:
                     self._idle.append(runner)
 

@@ -3,16 +3,11 @@
 import contextlib
 import gzip
 import io
-import json
-import os
-import select
 import shutil
 import signal
 import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -20,13 +15,9 @@ import psutil
 
 from fromnode.errors import StorageError
 from fromnode.jobs.scratch import ScratchFolder
+from fromnode.jobs.worker_process import KILLED, WorkerProcess, kill_with_children
 from fromnode.settings import GIB, Settings
 from fromnode_graphs.errors import LoweringError
-
-_POLL_SECONDS = 0.1
-
-# Linux ends a worker when the thread that started it ends, so one lasting thread starts them all.
-_starter = ThreadPoolExecutor(1, "worker-starter")
 
 
 class KilledError(LoweringError):
@@ -45,36 +36,25 @@ def _write_program(path: Path, program: bytes) -> None:
 
 
 class Runner:
-    """One warm parent, which runs one job at a time."""
+    """One warm worker, which runs one job at a time."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._process: subprocess.Popen[bytes] | None = None
+        self._worker: WorkerProcess | None = None
 
     def warm_up(self) -> "subprocess.Popen[bytes]":
-        if self._process is None or self._process.poll() is not None:
-            self.close()
-            self._process = _starter.submit(self._spawn).result()
-        return self._process
+        return self._warm_worker().popen
 
-    @staticmethod
-    def _spawn() -> "subprocess.Popen[bytes]":
-        return subprocess.Popen(
-            [sys.executable, "-P", "-m", "fromnode.jobs.warm"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=None if os.environ.get("FROMNODE_WORKER_LOG") else subprocess.DEVNULL,
-            bufsize=0,
-            process_group=0,
-            # Thread pools do not survive a fork, and tracing has no use for them.
-            env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"},
-        )
+    def _warm_worker(self) -> WorkerProcess:
+        if self._worker is None or self._worker.popen.poll() is not None:
+            self.close()
+            self._worker = WorkerProcess()
+        return self._worker
 
     def close(self) -> None:
-        process, self._process = self._process, None
-        if process is not None:
-            with process, contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
+        worker, self._worker = self._worker, None
+        if worker is not None:
+            worker.close()
 
     def run(
         self, job: dict[str, str], program: bytes, on_step: Callable[[str], None], should_stop: Callable[[], bool]
@@ -100,7 +80,7 @@ class Runner:
         what = "stage" if "stage" in job else "measurement"
         child: psutil.Process | None = None
         failure: Exception | None = None
-        status = -signal.SIGKILL.value
+        status = KILLED
         for event in self._events(job):
             if "step" in event:
                 on_step(event["step"])
@@ -118,32 +98,17 @@ class Runner:
                 if child is None:
                     self.close()
                     break
-                with contextlib.suppress(psutil.Error):
-                    for process in [*child.children(recursive=True), child]:
-                        process.kill()
+                kill_with_children(child)
         if failure:
             raise failure
-        if status == -signal.SIGKILL:
+        if status == KILLED:
             raise KilledError(f"The worker was killed, perhaps for lack of memory; retry this {what}.")
         if status:
             cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
             raise LoweringError(f"The worker crashed inside torch ({cause}); retry, or export the model another way.")
 
     def _events(self, job: dict[str, str]) -> Iterator[dict[str, Any]]:
-        """The worker's events, with an empty one at each quiet interval, until the worker dies."""
-        process = self.warm_up()
-        assert process.stdin and process.stdout
-        with contextlib.suppress(BrokenPipeError):
-            process.stdin.write(json.dumps(job).encode() + b"\n")
-        while True:
-            if select.select([process.stdout], [], [], _POLL_SECONDS)[0]:
-                if not (line := process.stdout.readline()).endswith(b"\n"):
-                    break
-                yield json.loads(line)
-            elif process.poll() is None:
-                yield {}
-            else:
-                break
+        yield from self._warm_worker().events(job)
         self.close()
 
     def _past_limit(self, what: str, child: psutil.Process | None, deadline: float) -> LoweringError | None:

@@ -1,31 +1,39 @@
 """Temporary folders that do not outlast their process for long, even if it is killed: they can hold weights."""
 
 import contextlib
-import fcntl
-import os
 import shutil
 import tempfile
+import uuid
 from pathlib import Path
 
-_PREFIX = "fromnode-job-"
+from filelock import BaseFileLock, FileLock
+
+_PREFIX = "fromnode-scratch-"
+
+
+def _lock_of(folder: Path) -> BaseFileLock:
+    return FileLock(folder.with_suffix(".lock"), blocking=False, thread_local=False)
+
+
+def _remove(folder: Path, lock: BaseFileLock) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    lock.release()
+    with contextlib.suppress(OSError):
+        Path(lock.lock_file).unlink()
 
 
 class ScratchFolder:
     """It is locked for as long as its process lives, which is how another tells that it was left behind."""
 
     def __init__(self) -> None:
-        unlocked = Path(tempfile.mkdtemp(prefix="fromnode-new-"))
-        self._lock: int | None = os.open(unlocked, os.O_RDONLY)
-        # Where the file system has no locks, nobody else can take one either.
-        with contextlib.suppress(OSError):
-            fcntl.flock(self._lock, fcntl.LOCK_EX)
-        self.path = unlocked.rename(unlocked.with_name(_PREFIX + unlocked.name.rpartition("-")[2]))
+        self.path = Path(tempfile.gettempdir(), _PREFIX + uuid.uuid4().hex)
+        self._lock = _lock_of(self.path)
+        self._lock.acquire()
+        self.path.mkdir(0o700)
 
     def remove(self) -> None:
-        lock, self._lock = self._lock, None
-        if lock is not None:
-            shutil.rmtree(self.path, ignore_errors=True)
-            os.close(lock)
+        if self._lock.is_locked:
+            _remove(self.path, self._lock)
 
     def __enter__(self) -> Path:
         return self.path
@@ -35,11 +43,9 @@ class ScratchFolder:
 
 
 def remove_left_behind() -> None:
-    for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
+    for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*/"):
+        # A lock that is held raises an OSError too.
         with contextlib.suppress(OSError):
-            lock = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                shutil.rmtree(folder)
-            finally:
-                os.close(lock)
+            lock = _lock_of(folder)
+            lock.acquire()
+            _remove(folder, lock)

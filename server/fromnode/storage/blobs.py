@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import sys
 import uuid
 from pathlib import Path
 from typing import Protocol
@@ -90,7 +91,7 @@ class DirectoryBlobs:
     def keys(self, folder: str) -> set[str]:
         top = str(self._root / folder)
         found = (f"{place}/{name}" for place, _, names in os.walk(top) for name in names if name[0] != ".")
-        return {path[len(top) + 1 :] for path in found}
+        return {path[len(top) + 1 :].replace(os.sep, "/") for path in found}
 
     def size(self) -> int:
         total = 0
@@ -116,6 +117,9 @@ def _link_if_absent(partial: Path, path: Path) -> None:
 
 
 def _sync_directory(path: Path) -> None:
+    # Windows cannot open a directory.
+    if sys.platform == "win32":
+        return
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

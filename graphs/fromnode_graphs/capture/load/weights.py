@@ -18,6 +18,12 @@ _LARGEST_FILLED_BYTES = 2**16
 _MAP_NORESERVE = 0x4000 if sys.platform == "linux" else 0
 
 
+def _untouched_pages(size: int) -> mmap.mmap:
+    if sys.platform == "win32":
+        return mmap.mmap(-1, size)
+    return mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | _MAP_NORESERVE)
+
+
 def _stand_in(forms: dict[str, Any], name: str) -> torch.Tensor:
     meta = forms[name]
     dtype = _SERIALIZE_TO_TORCH_DTYPE[meta["dtype"]]
@@ -30,8 +36,7 @@ def _stand_in(forms: dict[str, Any], name: str) -> torch.Tensor:
         flat = torch.full((count,), 1 if dtype.is_floating_point else 0).to(dtype)
     else:
         # Pages that are never touched cost nothing. Expanded tensors would lose the strides, which decide copies.
-        pages = mmap.mmap(-1, count * dtype.itemsize, flags=mmap.MAP_PRIVATE | _MAP_NORESERVE)
-        flat = torch.frombuffer(pages, dtype=dtype)
+        flat = torch.frombuffer(_untouched_pages(count * dtype.itemsize), dtype=dtype)
     return flat.as_strided(sizes, strides)
 
 

@@ -17,6 +17,7 @@ from fromnode_graphs.capture.watch.size_names import named_sizes
 from fromnode_graphs.delegation import count_delegation
 from fromnode_graphs.replayed import move_to_their_origins_modules
 from fromnode_graphs.schema import Graph
+from fromnode_graphs.versions import untested_notice
 
 
 @functools.cache
@@ -50,4 +51,6 @@ def finish(graph: Graph, live: Live, parent: Graph | None) -> Graph:
             )
         graph.parent_handles = handles.carry_back(parent, graph) if parent else {}
     graph.versions = dict(_library_versions())
+    if notice := untested_notice(graph.versions):
+        graph.notices.append(notice)
     return graph
