@@ -13,6 +13,7 @@ import torch
 from nbclient import NotebookClient
 from playwright.sync_api import expect
 
+from scripts.reference import reference
 from tests.support.programs import Then, X
 
 ROOT = Path(__file__).parents[2]
@@ -38,6 +39,25 @@ def test_code_of_a_how_to_runs(page, tmp_path, monkeypatch):
             assert (result.returncode, result.stderr) == (0, ""), code
 
 
+@pytest.mark.large
+def test_tutorial_runs_and_prints_what_it_shows(tmp_path):
+    for folder in ("tests", "frontend"):
+        (tmp_path / folder).symlink_to(ROOT / folder)
+    env = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "FROMNODE_NO_BROWSER": "1"}
+    blocks = re.findall(r"```(sh|text)\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL)
+    assert len(blocks) > 1
+    for language, code in blocks:
+        if language == "sh":
+            result = subprocess.run(["sh", "-ec", code], env=env, cwd=tmp_path, capture_output=True, text=True)
+            assert result.returncode == 0, result.stderr
+        else:
+            assert [line for line in code.splitlines() if line not in result.stdout] == []
+
+
+def test_reference_is_what_the_code_says():
+    assert (ROOT / "docs/reference.md").read_text() == reference()
+
+
 def test_notebook_runs_in_a_real_kernel_and_its_output_traces(new_page, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
     notebook = NotebookClient(nbformat.read(ROOT / "docs/examples/notebook.ipynb", 4), timeout=300).execute()
@@ -49,6 +69,6 @@ def test_notebook_runs_in_a_real_kernel_and_its_output_traces(new_page, monkeypa
 
 
 def test_links_between_pages_resolve():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
         for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
