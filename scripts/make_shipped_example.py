@@ -1,6 +1,6 @@
 """Writes the start page's recording of MiniLM, and an error of its runtime: python -m scripts.make_shipped_example
 
-It needs ExecuTorch 1.6 or later, whose wheel can take a profile, and downloads the model.
+It needs ExecuTorch 1.5.1 or later, whose wheel can take a profile, and downloads the model.
 """
 
 import io

@@ -10,6 +10,7 @@ import click
 
 import fromnode
 from fromnode.commands import COMMANDS
+from fromnode.settings import Settings
 
 _HEAD = """# Reference
 
@@ -24,7 +25,11 @@ def _command(name: str) -> Iterator[str]:
     usage = " ".join(["fromnode" if name == "serve" else f"fromnode {name}", *command.collect_usage_pieces(context)])
     yield f"### `{usage}`\n\n{inspect.cleandoc(command.help or '')}\n"
     flags = [param for param in command.params if isinstance(param, click.Option) and param.expose_value]
-    rows = filter(None, (flag.get_help_record(context) for flag in flags))
+    records = filter(None, (flag.get_help_record(context) for flag in flags))
+    rows = (
+        (spelling, meaning.replace(str(Settings().data_dir), "your user's data folder"))
+        for spelling, meaning in records
+    )
     if table := "".join(f"| `{spelling.replace('|', ' or ')}` | {meaning} |\n" for spelling, meaning in rows):
         yield f"| Flag | Meaning |\n|---|---|\n{table}"
 

@@ -44,7 +44,7 @@ def _runtime(*, traced: bool) -> None:
     manager = to_edge(torch.export.export(torch.nn.ReLU(), tuple(inputs))).to_executorch()
     runtime.outputs_of(manager, "forward", inputs)
     if traced and runtime.dump_of(manager, "forward", inputs) is None:
-        raise FromnodeError("this runtime has no tracer; the wheels have one from ExecuTorch 1.6 on")
+        raise FromnodeError("this runtime has no tracer; the wheels have one from ExecuTorch 1.5.1 on")
 
 
 def checks() -> Iterator[Check]:
