@@ -1,6 +1,7 @@
 """The command line, and the one place where a failure becomes an exit code."""
 
 import importlib
+import os
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -46,6 +47,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         raise SystemExit(FAILED) from None
     except FromnodeError as error:
         print(f"fromnode: {printable(str(error))}", file=sys.stderr)
+        return FAILED
+    except BrokenPipeError:
+        # As with `| head`. Python would complain again when it flushes the stream at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return FAILED
     except KeyboardInterrupt:
         return INTERRUPTED

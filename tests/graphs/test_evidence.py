@@ -85,7 +85,7 @@ def test_program_that_was_emitted_unwatched_shows_its_real_handles_or_none():
 
 def test_allocations_and_views_are_not_ops_left_outside(shipped):
     bundle, info, _, program = shipped
-    final = bundle.graphs[-1]
+    final, _instructions = bundle.graphs[-2:]
     figure = final.delegation
     assert (figure.partitions, figure.delegated, figure.outside) == (
         info.num_delegated_subgraphs,

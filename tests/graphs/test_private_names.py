@@ -35,6 +35,7 @@ PRIVATE_NAMES = [
     "torch._higher_order_ops.wrap:WrapWithAutocast",
     "torch._higher_order_ops.wrap:WrapWithSetGradEnabled",
     "torch.fx.experimental.symbolic_shapes:ShapeEnv._set_replacement",
+    "torch.fx.subgraph_rewriter:_replace_pattern",
     "torch.fx.traceback:set_current_replay_node",
     "torch.fx:Interpreter._set_current_node",
     "torch.utils._sympy.interp:sympy_interp",

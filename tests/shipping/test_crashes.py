@@ -5,7 +5,8 @@ import traceback
 
 import pytest
 import torch
-from executorch.exir import to_edge
+from executorch.exir import ExecutorchBackendConfig, to_edge
+from executorch.exir.pass_base import ExportPass
 
 import fromnode
 from fromnode_graphs.capture.watch import trail
@@ -59,3 +60,36 @@ def test_fault_of_the_watcher_ends_the_recording_and_not_the_script(monkeypatch)
         assert to_edge(then(torch.sin)).to_executorch().buffer
     (exported,) = run.bundle().graphs
     assert "The recording stops early" in exported.notices[0]
+
+
+class Remembers(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.project = torch.nn.Linear(2, 2)
+        self.register_buffer("seen", torch.zeros(2))
+
+    def forward(self, x):
+        self.seen.add_(self.project(x).sin().detach())
+        return self.seen.cos()
+
+
+@pytest.mark.parametrize(
+    ("model", "code"),
+    [(Remembers(), "self.seen.add_("), (crashes.NoOutVariant(), "crashes.sharpen(y)")],
+    ids=["pass", "op"],
+)
+def test_failure_is_of_the_method_that_failed_and_not_of_the_last(model, code):
+    class FailsOnAWrite(ExportPass):
+        def call_operator(self, op, args, kwargs, meta):
+            assert "copy_" not in str(op)
+            return super().call_operator(op, args, kwargs, meta)
+
+    with pytest.raises(Exception, match=r"copy_|out variants"), fromnode.record() as run:
+        inputs = (torch.rand(2),) if isinstance(model, Remembers) else (torch.rand(2), torch.rand(2))
+        programs = {
+            "forward": torch.export.export(model, inputs),
+            "later": torch.export.export(torch.nn.ReLU(), inputs[:1]),
+        }
+        to_edge(programs).to_executorch(ExecutorchBackendConfig(passes=[FailsOnAWrite()]))
+    finding = run.report().findings[0]
+    assert (finding.method, [code in it.code for it in finding.lines]) == ("forward", [True])

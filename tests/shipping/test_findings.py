@@ -16,7 +16,8 @@ import fromnode
 from fromnode_graphs.findings.report import make_report
 from scripts.list_kernels import FILE, wheel_kernels
 from tests.support.commands import fromnode as command
-from tests.support.scripts import bundle_of, ran, stock
+from tests.support.preloading import OWN_IMPORT
+from tests.support.scripts import bundle_of, python, ran, stock
 
 TOKENS, ROWS = torch.arange(3), torch.rand(4, 6)
 
@@ -82,7 +83,10 @@ def test_missing_kernel_is_found_exactly_where_the_runtime_cannot_load(op, kerne
 
 
 def test_list_of_kernels_is_the_wheels():
-    assert wheel_kernels() in json.loads(FILE.read_text()).values()
+    # Other tests add kernels to this process's registry.
+    code = "import json, scripts.list_kernels as it; print(json.dumps(it.wheel_kernels()))"
+    listed = python("-c", code, env=OWN_IMPORT, cwd=FILE.parents[3]).stdout
+    assert json.loads(listed) in json.loads(FILE.read_text()).values()
 
 
 @pytest.mark.parametrize("mended", [False, True])
@@ -129,18 +133,37 @@ def test_line_that_breaks_partitions_and_its_advice_makes_them_fewer():
     assert found(ship(nn.Linear(6, 6), ROWS, xnnpack=True)[0], "partition_break") == []
 
 
+class Beside(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.before, self.after, self.table = nn.Linear(6, 6), nn.Linear(6, 6), nn.Embedding(1000, 6)
+
+    def forward(self, x, tokens):
+        summed = self.before(x).cumsum(0)
+        looked_up = self.table(tokens)
+        return self.after(summed + looked_up)
+
+
+def test_op_that_reads_only_inputs_breaks_no_partition():
+    run, _ = ship(Beside(), torch.rand(3, 6), torch.arange(3), xnnpack=True)
+    assert code_of(found(run, "partition_break")) == [["summed = self.before(x).cumsum(0)"]]
+
+
 def test_float_embedding_and_its_advice_makes_the_file_smaller():
-    model = nn.Sequential(nn.Embedding(1000, 64, padding_idx=0))
+    model = Wrap(lambda table, tokens: table(tokens), table=nn.Embedding(1000, 64, padding_idx=0))
     run, before = ship(model, TOKENS)
     (finding,) = found(run, "unquantized_weight")
-    assert finding.text.startswith(f"{256_000 / len(before):.0%} of the file is one float32 embedding, 0.weight")
+    assert finding.text.startswith(
+        f"{256_000 / len(before):.0%} of the file is one float32 embedding, parts.table.weight"
+    )
     wheel_kernels()
-    model[0].padding_idx = None
+    model.parts["table"].padding_idx = None
     quantize_(model, IntxWeightOnlyConfig(torch.int8, PerAxis(0)), lambda module, _: isinstance(module, nn.Embedding))
     run, after = ship(model, TOKENS, config=ExecutorchBackendConfig(do_quant_fusion_and_const_prop=True))
     assert len(after) < 0.3 * len(before) and executes(after, TOKENS)
     assert [(it.kind, "quantized kernels" in it.advice) for it in run.report().findings] == [("missing_kernel", True)]
     assert found(run, "missing_kernel", "quantized") == []
+    assert code_of(run.report().findings) == code_of([finding])
 
 
 def test_float_layers_and_their_advice_makes_the_file_smaller():

@@ -52,7 +52,7 @@ def test_each_fault_is_found_at_its_line_and_a_sound_method_has_none(measured):
 
 def test_each_method_gets_a_profile_if_the_wheel_has_a_tracer(measured):
     run, report = measured
-    has_tracer = Version(version("executorch")).release >= (1, 6)
+    has_tracer = Version(version("executorch")).release >= (1, 5, 1)
     profiles = bundle_of(run.recording).profiles or []
     expected = [(it.name, TIMED_RUNS, True) for it in report.methods if has_tracer]
     assert [(it.name, it.runs, bool(profile.host)) for profile in profiles for it in profile.methods] == expected

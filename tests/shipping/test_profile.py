@@ -18,7 +18,7 @@ from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.read.bundle import read_bundle, write_bundle
 from fromnode_graphs.read.upload import find_members
 from fromnode_graphs.timing.profile import make_profile
-from fromnode_graphs.timing.xnnpack import node_kinds, place_events
+from fromnode_graphs.timing.xnnpack import first_misfit, node_kinds, place_events
 from tests.support import commands
 from tests.support.dumps import dumped, graphs_of, inspected
 from tests.support.scripts import SCRIPTS, bundle_of, ran
@@ -139,6 +139,22 @@ def test_runs_that_fit_two_methods_on_different_lines_need_the_method():
 )
 def test_an_event_is_placed_only_where_one_node_can_be_meant(events, nodes, placed):
     assert place_events(events.split(","), [node_kinds(f"xnnpack::{it}") for it in nodes.split()]) == placed
+
+
+def test_lookup_table_is_the_unary_op_that_it_stands_for():
+    ops = [node_kinds(f"xnnpack::{it}") for it in ("Conv2d", "Convert", "Sigmoid", "Convert", "Multiply")]
+    assert place_events(["Convolution (NHWC, QC8) IGEMM #1", "Invalid Unary Op #1", "Multiply (ND) #1"], ops) == {
+        0: 0,
+        1: 2,
+        2: 4,
+    }
+
+
+def test_a_float_run_does_not_fit_a_quantized_build_or_the_reverse():
+    events = {"float32": "Fully Connected (NC, F32) GEMM #1", "qcint8": "Fully Connected (NC, QS8, QC8W) GEMM #1"}
+    for built in events:
+        for ran_as, event in events.items():
+            assert (first_misfit([event], [node_kinds("xnnpack::FullyConnected", built)]) is None) == (built == ran_as)
 
 
 def test_a_partition_whose_events_disagree_is_charged_whole():

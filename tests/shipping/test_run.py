@@ -9,7 +9,7 @@ from fromnode_graphs.findings.stages import Stages
 from tests.support.preloading import OWN_IMPORT
 from tests.support.scripts import SCRIPTS, bundle_of, python, ran, stock
 
-SMALL = [("mixed",), ("branches",), ("minilm", "--small"), ("llama", "--small")]
+SMALL = [("mixed",), ("branches",), ("minilm", "--small")]
 FULL_SIZE = [pytest.param((name,), marks=pytest.mark.large) for name in ("minilm", "resnet", "llama")]
 
 

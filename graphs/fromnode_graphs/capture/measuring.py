@@ -8,11 +8,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import torch
 from executorch.exir import EdgeProgramManager
 from torch.utils import _pytree as pytree
 
 from fromnode_graphs.capture.accuracy import runtime
 from fromnode_graphs.capture.accuracy.compare import Side
+from fromnode_graphs.capture.accuracy.run import copied
 from fromnode_graphs.capture.accuracy.shipped import Comparison
 from fromnode_graphs.capture.accuracy.taps import Lowering
 from fromnode_graphs.capture.accuracy.tensors import inputs_in, takes
@@ -81,7 +83,10 @@ class MeasuringRecording(ScriptRecording):
     def _keep(self, stage: Graph, live: Live) -> None:
         """A pass can change a weight in place, so the weights are copied too."""
         if program := live.program and live.program():
-            kept = copy.deepcopy(program)
+            # A buffer that the model has written to can be part of an autograd graph, which cannot be copied.
+            held = pytree.tree_leaves([program.state_dict, program.constants, program.example_inputs])
+            detached = {id(it): copied(it) for it in held if isinstance(it, torch.Tensor) and not it.is_leaf}
+            kept = copy.deepcopy(program, detached)
             nodes = zip(nodes_by_id(live.module), nodes_by_id(kept.graph_module).values(), strict=True)
             self._copies[stage.stage] = Side("torch", kept, dict(nodes))
 
@@ -135,7 +140,7 @@ class MeasuringRecording(ScriptRecording):
         # A dump does not name its methods, so each gets its own.
         for method, values in inputs.items():
             if (dump := runtime.dump_of(self._manager, method, values)) is None:
-                yield "No profile was taken, since this ExecuTorch has no tracer; the wheels have one from 1.6 on."
+                yield "No profile was taken, since this ExecuTorch has no tracer; the wheels have one from 1.5.1 on."
                 return
             host = f"{platform.system()} on {platform.machine()}"
             profile = make_profile(bundle.graphs, dump, f"{method}, where it was exported", method=method, host=host)

@@ -76,6 +76,7 @@ class Recording(Watcher):
             during, trail = self.interrupted(error)
             failure = crash.describe_failure(error, during, self.fixed_in_export)
             if trail:
+                trail = self._failing_method(error, failure.text, trail)
                 at_hand = crash.node_at_hand(error, trail)
                 graph = self.cut(trail, self._BEFORE_A_FAILURE)
                 found = locate(failure.text, graph)
@@ -88,6 +89,14 @@ class Recording(Watcher):
                 self._unfinished.append(graph)
                 failure.nodes = [crash.FAILURE_NODE]
             graph.failure, self.failed_stage = failure, graph
+
+    def _failing_method(self, error: BaseException, text: str, last: Trail) -> Trail:
+        """One call lowers all methods, so the last that was seen need not be the one that failed."""
+        methods = [*{trail.method: trail for trail in self.trails if trail.method and last.method}.values()]
+        if len(methods) < 2:
+            return last
+        named = (trail for trail in methods if locate(text, self.cut(trail, self._BEFORE_A_FAILURE)).nodes)
+        return crash.trail_at_hand(error, methods) or next(named, last)
 
     def kept_trails(self) -> list[Trail]:
         return self.trails

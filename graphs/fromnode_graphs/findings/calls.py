@@ -1,6 +1,6 @@
 """Finds what a runtime's message names, an instruction, a kernel or a backend, in whatever the files hold."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from fromnode_graphs.findings.methods import methods_of
@@ -34,11 +34,15 @@ def is_kernel(node: Node, kernel: str) -> bool:
 
 
 class Calls:
-    def __init__(self, stages: Stages, *, is_bare: bool) -> None:
-        """Of a bare .pt2 the instructions are not known: the user's lowering need not be fromnode's."""
+    def __init__(self, stages: Stages, *, is_bare: bool, named: Collection[str] = ()) -> None:
+        """Of a bare .pt2 the instructions are not known: the user's lowering need not be fromnode's.
+
+        `named` holds the methods that the log says failed.
+        """
         self.stages = stages
         self._ends = []
-        for method in methods_of(stages):
+        methods = methods_of(stages)
+        for method in [it for it in methods if it.name in named] or methods:
             noted = [graph for graph in method.line if graph.noted is not None and not method.program]
             self._ends.append(noted[0] if noted else method.last)
         self._numbered = [] if is_bare else [it for it in self._ends if it.program or it.noted is not None]

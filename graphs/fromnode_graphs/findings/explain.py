@@ -73,7 +73,8 @@ def _export_findings(stages: Stages, text: str) -> list[Finding]:
 
 
 def explain(stages: Stages, log: Log, *, is_bare: bool = False) -> Explanation:
-    findings = runtime_findings(Calls(stages, is_bare=is_bare), log.messages) if log.messages else []
+    named = {message.name for message in log.messages if message.form == "method"}
+    findings = runtime_findings(Calls(stages, is_bare=is_bare, named=named), log.messages) if log.messages else []
     findings += _export_findings(stages.whole(), log.traceback) if log.traceback and not findings else []
     codes = [message.code for message in log.messages if message.code and message.code in ERROR_NAMES]
     if codes and not findings:

@@ -153,4 +153,5 @@ def failure_findings(stages: Stages) -> list[Finding]:
             text = f"The run failed {place}, with {found.text}" if found.kind == "crash" else found.text
             findings.append(stages.finding(found.kind, text, found.advice, graph, failure.nodes))
             findings[-1].lines = findings[-1].lines or as_lines(failure.frames[-1:])
+            findings[-1].method = graph.method if failure.nodes else None
     return findings

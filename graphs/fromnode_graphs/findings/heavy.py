@@ -38,12 +38,19 @@ def _is_embedding(weight: Weight) -> bool:
     return any(op_stem(user.target) == "embedding" for user in weight.users)
 
 
+def _can_be_quantized(stages: Stages, weight: Weight) -> bool:
+    """A bias, a norm, a buffer and the scales of a quantized weight stay in floating point in any scheme."""
+    is_matrix = len(weight.graph.values[weight.node.values[0]].shape or ()) > 1
+    is_scale = any(word in user.target for user in weight.users for word in ("quantized_decomposed", "dequantize"))
+    origins = stages.first_origins(weight.graph, weight.node.id)[1]
+    return is_matrix and not is_scale and all(origin.role != "buffer" for origin in origins)
+
+
 def unquantized_weights(stages: Stages, weights: Sequence[Weight], total: int, whole: str) -> Iterator[Ranked]:
     """`whole` names what `total` is the size of."""
     floats = [group[0] for group in by_key(weights) if group[0].dtype in ("float32", "float64")]
     floats.sort(key=lambda weight: -weight.size)
-    # A bias, a norm or a scale stays in floating point in any scheme.
-    others = [it for it in floats if not _is_embedding(it) and len(it.graph.values[it.node.values[0]].shape or ()) > 1]
+    others = [it for it in floats if not _is_embedding(it) and _can_be_quantized(stages, it)]
     groups = [*(([it], QUANTIZE_EMBEDDING) for it in floats if _is_embedding(it)), (others, _QUANTIZE)]
     for group, advice in groups:
         size = sum(weight.size for weight in group)

@@ -52,7 +52,8 @@ def wrong_outputs(stages: Stages, program: Graph) -> Iterator[Ranked]:
     if measured and (parting := measured.parting) and (graph := stages.graphs.get(parting.stage)):
         nodes = [node for node in graph.nodes if node.id in parting.nodes]
         cause, advice = _CAUSES[parting.cause]
-        text = f"{measured_text(measured)} {cause}, {_where(parting, [node.target for node in nodes])}."
+        ops = [node.target + (node.module and f" in {node.module}") for node in nodes]
+        text = f"{measured_text(measured)} {cause}, {_where(parting, ops)}."
         yield Ranked(
             FATAL / 2, stages.finding("wrong_output", text, advice if nodes else None, graph, [it.id for it in nodes])
         )

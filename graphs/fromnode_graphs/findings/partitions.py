@@ -16,15 +16,34 @@ _WEIGHT = 0.5
 _PLAIN_ATTENTION = "Write this attention with torch.bmm and softmax, on three dimensions, which XNNPACK takes."
 
 
+def _between_partitions(ops: list[Node]) -> set[str]:
+    """The ops that take from one partition and feed another. Any other could as well run before or after them all."""
+    after: set[str] = set()
+    for node in ops:
+        if node.target == DELEGATE or not after.isdisjoint([*node.inputs, *(node.bound or ())]):
+            after.add(node.id)
+    before: set[str] = set()
+    for node in reversed(ops):
+        if node.target == DELEGATE or node.id in before:
+            before.update(node.inputs, node.bound or ())
+    return after & before
+
+
 def _gaps(stages: Stages, graph: Graph) -> dict[tuple[str, int], tuple[Frame | None, list[Node], set[int]]]:
     """For each line, or for each op where there are no lines: its nodes, and the gaps that they stand in."""
     ops = list(undelegated_ops(graph))
     partitions, passed = sum(node.target == DELEGATE for node in ops), 0
+    between = _between_partitions(ops)
     found: defaultdict[tuple[str, int], tuple[Frame | None, list[Node], set[int]]] = defaultdict()
     for node in ops:
         if node.target == DELEGATE:
             passed += 1
-        elif 0 < passed < partitions and not node.target.startswith(_NO_WORK) and not is_bookkeeping(node.target):
+        elif (
+            0 < passed < partitions
+            and node.id in between
+            and not node.target.startswith(_NO_WORK)
+            and not is_bookkeeping(node.target)
+        ):
             places = {(it.file, it.line): it for it in stages.frames(graph, node.id)}
             for place, frame in places.items() or [((node.target, 0), None)]:
                 _, nodes, gaps = found.setdefault(place, (frame, [], set()))
@@ -35,7 +54,10 @@ def _gaps(stages: Stages, graph: Graph) -> dict[tuple[str, int], tuple[Frame | N
 
 def partition_breaks(stages: Stages, graph: Graph) -> Iterator[Ranked]:
     partitions = sum(node.target == DELEGATE for node in graph.nodes)
-    ranked = sorted(_gaps(stages, graph).values(), key=lambda entry: (-len(entry[2]), -len(entry[1])))
+    lines = _gaps(stages, graph).values()
+    sharing = Counter(gap for _, _, gaps in lines for gap in gaps)
+    # Mending a line closes a gap only if no other line stands in it.
+    ranked = sorted(lines, key=lambda it: (-len(it[2]), -sum(1 / sharing[gap] for gap in it[2]), -len(it[1])))
     for frame, nodes, gaps in ranked[:_MOST_FINDINGS]:
         ops = listed([op for op, _ in Counter(op_stem(node.target) for node in nodes).most_common()])
         subject = (

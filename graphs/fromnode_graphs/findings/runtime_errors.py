@@ -9,7 +9,7 @@ from fromnode_graphs.findings.stages import as_lines
 from fromnode_graphs.findings.text import counted, listed, value_text
 from fromnode_graphs.read.log import ERROR_NAMES, Message
 from fromnode_graphs.schema import Finding, Graph, Node, NodeRef
-from fromnode_graphs.targets import op_stem
+from fromnode_graphs.targets import DELEGATE, op_stem
 
 # These say why, and the message that says where comes shortly after.
 _CAUSES = ("check", "dim_orders", "unhandled_dtype", "resize", "node_refused", "tensor_refused")
@@ -69,7 +69,18 @@ class _Explainer:
         )
 
     def _readers(self, graph: Graph, node: Node) -> list[Node]:
-        return [user for user in self._stages.users(graph, node.id) if op_stem(user.target) != "sym_size"]
+        """The first ops with a line that an input reaches, also inside a delegate."""
+        passed_in = [it for it in graph.nodes if it.role == "input" and node.id in (it.bound or ())]
+        reached, readers = [node, *passed_in], []
+        for earlier in reached:
+            for user in self._stages.users(graph, earlier.id):
+                if op_stem(user.target) == "sym_size" or (passed_in and user.target == DELEGATE):
+                    continue
+                if self._stages.frames(graph, user.id):
+                    readers.append(user)
+                elif "/" in user.id and user not in reached:
+                    reached.append(user)
+        return readers or self._stages.users(graph, node.id)
 
     def _taken(self, graph: Graph, node: Node) -> list[int]:
         """The tensors that an op takes. Where they are not noted, one of several results cannot be told."""
@@ -281,7 +292,7 @@ def _with_causes(messages: Sequence[Message]) -> Iterator[tuple[Message | None, 
             causes = []
         if message.form in _CAUSES:
             causes.append(message)
-        elif message.form != "error_code":
+        elif message.form not in ("error_code", "method"):
             yield message, causes
             causes = []
     yield None, causes

@@ -27,6 +27,7 @@ _FORMS = {
     "dim_orders": r"input tensors have different dim orders",
     "unhandled_dtype": r"Unhandled dtype (?P<name>\w+) for (?P<rest>[\w:.]+)",
     "check": r"Check failed (?P<rest>\([^\n]{0,300})",
+    "method": r"for method '(?P<name>[\w.]{1,200})' failed",
     "error_code": rf"rror:? (?:code:? )?{_CODE}",
 }
 _PATTERNS = {form: (re.split(r"[(\\]|:\?", pattern)[0], re.compile(pattern)) for form, pattern in _FORMS.items()}

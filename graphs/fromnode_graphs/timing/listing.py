@@ -101,6 +101,11 @@ class Listing:
 
 def _of_program(graph: Graph) -> dict[int, Instruction]:
     nodes, bodies, found = {node.id: node for node in graph.nodes}, nodes_by_body(graph), {}
+
+    def weight_dtype(op: Node) -> str | None:
+        weights = [nodes[name] for name in op.inputs[1:2] if nodes[name].role == "constant" and nodes[name].values]
+        return graph.values[weights[0].values[0]].dtype if weights else None
+
     for node in graph.nodes:
         if node.instruction is None:
             continue
@@ -109,7 +114,7 @@ def _of_program(graph: Graph) -> dict[int, Instruction]:
             continue
         inside = [it for it in bodies[body_prefix(node, nodes)] if it.op == "call_function"]
         is_open = all(it.target.startswith("xnnpack::") for it in inside)
-        order = [(it, xnnpack.node_kinds(it.target)) for it in inside] if is_open else None
+        order = [(it, xnnpack.node_kinds(it.target, weight_dtype(it))) for it in inside] if is_open else None
         backend = dict(node.args).get("backend", "delegate")
         found[node.instruction] = Instruction(DELEGATE_CALL, backend, [node], inside, order)
     return found

@@ -1,6 +1,7 @@
 """Which op each of XNNPACK's events times. An event has only a name, so order and kind are all the evidence."""
 
 import itertools
+import re
 from collections.abc import Callable, Sequence
 
 from fromnode_graphs.read.shipped.xnnpack import STANDS_FOR
@@ -36,6 +37,12 @@ _RUNS_AS = {
 }
 # The runtime adds, drops and fuses these as it likes.
 _LOOSE = frozenset({"convert", "clamp", "copy", "transpose", "staticreshape", "constantpad", "packlh"})
+# Between two converts, it turns any of these into a lookup table, whose event is named "Invalid Unary Op".
+_TABULATED = {
+    *("Sigmoid", "Tanh", "Gelu", "ELU", "Hardswish", "LeakyReLU", "Exp", "Log", "Sin", "Cos", "Abs", "Negate"),
+    *("Square", "SquareRoot", "ReciprocalSquareRoot", "Floor", "Ceiling"),
+}
+_QUANTIZED, _FLOAT = "with quantized weights", "with float weights"
 # It neither invents nor drops one of these.
 _PRODUCTS = frozenset(
     {"fullyconnected", "dynamicfullyconnected", "batchmatrixmultiply", "convolution", "deconvolution"}
@@ -51,9 +58,18 @@ def _kind(name: str) -> str:
     return event_title(name).replace(" ", "").lower()
 
 
-def node_kinds(target: str) -> Kinds:
+def node_kinds(target: str, weight_dtype: str | None = None) -> Kinds:
     name = target.removeprefix("xnnpack::")
-    return frozenset(_RUNS_AS.get(name, name.lower()).split())
+    kinds = {*_RUNS_AS.get(name, name.lower()).split(), *["invalidunaryop"] * (name in _TABULATED)}
+    if weight_dtype and kinds & _PRODUCTS and name != "BatchMatrixMultiply":
+        kinds.add(_QUANTIZED if weight_dtype.startswith("q") else _FLOAT)
+    return frozenset(kinds)
+
+
+def _is_ruled_out(name: str, kinds: Kinds) -> bool:
+    """A product's event names its types, as in `Fully Connected (NC, QS8, QC8W)`."""
+    is_quantized = re.search(r"\bQ[A-Z]\d", name)
+    return _kind(name) not in kinds or ("(" in name and (_FLOAT if is_quantized else _QUANTIZED) in kinds)
 
 
 def edge_kinds(target: str) -> Kinds:
@@ -69,7 +85,7 @@ def first_misfit(names: Sequence[str], ops: Sequence[Kinds]) -> str | None:
         return None
     products = iter([kinds for kinds in ops if kinds & _PRODUCTS])
     for name in names:
-        if _kind(name) in _PRODUCTS and _kind(name) not in next(products, ()):
+        if _kind(name) in _PRODUCTS and _is_ruled_out(name, next(products, frozenset())):
             return name
     return "" if next(products, None) else None
 

@@ -3,7 +3,7 @@
 import itertools
 import re
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from types import FrameType, SimpleNamespace
 
 import torch
@@ -34,13 +34,28 @@ def _frames(error: BaseException) -> Iterator[FrameType]:
         yield from reversed([frame for frame, _ in traceback.walk_tb(cause.__traceback__)])
 
 
-def node_at_hand(error: BaseException, trail: Trail) -> list[str]:
-    """The op that the failing code was working on, which passes and interpreters alike call `node` or `n`."""
+def _held_nodes(error: BaseException) -> Iterator[torch.fx.Node]:
+    """Passes and interpreters alike call the op that they are working on `node` or `n`."""
     for frame in _frames(error):
         for held in map(frame.f_locals.get, ("node", "n")):
-            # After a loop over the graph, the variable is left with the output.
-            if isinstance(held, torch.fx.Node) and held.op == "call_function" and (found := trail.stamp_of(held)):
-                return [found]
+            if isinstance(held, torch.fx.Node):
+                yield held
+
+
+def trail_at_hand(error: BaseException, trails: Sequence[Trail]) -> Trail | None:
+    """Of several methods that one call works through, the one that the failing code had reached."""
+    graphs = (Live(SimpleNamespace(graph=held.graph)) for held in _held_nodes(error))
+    return next((trail for live in graphs for trail in trails if trail.leads_to(live)), None)
+
+
+def node_at_hand(error: BaseException, trail: Trail) -> list[str]:
+    for held in _held_nodes(error):
+        # The write to a buffer is put in late, and stands for the op whose result it writes.
+        if held.target is torch.ops.aten.copy_.default and not trail.stamp_of(held):
+            held = held.all_input_nodes[-1]
+        # After a loop over the graph, the variable is left with the output.
+        if held.op == "call_function" and (found := trail.stamp_of(held)):
+            return [found]
     return []
 
 

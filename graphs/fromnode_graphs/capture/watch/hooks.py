@@ -180,6 +180,7 @@ def _all_hooks() -> Iterator[None]:
         _emission(),
         emitter.noting_instructions(lambda: bool(_thread.listeners)),
         tracing.replayed_views(_stamps),
+        tracing.replaced_patterns(_stamps),
         tracing.inlined_regions(_stamps),
         tracing.fixed_sizes(lambda size: _tell(lambda listener, it: listener.size_fixed(it), [size])),
         rebound({function: _as_pass(function, function.__name__.lstrip("_")) for function in functions}),

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import torch
 from torch._higher_order_ops import hints_wrap, wrap
-from torch.fx import traceback
+from torch.fx import subgraph_rewriter, traceback
 
 from fromnode_graphs.capture.patches import Patch, replaced
 
@@ -36,6 +36,23 @@ def replayed_views(keys: Stamps) -> Patch:
             yield
 
     return replaced(traceback, "set_current_replay_node", set_current_replay_node)
+
+
+def replaced_patterns(keys: Stamps) -> Patch:
+    """What takes the place of a pattern has no metadata at all, which a pass around it then passes on."""
+    original = subgraph_rewriter._replace_pattern
+
+    def replace_pattern(*args: Any, **kwargs: Any) -> Any:
+        matches = original(*args, **kwargs)
+        for match in matches:
+            new = set(match.replacements)
+            results = [node for node in match.replacements if not new.issuperset(node.users)]
+            was = match.nodes_map[match.anchor].meta
+            if len(results) == 1:
+                results[0].meta = {key: was[key] for key in keys() if key in was} | results[0].meta
+        return matches
+
+    return replaced(subgraph_rewriter, "_replace_pattern", replace_pattern)
 
 
 class _Stamping(torch.fx.Interpreter):
