@@ -36,8 +36,11 @@ const measured = keepEach(measure);
 const same = (a, b) => a.length === b.length && a.every((value, index) => value === b[index]);
 
 /** @param {import("../graph/stage.js").Stage} stage */
-function sizeText({ graph: { program }, nodes, isCode }) {
-  return program ? counted(program.instructions, "instruction") : counted(nodes.length, isCode ? "kernel" : "node");
+function sizeText({ graph: { program, named_sizes: sizes = [] }, nodes, isCode }) {
+  const size = program
+    ? counted(program.instructions, "instruction")
+    : counted(nodes.length, isCode ? "kernel" : "node");
+  return [size, ...sizes.flatMap(({ name, most }) => (most === undefined ? [] : `${name} ≤ ${most}`))].join(" · ");
 }
 
 export class Pane {

@@ -31,12 +31,13 @@ export function withGroups(folding, keys, opened) {
 }
 
 /** The exceptions once a group has been opened or closed.
- * @param {Folding} folding @param {Tree} tree @param {Uint8Array} open @param {number} index */
-export function toggled(folding, { items }, open, index) {
+ * @param {Folding} folding @param {Tree} tree @param {Uint8Array} open @param {number} index
+ * @param {string[]} twins The keys of the groups that follow it. */
+export function toggled(folding, { items }, open, index, twins = []) {
   const opening = !open[index];
   let last = index;
   // A module that only wraps another opens with it.
   while (opening && items[last + 1].group && items[last + 1].end === items[index].end) last++;
   const keys = items.slice(index, last + 1).map(({ group }) => group?.key ?? "");
-  return withGroups(folding, keys, opening);
+  return withGroups(folding, [...keys, ...twins], opening);
 }

@@ -252,7 +252,20 @@ export class Shown {
 
   /** @param {Stage} stage @param {number} index @returns {Partial<View>} what opens or closes a group in both panes */
   toggling(stage, index) {
-    return toggled(this.#store.view, treeOf(stage), this.openItems(stage), index);
+    const { node } = treeOf(stage).items[index];
+    // A module has one key in every stage, but a branch has another in each.
+    const twins = this.stages().flatMap((other) => {
+      if (!node || other === stage) return [];
+      const { items, itemOf } = treeOf(other);
+      const groups = this.#documents.ancestry
+        .crossing(
+          stage,
+          other,
+        )(node.id)
+        .map((id) => items[itemOf.get(id) ?? 0].group);
+      return groups.flatMap((group) => (group?.node ? group.key : []));
+    });
+    return toggled(this.#store.view, treeOf(stage), this.openItems(stage), index, twins);
   }
 
   /** @returns {Partial<View>} what opens the modules around the selection */
