@@ -36,14 +36,8 @@ export function createCompleting({ jobs }, missing) {
     else if (refused) doing.textContent = jobs.refusal(refused) ?? "";
     else if (timer) doing.textContent = "More will follow, once this file has been lowered for XNNPACK.";
     else doing.textContent = "Partitions and memory are not covered, since this file was not lowered to a program.";
-    if (refused && !working)
-      fill(
-        element,
-        doing,
-        button("Retry", () => jobs.make(refused)),
-      );
-    else if (!(working || timer) || jobs.trouble) fill(element, doing);
-    else if (!bar.parentNode) fill(element, doing, bar);
+    const retried = !working && refused;
+    refill(retried || "", () => [doing, retried && button("Retry", () => jobs.make(retried))]);
     return element;
   }
   jobs.subscribe(update);
