@@ -55,7 +55,7 @@ class Stack(torch.nn.Module):
 @functools.cache
 def recording():
     program = torch.export.export(Stack().eval(), (torch.arange(200),))
-    with fromnode.record() as run:
+    with fromnode.record(sources=True) as run:
         partitioners = [device_errors.XnnpackPartitioner()]
         pte = device_errors.to_edge_transform_and_lower(program, partitioner=partitioners).to_executorch().buffer
     return write_bundle(run.bundle()), pte
@@ -189,7 +189,7 @@ def test_stage_as_text_is_traced_copied_and_in_the_link(page, server, stack):
 
 
 def test_pasted_log_selects_its_line_and_stays_text(page, server, capfd):
-    with fromnode.record() as run:
+    with fromnode.record(sources=True) as run:
         pte = device_errors.ship("kernel_failed").buffer
     with pytest.raises(RuntimeError) as raised:
         device_errors.run(pte, "kernel_failed")
