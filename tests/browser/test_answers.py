@@ -158,11 +158,10 @@ def test_line_keeps_the_layer_and_search_keeps_to_it(page, server, stack):
     visit(page, server, stack, f"line=test_answers.py:{line}")
     assert "linear" in marked(page, "exported", "picked")
 
-    for query, first in {"h.1 aten::erf": ["erf_1"], "linear 7": ["linear_7", "h.7.project.weight"]}.items():
+    searches = {"h.1 aten::erf": ["erf_1"], "project 7": ["linear_7", "h.7.project.weight", "h.7.project.bias"]}
+    for query, names in searches.items():
         page.get_by_role("searchbox").fill(query)
-        found = page.locator('[data-section$="in Exported"] .result strong')
-        expect(found).to_contain_text(first)
-        expect(found).to_have_count(len(first) + ("7" in query))
+        expect(page.locator('[data-section$="in Exported"] .result strong')).to_have_text(names)
     page.keyboard.press("Escape")
     expect(page.locator(".found")).to_have_count(0)
 
@@ -178,7 +177,7 @@ def test_stage_as_text_is_traced_copied_and_in_the_link(page, server, stack):
         ready(page)
         line_is_in_sight(page, "self.project(x)")
         expect(pane(page, "program").locator(".counterpart", has_text="FullyConnected")).to_be_in_viewport()
-        expect(page.locator(".curve.traced")).to_have_count(3)
+        expect(page.locator(".curves:has(.curve.traced)")).to_have_count(2)
         share(page)
         page.reload()
     pane(page, "exported").get_by_role("button", name="Copy").click()
