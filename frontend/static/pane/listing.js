@@ -11,7 +11,7 @@ import { el } from "../ui/dom.js";
  */
 
 const ROW_HEIGHT = 20;
-const OVERDRAW = 30;
+const OVERDRAW = 12;
 const HUES = 6;
 
 /** The class that gives a source line, and the text that it became, one colour. @param {number} line */
@@ -68,11 +68,19 @@ export class Listing {
     const last = Math.min(this.#count, Math.ceil((scrollTop + clientHeight) / ROW_HEIGHT));
     if (!anew && first >= this.#drawn[0] && last <= this.#drawn[1]) return;
     const [from, to] = [Math.max(0, first - OVERDRAW), Math.min(this.#count, last + OVERDRAW)];
+    const [before] = this.#drawn;
     this.#drawn = [from, to];
     const rows = Array.from({ length: to - from }, (_, at) => this.#draw(from + at));
     for (const [at, row] of rows.entries()) row.dataset.row = String(from + at);
     this.#rows.style.paddingTop = `${from * ROW_HEIGHT}px`;
-    this.#rows.replaceChildren(...rows);
+    // A row that has not changed stays, which spares its layout and keeps the text that is selected in it.
+    const old = [...this.#rows.children];
+    const kept = rows.map((row, at) => (old[from + at - before]?.isEqualNode(row) ? old[from + at - before] : row));
+    const staying = new Set(kept);
+    for (const row of old) if (!staying.has(row)) row.remove();
+    for (const [at, row] of kept.entries()) {
+      if (!row.parentNode) this.#rows.insertBefore(row, this.#rows.children[at] ?? null);
+    }
   }
 
   /** @param {number} row @returns {number} the height of its middle, in the viewport */

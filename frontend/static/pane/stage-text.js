@@ -58,7 +58,8 @@ export function createStageText({ store, shown, documents }, side, stage, { hove
       const node = nodes[row];
       const line = isOp(node) ? documents.ancestry.lines.best(stage, node) : undefined;
       const paint = painter?.paint(node);
-      const classes = ["row", markOf(traced, node.id), line && hueOf(line.line), hits.has(node.id) && "found"];
+      const own = traced?.picked.has(node.id) ? "picked" : traced?.counterpart.has(node.id) && "counterpart";
+      const classes = ["row", own, line && hueOf(line.line), hits.has(node.id) && "found"];
       return el(
         "div",
         { class: classes.filter(Boolean).join(" "), "data-node": node.id },
