@@ -126,6 +126,7 @@ export function search(ancestry, stage, query, outcomes) {
   const matchers = (parseQuery(query) ?? []).map((term) => matcher(ancestry, stage, term, outcomes));
   const found = matchers.length ? stage.nodes.filter((node) => matchers.every((matches) => matches(node))) : [];
   const name = plain(query);
-  const ranks = Map.groupBy(found, (node) => (node.name === name ? 0 : isOp(node) && node.values.length ? 1 : 2));
-  return new Set(/** @type {const} */ ([0, 1, 2]).flatMap((rank) => ranks.get(rank) ?? []).map(({ id }) => id));
+  /** @param {Node} node */
+  const rank = (node) => (node.name === name ? 0 : isOp(node) && node.values.length ? 1 : 2);
+  return new Set(found.sort((a, b) => rank(a) - rank(b)).map(({ id }) => id));
 }
