@@ -114,7 +114,7 @@ def shipped_id(server):
 def test_region_is_inlined_and_its_ops_keep_their_lines(page, server, shipped_id):
     exported = server.nodes(shipped_id, "exported")
     (region,) = (name for name, node in exported.items() if "wrap_with_set_grad" in node["target"])
-    visit(page, server, shipped_id, f"node=exported:{region}")
+    visit(page, server, shipped_id, f"right=final&node=exported:{region}")
     expect(section(page, "Became in Final")).to_contain_text(re.compile("Inlined.*aten_erf.*aten_cumsum"))
     page.get_by_role("tab", name="Changes").click()
     outcomes = {op: outcome for op, _, outcome in cells(page, "What lowering did")}
@@ -147,7 +147,7 @@ def test_delegation_figures_are_executorchs_also_after_to_executorch(page, serve
 
 def test_time_of_a_region_reaches_its_edge_ops_and_their_lines(page, server, shipped_id):
     table = {"name": "t.csv", "mimeType": "text/csv", "buffer": handle_table(embedding=70, erf=30)}
-    visit(page, server, shipped_id, "tab=numbers")
+    visit(page, server, shipped_id, "right=final&tab=numbers")
     page.get_by_label("A CSV or JSON").set_input_files(table)
     for op, time in (("embedding", "70"), ("erf", "15"), ("cumsum", "15")):
         expect(box(page, "final", f"aten_{op}_default").locator(".badge")).to_have_text(time)
