@@ -34,7 +34,7 @@ export function headline({ store, shown }, { methods, estimates, sizes }) {
   const counts = (/** @type {number} */ count) => count.toLocaleString("en-US");
   /** @type {[value: number | undefined, write: (value: number) => string, about: string, tab: string | false][]} */
   const figures = [
-    [sizes?.total, bytes, methods.length > 1 ? `file, with ${methods.length} methods` : "file", "size"],
+    [sizes?.total, bytes, methods.length > 1 ? `file, ${methods.length} methods` : "file", "size"],
     [arena, bytes, "memory arena", shown.promising("plan").length > 0 && "memory"],
     [partitions, counts, partitions === 1 ? "partition" : "partitions", delegation],
     [instructions, counts, instructions === 1 ? "instruction" : "instructions", false],

@@ -90,8 +90,8 @@ function sizeOverlay(owners, sizes) {
     id: ID,
     title: "File size",
     legend: [
-      ["red", "a tenth of the file or more"],
-      ["blue", "other weights"],
+      ["red", "uses a tenth of the file or more"],
+      ["blue", "uses other weights"],
     ],
     painter(stage) {
       const weights = weightsOf(stage, owners, sizes, owners.documents.version);

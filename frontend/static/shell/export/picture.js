@@ -53,11 +53,12 @@ function textPicture(area) {
 
 /** @param {Pane | SideBySide["source"]} pane */
 function panePicture({ element, area }) {
-  const { clientWidth: width, clientHeight: height } = area;
+  const text = area.querySelector(".listing, .code");
+  const { clientWidth: width, clientHeight: height } = text ?? area;
   if (!width) return [];
   const sketch = area.querySelector(".sketch:not([hidden])");
   const chooser = /** @type {HTMLSelectElement} */ (element.querySelector("select"));
-  const drawing = area.querySelector(".listing, .code") ? null : area.querySelector(".canvas svg");
+  const drawing = text ? null : area.querySelector(".canvas svg");
   const content = drawing ? styledCopy(drawing) : textPicture(area);
   return [
     svg(
