@@ -56,7 +56,7 @@ export class SourcePane {
   #followed;
   #chooser = el("select", { class: "stage-choice", "aria-label": "Source file" });
   #columns = el("div", { class: "gutter columns", "aria-hidden": "true" });
-  #notices = el("div", { class: "notices" });
+  #notices = el("div", { class: "source-note" });
   #refill = { chooser: refiller(this.#chooser), notices: refiller(this.#notices) };
   #rowsOf = keepLast(sourceRows);
 

@@ -1,7 +1,7 @@
 // A bare .pt2 has its findings only once it has been lowered to a program. This asks for that, and says how far it is.
 import { isWorking } from "../../state/follower.js";
-import { button, el, fill } from "../../ui/dom.js";
-import { progressBar, progressText, troubleText } from "../../ui/progress.js";
+import { button, el, refiller } from "../../ui/dom.js";
+import { progressText, troubleText } from "../../ui/progress.js";
 
 /** @import { Owners } from "../../state/open.js" */
 
@@ -10,9 +10,9 @@ const READING_MS = 3000;
 
 /** @param {Pick<Owners, "jobs">} owners @param {() => string[]} missing The stages that the open tab lacks. */
 export function createCompleting({ jobs }, missing) {
-  const element = el("div", { class: "completing", role: "status" });
+  const element = el("div", { class: "completing" });
+  const refill = refiller(element);
   const doing = el("p", { class: "muted" });
-  const bar = progressBar("Findings");
   /** @type {ReturnType<typeof setTimeout> | undefined} */
   let timer;
 
@@ -36,14 +36,8 @@ export function createCompleting({ jobs }, missing) {
     else if (refused) doing.textContent = jobs.refusal(refused) ?? "";
     else if (timer) doing.textContent = "More will follow, once this file has been lowered for XNNPACK.";
     else doing.textContent = "Partitions and memory are not covered, since this file was not lowered to a program.";
-    if (refused && !working)
-      fill(
-        element,
-        doing,
-        button("Retry", () => jobs.make(refused)),
-      );
-    else if (!(working || timer) || jobs.trouble) fill(element, doing);
-    else if (!bar.parentNode) fill(element, doing, bar);
+    const retried = !working && refused;
+    refill(retried || "", () => [doing, retried && button("Retry", () => jobs.make(retried))]);
     return element;
   }
   jobs.subscribe(update);
