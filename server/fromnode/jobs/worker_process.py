@@ -42,8 +42,9 @@ class WorkerProcess:
 
     def _spawn(self) -> "subprocess.Popen[bytes]":
         # A group of its own keeps Ctrl-C from it, which is the server's to act on.
+        group: dict[str, Any]
         if sys.platform == "win32":
-            group: dict[str, Any] = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+            group = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
         else:
             group = {"process_group": 0}
         return subprocess.Popen(

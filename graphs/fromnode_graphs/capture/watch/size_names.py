@@ -6,7 +6,7 @@ from fromnode_graphs.schema import NamedSize
 
 
 def named_sizes(module: torch.fx.GraphModule) -> list[NamedSize]:
-    found = {}
+    found: dict[object, NamedSize] = {}
     for node in module.graph.find_nodes(op="placeholder"):
         value = node.meta.get("val")
         for size in value.shape if isinstance(value, torch.Tensor) else ():
