@@ -111,9 +111,9 @@ def test_what_cannot_work_is_refused_before_the_script_runs(tmp_path, words, sen
 @pytest.mark.large
 def test_executorchs_own_export_llm_is_recorded(tmp_path):
     (tmp_path / "params.json").write_text('{"dim": 64, "n_heads": 4, "n_layers": 2, "vocab_size": 512}')
-    options = ["+base.params=params.json", "+model.use_kv_cache=True", "+backend.xnnpack.enabled=True"]
+    options = ["++base.params=params.json", "++model.use_kv_cache=True", "++backend.xnnpack.enabled=True"]
     module = ["-m", "executorch.extension.llm.export.export_llm"]
-    result = python("-m", "fromnode", "run", *module, *options, "+export.output_name=m.pte", cwd=tmp_path)
+    result = python("-m", "fromnode", "run", *module, *options, "++export.output_name=m.pte", cwd=tmp_path)
     assert result.returncode == 0, result.stderr[-3000:]
     bundle = bundle_of(tmp_path / "export_llm.fromnode", tmp_path / "m.pte")
     stages, program = Stages(bundle.graphs), bundle.graphs[-1]

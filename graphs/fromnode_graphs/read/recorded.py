@@ -174,7 +174,7 @@ def link_noted(program: Graph, edge: Graph) -> None:
         else:
             ops = _kernel_origins(program, node, edge, ops)
             # What a pass made after the record's graph was taken has a handle that no op carries.
-            if not ops and (bearers[note.handles[0]] or not node.target.startswith(_UNNOTED)):
+            if not ops and (any(bearers[it] for it in note.handles) or not node.target.startswith(_UNNOTED)):
                 raise refuse(number, ours, theirs)
         program.links += [Link(node=node.id, origin=op.id, evidence="handle") for op in ops]
         weights = [name for name in node.inputs if nodes[name].role in ("constant", "buffer")]
