@@ -7,6 +7,7 @@ import torch
 from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
 from executorch.backends.xnnpack.quantizer.xnnpack_quantizer import XNNPACKQuantizer, get_symmetric_quantization_config
 from executorch.exir import EdgeCompileConfig, ExecutorchBackendConfig, to_edge, to_edge_transform_and_lower
+from executorch.exir.pass_base import ExportPass
 from executorch.runtime import Runtime
 from torch import nn
 from torchao.quantization import IntxWeightOnlyConfig, PerAxis, quantize_
@@ -14,6 +15,7 @@ from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 
 import fromnode
 from fromnode_graphs.findings.report import make_report
+from fromnode_graphs.findings.stages import Stages
 from scripts.list_kernels import FILE, wheel_kernels
 from tests.support.commands import fromnode as command
 from tests.support.preloading import OWN_IMPORT
@@ -142,6 +144,22 @@ class Beside(nn.Module):
         summed = self.before(x).cumsum(0)
         looked_up = self.table(tokens)
         return self.after(summed + looked_up)
+
+
+def test_transform_whose_result_is_dropped_leaves_the_program_linked():
+    class Doubles(ExportPass):
+        def call_operator(self, op, args, kwargs, meta):
+            result = super().call_operator(op, args, kwargs, meta)
+            return super().call_operator(op, (result, *args[1:]), kwargs, meta) if "cumsum" in str(op) else result
+
+    with fromnode.record() as run:
+        program = torch.export.export(Beside(), (torch.rand(3, 6), torch.arange(3)))
+        edge = to_edge_transform_and_lower(program, partitioner=[XnnpackPartitioner()])
+        run.stage("Delegated", edge)
+        edge.transform([Doubles()])
+        edge.to_executorch()
+    stages = Stages(run.bundle().graphs)
+    assert stages.line_of(stages.graphs["program"])[-1].stage == "exported"
 
 
 def test_op_that_reads_only_inputs_breaks_no_partition():

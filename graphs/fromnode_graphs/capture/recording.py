@@ -158,7 +158,10 @@ class ScriptRecording(Recording):
     def kept_trails(self) -> list[Trail]:
         """Scripts and libraries also export what they never lower. The program that was written last comes first."""
         failing = [trail for trail in self.trails if trail.stages[-1] is self.failed_stage]
-        lowered = [trail for trail in self.trails if trail.method or trail in failing]
+        shipped = [trail for trail in self.trails if trail.stages[-1].stage in self._programs]
+        roots = {trail.stages[0].stage for trail in shipped}
+        unshipped = [trail for trail in self.trails if trail.method and trail.stages[0].stage not in roots]
+        lowered = [trail for trail in self.trails if trail in (*shipped, *unshipped, *failing)]
         last = self._last_pte and self._last_pte.fingerprint
 
         def place(trail: Trail) -> tuple[bool, bool]:

@@ -89,8 +89,9 @@ class Trail:
         """A new trail, if the graph is still one of the stages that this one has left behind."""
         nodes = nodes_by_id(live.module)
         for at, stage in enumerate(self.stages):
-            stamps = (node.meta.get(self._ground.stamp) == (stage.stage, node_id) for node_id, node in nodes.items())
-            if len(nodes) == len(stage.nodes) and all(stamps):
+            # Copies of a program share its partitions, whose stamps have therefore moved on.
+            own = (node.meta.get(self._ground.stamp) == (stage.stage, node.name) for node in live.module.graph.nodes)
+            if len(nodes) == len(stage.nodes) and all(own) and nodes.keys() == {node.id for node in stage.nodes}:
                 return Trail(self._ground, stage, live, nodes, self.stages[:at])
         return None
 
