@@ -175,7 +175,7 @@ def test_peak_and_largest_tensors_include_branches(page, server):
     with fromnode.record() as run:
         to_edge(program).to_executorch()
     bundle = run.bundle()
-    visit(page, server, upload(server, bundle), "tab=memory")
+    visit(page, server, upload(server, bundle), "right=final&tab=memory")
     size = f"{torch.ones(4, 16).repeat(64, 1).nbytes // 1024} KiB"
     for table in ("Alive at the peak", "Largest tensors"):
         found = sorted((re.search("/aten_([a-z]+)", node)[1], it) for node, it in cells(page, table)[:2])
@@ -185,7 +185,7 @@ def test_peak_and_largest_tensors_include_branches(page, server):
     # An older plan has no clock for the whole program.
     for tensor in bundle.graphs[1].plan.tensors:
         tensor.alive = None
-    visit(page, server, upload(server, bundle), "tab=memory")
+    visit(page, server, upload(server, bundle), "right=final&tab=memory")
     expect(page.locator(".panel")).to_contain_text("Alive at the peak outside control flow")
     assert cells(page, "Largest tensors")[0][1] == size
 
