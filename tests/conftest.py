@@ -74,10 +74,11 @@ def browser():
 def new_page(browser):
     """Opens pages that share nothing, as a colleague's would. An error in any console fails the test."""
     errors, contexts = [], []
+    # Chromium logs each 4xx, which tests of bad input ask for.
+    harmless = ["status of 4"]
 
     def note(message):
-        # Chromium logs each 4xx, which tests of bad input ask for.
-        if message.type == "error" and "status of 4" not in message.text:
+        if message.type == "error" and not any(words in message.text for words in harmless):
             errors.append(message.text)
 
     def open_page(**options):
@@ -88,7 +89,7 @@ def new_page(browser):
         page.on("pageerror", lambda error: errors.append(error.stack))
         return page
 
-    open_page.errors = errors
+    open_page.errors, open_page.harmless = errors, harmless
     yield open_page
     for context in contexts:
         context.close()

@@ -48,7 +48,9 @@ async function open(coming, tab) {
     const model = await uploadFiles(files, dumps);
     rememberDrop(own, model);
     if (isDead && model.id === modelId) return show(model);
-    const view = Object.assign(defaultView(), ...FEATURES.map(({ firstView }) => firstView?.(model)), tab && { tab });
+    // A profile that only came along in a recording does not displace the findings.
+    const meant = dumps.length || tab ? model : { ...model, profiles: undefined };
+    const view = Object.assign(defaultView(), ...FEATURES.map(({ firstView }) => firstView?.(meant)), tab && { tab });
     if (router.goToModel(model.id, (isDead && location.hash.slice(1)) || encodeView(view))) show(model);
   } catch (error) {
     if (start) start.say(messageOf(error), true);

@@ -16,9 +16,11 @@ def planted():
 
 
 @pytest.fixture
-def stalled(tmp_path):
+def stalled(tmp_path, new_page):
     with stalled_server(tmp_path / "store") as server:
         yield server
+        # The pages outlive it, and may yet ask for their findings.
+        new_page.harmless.append("net::ERR_")
 
 
 @pytest.fixture

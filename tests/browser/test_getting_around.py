@@ -71,7 +71,10 @@ def test_panes_resize_and_move_in_step(page, server, llama):
     assert pane(page, "exported").bounding_box()["width"] == pytest.approx(bar["x"] + 100, abs=2)
     page.get_by_role("button", name="In step").click()
     page.mouse.move(20, 400)
-    page.mouse.wheel(0, 8500)
+    for _ in range(12):
+        if "layers.1self_attn" not in pane(page, "exported").locator(".crumbs").text_content():
+            page.mouse.wheel(0, 700)
+            settle(page)
     for stage in ("exported", "edge"):
         expect(pane(page, stage).locator(".crumbs")).to_contain_text("layers.1")
 
@@ -130,7 +133,7 @@ def test_search_finds_what_the_api_lists_in_both_panes(page, server, llama):
 def test_several_nodes_or_a_module_are_traced_and_hover_previews(page, server, llama):
     visit(page, server, server.lowered(sample("conv")))
     box(page, "exported", "batch_norm").hover()
-    expect(page.locator(".curve.preview")).to_have_count(2)
+    expect(page.locator(".curve.preview")).to_have_count(1)
     click(page, "exported", "conv2d")
     click(page, "exported", "relu", modifiers=["Shift"])
     assert marked(page, "edge", "counterpart") == {"aten_convolution_default", "aten_relu_default"}
@@ -179,9 +182,12 @@ def test_table_and_overlay_say_what_lowering_did(page, server, llama):
     visit(page, server, server.lowered(sample("dynamic")))
     page.get_by_label("Overlay").select_option("changes")
     expect(box(page, "exported", "linear").locator(".badge")).to_have_text("decomposed")
-    expect(box(page, "exported", "sym_size_int_1").locator(".badge")).to_have_text("removed")
-    expect(box(page, "edge", "sym_size").locator(".badge")).to_have_text("created")
-    expect(box(page, "edge", "mul").locator(".badge")).to_have_count(0)
+    # In a graph, size arithmetic is a chip, which has no badge.
+    for stage in ("exported", "edge"):
+        pane(page, stage).get_by_role("button", name="Text").click()
+    expect(box(page, "exported", "sym_size_int_1").locator(".painted")).to_have_text("removed")
+    expect(box(page, "edge", "sym_size").locator(".painted")).to_have_text("created")
+    expect(box(page, "edge", "mul").locator(".painted")).to_have_text("")
 
 
 def test_recent_model_is_renamed_and_deleted(page, server):

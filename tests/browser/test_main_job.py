@@ -56,6 +56,7 @@ def test_real_model_is_uploaded_traced_and_shared(new_page, server, name, node, 
     trace_and_share(new_page, server, model_file(name), node, origin)
 
 
+@pytest.mark.usefixtures("server_may_go_away")
 def test_link_outlives_the_server_and_progress_shows_meanwhile(new_page, tmp_path):
     with Server(tmp_path, "--workers", 1) as server:
         page = new_page()

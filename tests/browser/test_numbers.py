@@ -77,7 +77,8 @@ def test_own_numbers_follow_the_links_and_are_summed(page, new_page, server, pla
     expect(page.locator(".panel h2")).to_have_text("t.csv")
     for copy in copies(page, new_page, tmp_path):
         expect(box(copy, "exported", "linear").locator(".badge")).to_have_text("2")
-        expect(copy.get_by_role("table", name="By module").locator("td")).to_have_text(["first", "2", "33%"])
+        by_module = ["(top level)", "4", "67%", "first", "2", "33%"]
+        expect(copy.get_by_role("table", name="By module").locator("td")).to_have_text(by_module)
         expect(copy.get_by_role("table", name="By source line").locator("td")).to_contain_text(["programs.py", "6"])
         expect(copy.locator(".panel details")).to_have_text("1 row matched no nodeRow 5: <i>gone, 9")
 
