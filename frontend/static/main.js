@@ -29,7 +29,7 @@ function show(model) {
   explainOtherName(model);
 }
 
-/** @param {File[] | Promise<File[]>} coming @param {string} [tab] */
+/** @param {File[] | Promise<File[]>} coming @param {string} [tab] @returns {Promise<unknown>} */
 async function open(coming, tab) {
   try {
     const files = await coming;
@@ -41,6 +41,13 @@ async function open(coming, tab) {
     for (const { takeFile, takeDumps } of added) {
       const taken = own.length ? !dumps.length && takeFile?.(files[0], files) : takeDumps?.(dumps);
       if (taken) return await taken;
+    }
+    // Source files stay in the browser, and wait for their model.
+    const sources = files.filter(({ name }) => /\.py$/i.test(name));
+    if (sources.length === files.length) throw new Error("Drop the model first, or together with its source files.");
+    if (sources.length) {
+      await open(files.filter((file) => !sources.includes(file)));
+      return start ? undefined : await open(sources);
     }
     const doing = `Reading ${files.map(({ name }) => name).join(" and ")}…`;
     if (start) start.say(doing, false);

@@ -9,6 +9,7 @@ from torch import nn
 from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 
 import fromnode
+from fromnode.page.assets import STATIC
 from fromnode_graphs.read.bundle import write_bundle
 from tests.support.archives import sample
 from tests.support.browser import box, click, marked, pane, settle, visit
@@ -59,6 +60,15 @@ def test_identical_layers_say_so_and_the_other_stands_out(page, server):
     visit(page, server, server.upload(write_bundle(quantized_layers())), "depth=0")
     details = pane(page, "final").locator(".module > .detail").all_text_contents()
     assert [text.partition(", ")[2] for text in details[:4]] == ["", "like 0", "unlike the others", "like 0"]
+
+
+def test_line_and_size_overlay_mark_no_other_op_of_the_partition(page, server):
+    example = server.upload((STATIC / "examples/minilm.fromnode").read_bytes())
+    visit(page, server, example, "left=exported&right=program&depth=999&line=modeling_bert.py:179&overlay=size")
+    ops = marked(page, "exported", "picked") | marked(page, "exported", "counterpart")
+    assert {"linear_2", "view_2"} <= ops and not {"linear", "linear_1"} & ops
+    expect(box(page, "exported", "linear_2").locator(".badge")).to_have_count(1)
+    expect(box(page, "exported", "view_2").locator(".badge")).to_have_count(0)
 
 
 def test_branch_closes_in_both_panes(page, server):

@@ -8,6 +8,9 @@ import { isOp } from "./targets.js";
 /** @import { NodeOutcomes } from "./outcomes.js" */
 /** @import { Stage } from "./stage.js" */
 
+/** @param {Node} node */
+const isPlumbing = ({ target }) => /quantize_|choose_qparams|getitem/.test(target);
+
 const FIELDS = /** @type {const} */ (["name", "op", "module", "file", "pass", "shape", "dtype", "handle"]);
 /** @typedef {{ field: (typeof FIELDS)[number] | undefined, word?: string, test: (text: string) => boolean }} Term */
 
@@ -127,6 +130,6 @@ export function search(ancestry, stage, query, outcomes) {
   const found = matchers.length ? stage.nodes.filter((node) => matchers.every((matches) => matches(node))) : [];
   const name = plain(query);
   /** @param {Node} node */
-  const rank = (node) => (node.name === name ? 0 : isOp(node) && node.values.length ? 1 : 2);
+  const rank = (node) => (node.name === name ? 0 : isOp(node) && node.values.length && !isPlumbing(node) ? 1 : 2);
   return new Set(found.sort((a, b) => rank(a) - rank(b)).map(({ id }) => id));
 }

@@ -30,7 +30,11 @@ function bytesOf({ dtype, shape }) {
 
 /** @param {Stage} stage @param {Node} node */
 function stateText({ stored, graph }, node) {
-  const name = stateName(node).split(".").pop() ?? "";
+  const name =
+    stateName(node)
+      .replace(/\.original\d+$/, "")
+      .split(".")
+      .pop() ?? "";
   if (name.includes("lifted_tensor")) return "const";
   if (/^alloc(_\d+)?$/.test(name)) return "alloc";
   const size = stored.get(node.id) ?? (graph.program ? 0 : bytesOf(graph.values[node.values[0]] ?? { dtype: "" }));

@@ -9,7 +9,12 @@ import { needsToken, signInForm } from "./session.js";
 
 /** @type {Example[]} */
 const EXAMPLES = [
-  { file: "minilm.fromnode", title: "What to fix first", about: "An int8 MiniLM, from its script to a 59 MB .pte" },
+  {
+    file: "minilm.fromnode",
+    title: "What to fix first",
+    about: "An int8 MiniLM, from its script to its .pte",
+    tab: "findings",
+  },
   { file: "minilm.fromnode", title: "Where the time goes", about: "Its profile, by source line", tab: "profile" },
   {
     file: "minilm.fromnode",

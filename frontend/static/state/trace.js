@@ -4,6 +4,7 @@ import { downstream, upstream } from "../graph/ancestry.js";
 import { lineKey } from "../graph/format.js";
 import { isNamedBy } from "../graph/source-index.js";
 import { append } from "../graph/stage.js";
+import { DELEGATE, GETITEM } from "../graph/targets.js";
 import { nodesIn, treeOf } from "../graph/tree.js";
 import { splitPlace } from "./link.js";
 
@@ -17,7 +18,7 @@ import { splitPlace } from "./link.js";
 
 /** @param {Ancestry} ancestry @param {Stage} stage @param {string} key
  * @returns {Place[]} the nodes whose stack, or whose origins' stack, passes through a line */
-function nodesOnLine(ancestry, stage, key) {
+export function nodesOnLine(ancestry, stage, key) {
   const isOnLine = ancestry.lines.passingThrough(stage, (frame) => isNamedBy(lineKey(frame), key));
   return stage.nodes.filter(isOnLine).map(({ id }) => [stage, id]);
 }
@@ -37,6 +38,14 @@ export function placesOf({ kind, value }, ancestry, onScreen) {
   return [...new Set([...ids, ...lone])].map((id) => [stage, id]);
 }
 
+/** @param {Stage} stage @param {string} id @returns {boolean} */
+function standsForPartition(stage, id) {
+  const { target, role, op, inputs } = stage.node(id);
+  if (target === GETITEM && inputs.length) return standsForPartition(stage, inputs[0]);
+  const isPartOfBody = role === "body" || (op === "output" && id.includes("/"));
+  return target === DELEGATE || (isPartOfBody && Boolean(stage.graph.delegation ?? stage.graph.program));
+}
+
 /** @param {Ancestry} ancestry @param {Place[]} picked @param {Stage | undefined} left @param {Stage | undefined} right
  * @returns {Trace} */
 export function traceOf(ancestry, picked, left, right) {
@@ -50,7 +59,9 @@ export function traceOf(ancestry, picked, left, right) {
     const counterpart = new Set(
       [...byStage].flatMap(([from, ids]) => {
         const across = ancestry.crossing(from, stage);
-        return from === stage ? [] : ids.flatMap(across);
+        // A partition holds the ops of many lines, of which only those that were picked are meant.
+        const leading = own.size ? ids.filter((id) => !standsForPartition(from, id)) : ids;
+        return from === stage ? [] : leading.flatMap(across);
       }),
     );
     const both = [...own, ...counterpart];

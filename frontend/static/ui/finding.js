@@ -26,6 +26,6 @@ export function findingCard({ kind, text, advice, lines, nodes }, { key, isOpen,
       ? button(sentence, () => choose(), { class: "sentence", "data-key": key, "aria-current": isPicked && "true" })
       : el("p", { class: "sentence" }, sentence),
     shown.map((line) => lineButton(line, choose, key)),
-    isOpen && advice && el("p", { class: "advice" }, el("strong", {}, "Try: "), advice),
+    isOpen && advice && el("p", { class: "advice" }, el("strong", {}, "Try: "), breakable(advice)),
   );
 }

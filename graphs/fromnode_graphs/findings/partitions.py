@@ -66,7 +66,8 @@ def partition_breaks(stages: Stages, graph: Graph) -> Iterator[Ranked]:
             else f"{ops} is not delegated, and stands in"
         )
         reasons = Counter(node.not_delegated for node in nodes if node.not_delegated).most_common(1)
-        text = f"{subject} {len(gaps)} of the {counted(partitions - 1, 'gap')} between partitions."
+        share = "the one gap" if partitions == 2 else f"{len(gaps)} of the {counted(partitions - 1, 'gap')}"
+        text = f"{subject} {share} between partitions."
         origins = (op for node in nodes for op in stages.first_origins(graph, node.id)[1])
         is_attention = any("scaled_dot_product_attention" in op.target for op in origins)
         advice = _PLAIN_ATTENTION if is_attention and reasons and "XNNPACK" in reasons[0][0] else None

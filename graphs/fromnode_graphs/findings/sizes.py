@@ -1,6 +1,6 @@
 """A file's bytes by weight, module, line, dtype and delegate. Each table adds up to the whole."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
 from fromnode_graphs.findings.stages import Stages, as_lines
@@ -64,6 +64,11 @@ def file_sizes(stages: Stages, programs: Sequence[Graph], weights: Sequence[Weig
         found = [f"{line.file}:{line.line}" for line in lines[id(weight)]]
         return _SHARED if found[1:] else next(iter(found), "(no known line)")
 
+    keys_by_label = Counter(label for label, _ in {(weight.label, weight.key) for weight in weights if not weight.name})
+
+    def name_of(weight: Weight) -> str:
+        return f"{weight.label} ({weight.node.id})" if keys_by_label[weight.label] > 1 else weight.label
+
     def table(label: Callable[[Weight], str]) -> list[SizeRow]:
         rows = [
             *_rows(by_key(weights), label).values(),
@@ -76,7 +81,7 @@ def file_sizes(stages: Stages, programs: Sequence[Graph], weights: Sequence[Weig
         row.line = known.get(row.name)
     return Sizes(
         total=total,
-        by_weight=table(lambda weight: weight.label),
+        by_weight=table(name_of),
         by_module=table(lambda weight: weight.module or "(no known module)"),
         by_line=by_line,
         by_dtype=table(lambda weight: weight.dtype),

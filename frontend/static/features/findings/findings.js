@@ -53,12 +53,15 @@ function card(owners, finding, isOnly) {
   const selected = JSON.stringify(store.view.picks);
   const choices = store.view.picks.length ? [undefined, ...finding.lines] : [];
   const isPicked = choices.some((line) => JSON.stringify(picksOf(line)) === selected);
+  // Of nodes all over the model, the sentence names the first.
+  const [first] = finding.lines.length > 1 ? placesInMethod(owners, finding.nodes) : [];
+  const near = (/** @type {SourceLine | undefined} */ line) => first && !line && { near: `${first[0].id}:${first[1]}` };
   return findingCard(finding, {
     key,
     isPicked,
     isOpen: isPicked || isOnly || !COSTS.has(finding.kind),
     label: el("span", { class: COSTS.has(finding.kind) ? "label" : "label alarm" }, label),
-    choose: (line) => store.pick(picksOf(line), { patch: { tab: ID, overlay } }),
+    choose: (line) => store.pick(picksOf(line), { patch: { tab: ID, overlay, ...near(line) } }),
   });
 }
 

@@ -8,7 +8,7 @@ import { el } from "../../ui/dom.js";
 import { facts, list, nodeButton, remark, section } from "../../ui/parts.js";
 import { chainTree } from "./chain.js";
 import { conflictNote } from "./conflict.js";
-import { became, cameFrom } from "./origin.js";
+import { became, cameFrom, endedAs } from "./origin.js";
 import { sourceSection } from "./source-lines.js";
 
 /** @import { Node } from "../../../schema" */
@@ -80,6 +80,7 @@ function oneNode(store, documents, stage, node, onScreen) {
     sourceSection(store, ancestry, stage, node),
     ...cameFrom(store, ancestry, stage, node),
     ...became(store, ancestry, stage, node, onScreen),
+    ...endedAs(store, ancestry, stage, node, onScreen),
     (node.sources.length > 0 || (Boolean(stage.graph.parent) && !stage.isCode && !stage.graph.program)) &&
       section("from_node", chainTree(store, ancestry, stage, node)),
     node.args.length > 0 &&

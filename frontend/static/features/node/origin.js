@@ -59,6 +59,20 @@ export function cameFrom(store, ancestry, stage, node) {
 }
 
 /** @param {ViewStore} store @param {Ancestry} ancestry @param {Stage} stage @param {Node} node @param {Stage[]} shown
+ * @returns {Child[]} a section for a stage on screen that is several stages later */
+export function endedAs(store, ancestry, stage, node, shown) {
+  return shown.flatMap((later) => {
+    const ids = ancestry.line(later).indexOf(stage) > 1 && !later.owner ? ancestry.crossing(stage, later)(node.id) : [];
+    return ids.length
+      ? section(
+          `Ends in ${later.title} as`,
+          list(ids, (id) => nodeRow(store, later, id)),
+        )
+      : [];
+  });
+}
+
+/** @param {ViewStore} store @param {Ancestry} ancestry @param {Stage} stage @param {Node} node @param {Stage[]} shown
  * @returns {Child[]} one section for each later stage */
 export function became(store, ancestry, stage, node, shown) {
   const children = ancestry.children(stage);

@@ -13,6 +13,7 @@ export const ROW = "time ";
 
 /** @param {number} ms */
 export function msText(ms) {
+  if (ms > 0 && ms < 0.0005) return "<0.001";
   const digits = ms >= 100 ? 0 : ms >= 10 ? 1 : ms >= 1 ? 2 : 3;
   return ms.toLocaleString("en-US", { minimumFractionDigits: digits, maximumFractionDigits: digits });
 }

@@ -112,7 +112,7 @@ export const search = {
         });
         return cells.length ? { title: "pasted", cells: new Map(cells), inUse: true } : undefined;
       },
-      takeFile: (file) => (/\.log$/i.test(file.name) ? explaining.explain(file) : undefined),
+      takeFile: (file) => (/\.(log|logcat|err)$/i.test(file.name) ? explaining.explain(file) : undefined),
       keys: [
         [["/"], "Search, or paste an error or a log", box.focus],
         [["n", "N"], "Next or previous result", (which) => box.step(which ? -1 : 1)],

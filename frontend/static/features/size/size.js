@@ -76,7 +76,9 @@ const weightsOf = keepEach((stage, { documents }, sizes, _version) => {
     for (const [home, id] of placesAmong(documents, row.nodes)) {
       if (home.node(id).op !== "placeholder") continue;
       const held = documents.ancestry.crossing(home, stage)(id);
-      for (const one of [...held, ...held.flatMap((weight) => stage.users.get(weight) ?? [])]) {
+      // A weight that a backend has packed is linked to the op that took it, whose users take no weight.
+      const taken = held.filter((one) => stage.node(one).op === "placeholder");
+      for (const one of [...held, ...taken.flatMap((weight) => stage.users.get(weight) ?? [])]) {
         weights.set(one, (weights.get(one) ?? new Set()).add(row));
       }
     }

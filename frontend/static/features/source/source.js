@@ -2,12 +2,15 @@
 
 import { lineKey } from "../../graph/format.js";
 import { sourceIndex } from "../../graph/source-index.js";
+import { nodesOnLine } from "../../state/trace.js";
 import { button, el } from "../../ui/dom.js";
 import { remark } from "../../ui/parts.js";
 import { takeSources } from "./dropped.js";
 import { timeGutter } from "./time.js";
 
 /** @import { Line } from "../../graph/source-index.js" */
+/** @import { Stage } from "../../graph/stage.js" */
+/** @import { Owners } from "../../state/open.js" */
 /** @import { Documents } from "../../state/documents.js" */
 /** @import { Shown } from "../../state/shown.js" */
 /** @import { ViewStore } from "../../state/store.js" */
@@ -70,10 +73,25 @@ function sourceTab(store, shown, { ancestry, version }) {
   return [!shown.hasSourcePane() && button("Open in a pane", () => store.update({ source: "on" })), ...blocks];
 }
 
+/** A line that only another method runs is shown in that method. @param {Owners} owners */
+function followLineToItsMethod({ store, shown, documents: { stages, ancestry } }) {
+  const [pick, ...others] = store.view.picks;
+  if (pick?.kind !== "line" || others.length || !shown.method() || shown.trace().picked.length) return;
+  const runs = (/** @type {Stage} */ stage) => stage.graph.method && nodesOnLine(ancestry, stage, pick.value).length;
+  const method = [...stages.values()].find(runs)?.graph.method;
+  if (method && method !== shown.method()) store.pick([pick], { patch: shown.switchingTo(method) });
+}
+
 /** @type {Feature} */
 export const source = {
   start(owners) {
     const { store, shown, documents } = owners;
+    let followed = store.view.picks;
+    store.subscribe(() => {
+      if (followed === store.view.picks) return;
+      followed = store.view.picks;
+      queueMicrotask(() => followLineToItsMethod(owners));
+    });
     /** @param {File} file */
     const isPython = ({ name }) => /\.py$/i.test(name);
     return {

@@ -50,6 +50,8 @@ def first_difference(shipped: Graph, other: Graph, other_name: str, *, with_blob
 
 
 def not_a_pair(source: str, where: str, advice: str = "give the two files of one run") -> BadInputError:
+    # A damaged file can name a kernel anything.
+    where = "".join(letter if letter.isprintable() else " " for letter in where)
     return BadInputError(f"This .pte was not made from {source}. {where}; {advice}, or open each on its own.")
 
 
