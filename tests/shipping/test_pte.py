@@ -67,7 +67,9 @@ def test_etrecord_alone_shows_its_partitions():
     }
 
 
-@pytest.mark.parametrize("script", [("branches",), ("llama", "--small")], ids=" ".join)
+@pytest.mark.parametrize(
+    "script", [("branches",), pytest.param(("llama", "--small"), marks=pytest.mark.large)], ids=" ".join
+)
 def test_instructions_are_those_that_executorch_reads_back(script):
     run = ran(*script)
     plans = {plan.name: plan for plan in deserialize_pte_binary(run.pte.read_bytes()).program.execution_plan}
@@ -80,7 +82,11 @@ def test_instructions_are_those_that_executorch_reads_back(script):
         assert [node.target for node in graph.nodes if node.instruction is not None] == expected
 
 
-@pytest.mark.parametrize("script", [("minilm", "--small"), ("llama", "--small")], ids=" ".join)
+@pytest.mark.parametrize(
+    "script",
+    [("mixed",), *(pytest.param((name, "--small"), marks=pytest.mark.large) for name in ("minilm", "llama"))],
+    ids=" ".join,
+)
 def test_tensors_of_a_bare_pte_never_overlap_and_peak_as_the_planner_has_it(script):
     run = ran(*script)
     recorded = {graph.stage: graph for graph in bundle_of(run.recording).graphs}

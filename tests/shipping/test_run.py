@@ -44,10 +44,14 @@ def test_figures_and_file_equal_executorchs_and_every_call_has_a_line(script):
     }
 
 
-def test_each_milestone_is_a_stage_and_each_method_keeps_its_name():
+def test_each_milestone_is_a_stage():
     bundle = bundle_of(ran("minilm", "--small").recording)
     assert list(bundle.titles) == ["exported", "quantized", "edge", "delegated", "final", "program"]
     assert {"prepare_pt2e", "convert_pt2e"} <= {step.title for step in bundle.graphs[1].steps}
+
+
+@pytest.mark.large
+def test_each_method_keeps_its_name():
     states = bundle_of(ran("llama", "--small").recording).states()
     titles = ["Exported", "Edge", "Delegated", "Final", "Program"]
     assert [(it.method, it.title) for it in states] == [(name, it) for name in ("prefill", "decode") for it in titles]

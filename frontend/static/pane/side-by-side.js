@@ -170,7 +170,9 @@ export class SideBySide {
     if (camera && (restore || !this.#textsDrawn.has(text))) text.reveal([camera.anchor]);
     else if (restore) text.reveal(this.#spotlit(side));
     this.#textsDrawn.add(text);
-    this[side].element.dataset.state = "ready";
+    const { dataset } = this[side].element;
+    if (dataset.state !== "ready") performance.mark(`painted ${dataset.stage}`);
+    dataset.state = "ready";
   }
 
   /** @param {Side} side */

@@ -3,6 +3,7 @@ import { keepEach, keepLast } from "../graph/memo.js";
 import { nearest } from "../graph/nearest.js";
 import { NodeOutcomes } from "../graph/outcomes.js";
 import { search } from "../graph/search.js";
+import { prefixOf } from "../graph/stage.js";
 import { firstOpen, groupsAround, treeOf } from "../graph/tree.js";
 import { openGroups, toggled, withGroups } from "./folding.js";
 import { splitPlace } from "./link.js";
@@ -257,13 +258,10 @@ export class Shown {
     const twins = this.stages().flatMap((other) => {
       if (!node || other === stage) return [];
       const { items, itemOf } = treeOf(other);
-      const groups = this.#documents.ancestry
-        .crossing(
-          stage,
-          other,
-        )(node.id)
-        .map((id) => items[itemOf.get(id) ?? 0].group);
-      return groups.flatMap((group) => (group?.node ? group.key : []));
+      // Its ops can move in and out, but its output stays the output of the same branch.
+      const outputs = this.#documents.ancestry.crossing(stage, other)(node.bound?.[0] ?? node.id);
+      const bodies = outputs.flatMap((id) => (other.node(id).op === "output" && other.bodies.get(prefixOf(id))) || []);
+      return bodies.flatMap(({ id }) => items[itemOf.get(id) ?? 0].group?.key ?? []);
     });
     return toggled(this.#store.view, treeOf(stage), this.openItems(stage), index, twins);
   }
