@@ -1,127 +1,176 @@
-// One open group, in phases: cells, rows, lanes, ports, then the pieces of its wires.
+// One open group, in phases: rows, lanes, heights, ports, then the pieces of its wires.
 import { assignLanes, LANE } from "./lanes.js";
 import { BORDER } from "./levels.js";
 import { assignRows } from "./rows.js";
 
-/** @import { Level } from "./levels.js" */
-/** @import { Cell, Wire } from "./rows.js" */
-/** @typedef {Record<"x" | "y" | "width" | "height" | "spine", Float64Array>} Boxes */
+/** @import { LayoutInput } from "./layout.js" */
+/** @import { Levels } from "./levels.js" */
+/** @typedef {ReturnType<typeof newPlan>} Plan */
+/** A group's spine, and where each of its rows begins and ends. The first and the last row hold its ports.
+ * @typedef {{ spine: number, tops: number[], bottoms: number[] }} Frame */
+/** @typedef {(x1: number, y1: number, x2: number, y2: number, source: number, entered: number) => void} AddPiece */
 
 export const HEADING = 24;
-const PADDING = 10;
+export const PADDING = 10;
 const ROW_GAP = 22;
 const PORT_GAP = 12;
 // The end of a heading, where its toggle is.
 export const HEADING_END = 28;
 const MOST_PORTS_MOVED = 12;
 
-/** @param {Level} level @param {Boxes} box */
-function cellsOf(level, box) {
-  /** @param {number} item @returns {Cell} */
-  function newCell(item) {
-    const [width, height, spine] = item === BORDER ? [0, 0, 0] : [box.width[item], box.height[item], box.spine[item]];
-    return { item, width, height, spine, inputs: [], outputs: [], row: 0, left: 0, clearRows: 0 };
+/** All that the phases work out, in one array for each figure. @param {LayoutInput} input @param {Levels} levels */
+export function newPlan({ open, width, height }, levels) {
+  const [items, wires] = [levels.firstPort, levels.source.length];
+  return {
+    ...levels,
+    open,
+    x: new Float64Array(items),
+    y: new Float64Array(items),
+    width: width.slice(),
+    height: height.slice(),
+    /** Where an item's own main line runs, from its left. */
+    spine: width.map((size) => size / 2),
+    /** By cell, as are the next two. */
+    row: new Int32Array(items + wires),
+    /** From the spine of the cell's group. */
+    left: new Float64Array(items + wires),
+    /** How many rows of its column are empty below it. */
+    clearRows: new Uint8Array(items + wires),
+    /** By wire, as are the next two. */
+    lastRow: new Int32Array(wires),
+    lane: new Float64Array(wires),
+    /** The latest box to be given a row, of those that take it. */
+    takenBy: new Int32Array(wires),
+  };
+}
+
+/** Where a wire meets a cell, from the spine: at its port if it is an open group.
+ * @param {Plan} plan @param {number} cell @param {number} wire */
+function meeting({ left, spine, open, source, firstPort, portOf }, cell, wire) {
+  if (cell >= firstPort) return left[cell];
+  return left[cell] + spine[cell] + (open[cell] ? left[portOf(cell, source[wire])] : 0);
+}
+
+/** Where a wire is just above a row. @param {Plan} plan @param {number} wire @param {number} row */
+const above = (plan, wire, row) =>
+  plan.row[plan.from[wire]] === row - 1 ? meeting(plan, plan.from[wire], wire) : plan.lane[wire];
+
+/** Sets the group's size, and each child's place in it.
+ * @param {Plan} plan @param {number} group @param {number[]} children @param {number[]} wires @param {number} rows
+ * @returns {Frame} */
+function frameOf(plan, group, children, wires, rows) {
+  const { row, left, from, lastRow, clearRows, width, height } = plan;
+  const [edges, tops, bottoms] = [0, 0, 0].map((zero) => new Array(rows).fill(zero));
+  let leftEdge = 0;
+  for (const item of children) {
+    edges[row[item]] = Math.max(edges[row[item]], left[item] + width[item]);
+    bottoms[row[item]] = Math.max(bottoms[row[item]], height[item]);
+    leftEdge = Math.min(leftEdge, left[item]);
   }
-  const boxes = new Map(level.children.map((item) => [item, newCell(item)]));
-  /** @type {Cell[][]} */
-  const [entries, exits] = [[], []];
-  /** @param {number} item @param {Cell[]} ports */
-  const cell = (item, ports) => boxes.get(item) ?? ports[ports.push(newCell(BORDER)) - 1];
-  const wires = [...level.nets.values()].map((net) => {
-    const to = net.to.map((item) => cell(item, exits));
-    const wire = { source: net.source, from: cell(net.from, entries), to, lastRow: 0, lane: 0 };
-    wire.from.outputs.push(wire);
-    for (const user of to) user.inputs.push(wire);
-    return wire;
+  const aside = [];
+  for (const wire of wires) {
+    const cell = from[wire];
+    // The end of a short branch runs straight down its own column.
+    const isStraight = clearRows[cell] > 0 && lastRow[wire] <= row[cell] + clearRows[cell] + 1;
+    if (isStraight) plan.lane[wire] = meeting(plan, cell, wire);
+    else aside.push(wire);
+  }
+  const rightEdge = assignLanes(plan, edges, aside);
+  width[group] = Math.max(width[group], rightEdge - leftEdge + 2 * PADDING);
+  const spine = (width[group] - rightEdge - leftEdge) / 2;
+  plan.spine[group] = spine;
+
+  bottoms[0] = group ? HEADING : 0;
+  for (let at = 1; at < rows; at++) {
+    tops[at] = bottoms[at - 1] + (at === 1 || at === rows - 1 ? PORT_GAP : ROW_GAP);
+    bottoms[at] += tops[at];
+  }
+  height[group] = bottoms[rows - 1];
+  for (const item of children) {
+    plan.x[item] = spine + left[item];
+    plan.y[item] = tops[row[item]];
+  }
+  return { spine, tops, bottoms };
+}
+
+/** A port lies straight above the middle of its first users, or straight below whatever carries its wire, but never
+ * under the title. @param {Plan} plan @param {number} group @param {number[]} wires @param {number} titleEnd */
+function placePorts(plan, group, wires, titleEnd) {
+  const { row, left, from, firstPort } = plan;
+  const spine = plan.spine[group];
+  const entries = wires.filter((wire) => from[wire] >= firstPort);
+  for (const wire of entries) {
+    const first = plan.users.of(wire).filter((user) => row[user] === 1);
+    left[from[wire]] = first.length ? meeting(plan, first[first.length >> 1], wire) : plan.lane[wire];
+  }
+  let next = titleEnd - spine;
+  entries.sort((a, b) => left[from[a]] - left[from[b]]);
+  entries.forEach((wire, index) => {
+    const port = from[wire];
+    left[port] = Math.max(next, left[port]);
+    next = left[port] + (index < MOST_PORTS_MOVED ? LANE : 0);
+    plan.width[group] = Math.max(plan.width[group], spine + left[port] + HEADING_END);
   });
-  const rows = [entries, ...assignRows([...boxes.values()]), exits];
-  rows.forEach((cells, row) => {
-    for (const member of cells) member.row = row;
-  });
-  for (const wire of wires) wire.lastRow = wire.to.reduce((last, user) => Math.max(last, user.row), 0);
-  return { rows, wires };
+  for (const wire of wires) {
+    const port = firstPort + wire;
+    if (plan.inputs.size(port)) left[port] = above(plan, wire, row[port]);
+  }
+}
+
+/** From where a wire begins, down its lane. @param {Plan} plan @param {Frame} frame @param {number} wire @param {AddPiece} add */
+function drawRun(plan, { spine, tops, bottoms }, wire, add) {
+  const [cell, source] = [plan.from[wire], plan.source[wire]];
+  const row = plan.row[cell];
+  const x = spine + meeting(plan, cell, wire);
+  const start = tops[row] + (cell < plan.firstPort ? plan.height[cell] : 0);
+  if (start < bottoms[row]) add(x, start, x, bottoms[row], source, -1);
+  if (plan.lastRow[wire] === row + 1) return;
+  const laneX = spine + plan.lane[wire];
+  add(x, bottoms[row], laneX, tops[row + 1], source, -1);
+  // Cut at each user, so that the run up to one of them can be marked alone.
+  const stops = plan.users.of(wire).map((user) => plan.row[user]);
+  let reached = row + 1;
+  for (const stop of stops.sort((a, b) => a - b)) {
+    if (stop === reached) continue;
+    add(laneX, reached === row + 1 ? tops[reached] : bottoms[reached - 1], laneX, bottoms[stop - 1], source, -1);
+    reached = stop;
+  }
+}
+
+/** The last piece of each wire into a cell. @param {Plan} plan @param {Frame} frame @param {number} cell @param {AddPiece} add */
+function drawArrivals(plan, { spine, tops, bottoms }, cell, add) {
+  const [row, wires, isBox] = [plan.row[cell], plan.inputs.of(cell), cell < plan.firstPort];
+  let straight = 0;
+  let step = 0;
+  if (wires.length > 1) {
+    wires.sort((a, b) => above(plan, a, row) - above(plan, b, row) || a - b);
+    const middle = plan.left[cell] + plan.spine[cell] + 0.5;
+    straight = Math.max(
+      0,
+      wires.findLastIndex((wire) => above(plan, wire, row) <= middle),
+    );
+    step = plan.open[cell] ? 0 : Math.min(16, plan.width[cell] / 2 / wires.length);
+  }
+  for (let index = 0; index < wires.length; index++) {
+    const wire = wires[index];
+    const end = spine + meeting(plan, cell, wire) + (index - straight) * step;
+    add(spine + above(plan, wire, row), bottoms[row - 1], end, tops[row], plan.source[wire], isBox ? cell : BORDER);
+  }
 }
 
 /** Sizes the group, and places its children and wires relative to its corner.
- * @param {Level} level @param {Map<number, Level>} levels @param {Boxes} box */
-export function arrange(level, levels, box) {
-  const { group, pieces } = level;
-  const { rows, wires } = cellsOf(level, box);
-  /** The end of a short branch runs straight down its own column. @param {Wire} wire */
-  const isStraight = ({ from, lastRow }) => from.clearRows > 0 && lastRow <= from.row + from.clearRows + 1;
-  const aside = wires.filter((wire) => !isStraight(wire));
-  const right = assignLanes(rows, aside);
-  const titleEnd = group ? box.width[group] - HEADING_END : 0;
-  const left = rows.reduce((least, cells) => Math.min(least, cells[0]?.left ?? 0), 0);
-  box.width[group] = Math.max(box.width[group], right - left + 2 * PADDING);
-  const spine = (box.width[group] - right - left) / 2;
-  box.spine[group] = spine;
-
-  /** @type {number[][]} */
-  const [tops, bottoms] = [[], []];
-  rows.forEach((cells, row) => {
-    tops[row] = row ? bottoms[row - 1] + (row === 1 || row === rows.length - 1 ? PORT_GAP : ROW_GAP) : 0;
-    bottoms[row] = tops[row] + cells.reduce((most, cell) => Math.max(most, cell.height), row || !group ? 0 : HEADING);
-    for (const { item, left: x } of cells) if (item !== BORDER) [box.x[item], box.y[item]] = [spine + x, tops[row]];
-  });
-  box.height[group] = bottoms[rows.length - 1];
-
-  /** Where a wire meets a cell: at its port if it is an open group. @param {Cell} cell @param {Wire} wire */
-  const meeting = (cell, wire) => spine + cell.left + (levels.get(cell.item)?.ports.get(wire.source) ?? cell.spine);
-  /** @param {Wire} wire @param {number} row */
-  const xAbove = (wire, row) => (wire.from.row === row - 1 ? meeting(wire.from, wire) : spine + wire.lane);
-
-  for (const wire of wires.filter(isStraight)) wire.lane = meeting(wire.from, wire) - spine;
-
-  // A port lies straight above the middle of its first users, or straight below whatever carries its wire, but never under the title.
-  for (const port of rows[0]) {
-    const [wire] = port.outputs;
-    const first = wire.to.filter(({ row }) => row === 1);
-    const user = first.at(Math.floor(first.length / 2));
-    port.left = user ? meeting(user, wire) - spine : wire.lane;
-  }
-  let next = titleEnd - spine;
-  for (const [index, port] of rows[0].toSorted((a, b) => a.left - b.left).entries()) {
-    port.left = Math.max(next, port.left);
-    next = port.left + (index < MOST_PORTS_MOVED ? LANE : 0);
-    level.ports.set(port.outputs[0].source, spine + port.left);
-    box.width[group] = Math.max(box.width[group], spine + port.left + HEADING_END);
-  }
-  for (const port of rows[rows.length - 1]) {
-    port.left = xAbove(port.inputs[0], port.row) - spine;
-    level.ports.set(port.inputs[0].source, spine + port.left);
-  }
-
-  for (const wire of wires) {
-    const { from, source, lastRow } = wire;
-    const [x, start, laneX] = [meeting(from, wire), tops[from.row] + from.height, spine + wire.lane];
-    if (start < bottoms[from.row]) pieces.push(x, start, x, bottoms[from.row], source, -1);
-    if (lastRow === from.row + 1) continue;
-    let y = tops[from.row + 1];
-    pieces.push(x, bottoms[from.row], laneX, y, source, -1);
-    // Cut at each user, so that the run up to one of them can be marked alone.
-    for (const row of [...new Set(wire.to.map((user) => user.row))].sort((a, b) => a - b)) {
-      if (row === from.row + 1) continue;
-      pieces.push(laneX, y, laneX, bottoms[row - 1], source, -1);
-      y = bottoms[row - 1];
-    }
-  }
-  for (const cell of rows.flat()) {
-    const { row, inputs } = cell;
-    if (inputs.length === 1) {
-      const [wire] = inputs;
-      pieces.push(xAbove(wire, row), bottoms[row - 1], meeting(cell, wire), tops[row], wire.source, cell.item);
-      continue;
-    }
-    const arriving = inputs.map((wire) => ({ wire, x: xAbove(wire, row) })).sort((a, b) => a.x - b.x);
-    const straight = Math.max(
-      0,
-      arriving.findLastIndex(({ x }) => x <= spine + cell.left + cell.spine + 0.5),
-    );
-    const step = levels.has(cell.item) ? 0 : Math.min(16, cell.width / 2 / inputs.length);
-    arriving.forEach(({ wire, x }, index) => {
-      const end = meeting(cell, wire) + (index - straight) * step;
-      pieces.push(x, bottoms[row - 1], end, tops[row], wire.source, cell.item);
-    });
-  }
+ * @param {Plan} plan @param {number} group @param {number} room for a band of branches @param {AddPiece} add */
+export function arrange(plan, group, room, add) {
+  const { row, lastRow, users, firstPort } = plan;
+  const [children, wires] = [plan.children.of(group), plan.wires.of(group)];
+  const exitRow = assignRows(plan, children, room);
+  const exits = wires.map((wire) => firstPort + wire).filter((port) => plan.inputs.size(port));
+  for (const port of exits) row[port] = exitRow;
+  for (const wire of wires) lastRow[wire] = users.of(wire).reduce((last, user) => Math.max(last, row[user]), 0);
+  const titleEnd = group ? plan.width[group] - HEADING_END : 0;
+  const frame = frameOf(plan, group, children, wires, exitRow + 1);
+  placePorts(plan, group, wires, titleEnd);
+  for (const wire of wires) drawRun(plan, frame, wire, add);
+  for (const cell of children) drawArrivals(plan, frame, cell, add);
+  for (const cell of exits) drawArrivals(plan, frame, cell, add);
 }

@@ -1,38 +1,48 @@
 // Gives each wire that skips rows a lane to the right of the boxes it passes, the shortest wires innermost.
-/** @import { Cell, Wire } from "./rows.js" */
+/** @import { Plan } from "./arrange.js" */
 
 export const LANE = 8;
 // Beyond this many in one row, wires share an outermost lane, which keeps the work linear.
 const MOST_LANES = 24;
 
-/** Sets `lane`, measured from the spine. @param {Cell[][]} rows @param {Wire[]} wires @returns {number} the right edge */
-export function assignLanes(rows, wires) {
-  const edges = rows.map((cells) => cells.reduce((edge, cell) => Math.max(edge, cell.left + cell.width), 0));
-  /** @type {number[][]} */
-  const taken = rows.map(() => []);
-  const full = new Uint8Array(rows.length);
-  /** @param {Wire} wire */
-  const span = (wire) => wire.lastRow - wire.from.row;
-  const crowded = [];
+/** Sets `lane`, measured from the spine.
+ * @param {Plan} plan @param {number[]} edges the right edge of each row @param {number[]} wires
+ * @returns {number} the right edge of all */
+export function assignLanes({ from, row: rowOf, lastRow, lane }, edges, wires) {
   let right = edges.reduce((most, edge) => Math.max(most, edge), 0);
+  /** @param {number} wire */
+  const span = (wire) => lastRow[wire] - rowOf[from[wire]];
+  const long = wires.filter((wire) => span(wire) > 1).sort((a, b) => span(a) - span(b));
+  if (!long.length) return right;
+  /** The slots of each row, of which `counts` are in use. */
+  const taken = new Uint16Array(edges.length * MOST_LANES);
+  const counts = new Uint8Array(edges.length);
+  const full = new Uint8Array(edges.length);
+  /** @type {number[]} For each slot, the last wire that found it in its way. */
+  const blocks = [];
+  const crowded = [];
 
-  for (const wire of wires.filter((long) => span(long) > 1).sort((a, b) => span(a) - span(b))) {
-    const [first, busy] = [wire.from.row + 1, new Set()];
-    let [row, slot] = [first, 0];
-    for (; row < wire.lastRow && !full[row]; row++) {
+  for (const wire of long) {
+    const first = rowOf[from[wire]] + 1;
+    let row = first;
+    let slot = 0;
+    for (; row < lastRow[wire] && !full[row]; row++) {
       slot = Math.max(slot, Math.ceil(edges[row] / LANE) + 1);
-      for (const other of taken[row]) busy.add(other);
+      for (let at = 0; at < counts[row]; at++) blocks[taken[row * MOST_LANES + at]] = wire;
     }
-    if (row < wire.lastRow) {
+    if (row < lastRow[wire]) {
       full.fill(1, first, row);
       crowded.push(wire);
       continue;
     }
-    while (busy.has(slot)) slot++;
-    for (row = first; row < wire.lastRow; row++) full[row] = Number(taken[row].push(slot) >= MOST_LANES);
-    wire.lane = slot * LANE;
-    right = Math.max(right, wire.lane);
+    while (blocks[slot] === wire) slot++;
+    for (row = first; row < lastRow[wire]; row++) {
+      taken[row * MOST_LANES + counts[row]] = slot;
+      full[row] = Number(++counts[row] >= MOST_LANES);
+    }
+    lane[wire] = slot * LANE;
+    right = Math.max(right, lane[wire]);
   }
-  for (const wire of crowded) wire.lane = right + LANE;
+  for (const wire of crowded) lane[wire] = right + LANE;
   return crowded.length ? right + LANE : right;
 }

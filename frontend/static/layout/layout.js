@@ -1,5 +1,5 @@
 // Lays out a tree of boxes: each open group on its own, innermost first, then all are put in place.
-import { arrange } from "./arrange.js";
+import { arrange, newPlan, PADDING } from "./arrange.js";
 import { splitIntoLevels, visibleItems } from "./levels.js";
 
 /**
@@ -11,6 +11,7 @@ import { splitIntoLevels, visibleItems } from "./levels.js";
  * @property {Float64Array} width For an open group, the least width that its heading needs.
  * @property {Float64Array} height
  * @property {Int32Array} edges Pairs of items, from and to, in the order of the second.
+ * @property {number} [room] The width that the whole should keep to, by putting branches below each other.
  */
 
 /**
@@ -26,35 +27,48 @@ import { splitIntoLevels, visibleItems } from "./levels.js";
  */
 
 export const WIRE = 6;
+// Wider than this, a band of branches is no longer taken in at a glance.
+export const MOST_ROOM = 720;
 
 /** @param {LayoutInput} input @returns {Layout} */
 export function layOut(input) {
-  const count = input.parent.length;
+  const { parent, open, room = MOST_ROOM } = input;
   const shown = visibleItems(input);
-  const levels = splitIntoLevels(input, shown);
-  const box = {
-    x: new Float64Array(count),
-    y: new Float64Array(count),
-    width: input.width.slice(),
-    height: input.height.slice(),
-    spine: input.width.map((width) => width / 2),
-  };
-  let total = 0;
-  for (const level of [...levels.values()].reverse()) {
-    arrange(level, levels, box);
-    level.nets.clear();
-    total += level.pieces.length;
+  const plan = newPlan(input, splitIntoLevels(input, shown));
+  const { groups, x, y, width, height, spine } = plan;
+  // A wire has at most two pieces where it begins, and two for each user.
+  const wires = new Float64Array(2 * WIRE * (plan.source.length + plan.users.values.length));
+  let filled = 0;
+  /** @type {import("./arrange.js").AddPiece} */
+  function add(x1, y1, x2, y2, source, entered) {
+    wires[filled++] = x1;
+    wires[filled++] = y1;
+    wires[filled++] = x2;
+    wires[filled++] = y2;
+    wires[filled++] = source;
+    wires[filled++] = entered;
+  }
+  /** @type {number[]} Where each group's pieces end. They begin where the next group's end. */
+  const ends = new Array(groups.length + 1).fill(0);
+  for (let index = groups.length - 1; index >= 0; index--) {
+    let frames = 1;
+    for (let around = groups[index]; around > 0; around = parent[around]) frames++;
+    arrange(plan, groups[index], room - 2 * PADDING * frames, add);
+    ends[index] = filled;
   }
 
-  const wires = new Float64Array(total);
-  let at = 0;
-  for (const { group, children, pieces } of levels.values()) {
-    for (const child of children) {
-      box.x[child] += box.x[group];
-      box.y[child] += box.y[group];
-    }
-    const shift = [box.x[group], box.y[group], box.x[group], box.y[group], 0, 0];
-    for (let index = 0; index < pieces.length; index++) wires[at++] = pieces[index] + shift[index % WIRE];
+  for (let item = 1; item < shown.length; item++) {
+    if (shown[item] !== item) continue;
+    x[item] += x[parent[item]];
+    y[item] += y[parent[item]];
   }
-  return { shown, open: input.open, ...box, wires };
+  groups.forEach((group, index) => {
+    for (let at = ends[index + 1]; at < ends[index]; at += WIRE) {
+      wires[at] += x[group];
+      wires[at + 1] += y[group];
+      wires[at + 2] += x[group];
+      wires[at + 3] += y[group];
+    }
+  });
+  return { shown, open, x, y, width, height, spine, wires: wires.subarray(0, filled) };
 }

@@ -1,3 +1,6 @@
 import { layOut } from "./layout.js";
 
-self.onmessage = ({ data: { ticket, input } }) => self.postMessage({ ticket, layout: layOut(input) });
+self.onmessage = ({ data: { ticket, input } }) => {
+  const layout = layOut(input);
+  self.postMessage({ ticket, layout }, { transfer: [layout.wires.buffer] });
+};
