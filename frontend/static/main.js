@@ -3,6 +3,7 @@ import { FEATURES } from "./features/all.js";
 import { showDeadLink } from "./shell/dead-link.js";
 import { needsToken, showRefusal } from "./shell/session.js";
 import { showDeadEnd, showSignIn, showStart } from "./shell/start.js";
+import { carriedFiles, carryFiles } from "./shell/upload/carry.js";
 import { explainOtherName, rememberDrop } from "./shell/upload/same-graph.js";
 import { acceptDrops, dumpsAmong, uploadFiles } from "./shell/upload/upload.js";
 import { warmUpZip } from "./shell/upload/zip.js";
@@ -27,6 +28,29 @@ function show(model) {
   isDead = false;
   added = showWorkspace({ supply: serverSupply(model.id), model, router, features: FEATURES });
   explainOtherName(model);
+  open(carriedFiles(model.id));
+}
+
+/** @param {File[]} files @param {File[]} dumps those among them @param {File[]} sources @param {string} [tab] */
+async function upload(files, dumps, sources, tab) {
+  const doing = `Reading ${files.map(({ name }) => name).join(" and ")}…`;
+  if (start) start.say(doing, false);
+  else toast(doing);
+  const model = await uploadFiles(files, dumps);
+  rememberDrop(
+    files.filter((file) => !dumps.includes(file)),
+    model,
+  );
+  // A profile that only came along in a recording does not displace the findings.
+  const meant = dumps.length || tab ? model : { ...model, profiles: undefined };
+  const view = Object.assign(defaultView(), ...FEATURES.map(({ firstView }) => firstView?.(meant)), tab && { tab });
+  const isOpen = model.id === router.modelId;
+  if (sources.length && isOpen && !isDead) return open(sources);
+  if (sources.length && !start && !isOpen) await carryFiles(model.id, sources);
+  const fragment = (isDead && location.hash.slice(1)) || encodeView(view);
+  if (!(isDead && isOpen) && !router.goToModel(model.id, fragment)) return;
+  show(model);
+  await open(sources);
 }
 
 /** @param {File[] | Promise<File[]>} coming @param {string} [tab] @returns {Promise<unknown>} */
@@ -45,20 +69,9 @@ async function open(coming, tab) {
     // Source files stay in the browser, and wait for their model.
     const sources = files.filter(({ name }) => /\.py$/i.test(name));
     if (sources.length === files.length) throw new Error("Drop the model first, or together with its source files.");
-    if (sources.length) {
-      await open(files.filter((file) => !sources.includes(file)));
-      return start ? undefined : await open(sources);
-    }
-    const doing = `Reading ${files.map(({ name }) => name).join(" and ")}…`;
-    if (start) start.say(doing, false);
-    else toast(doing);
-    const model = await uploadFiles(files, dumps);
-    rememberDrop(own, model);
-    if (isDead && model.id === modelId) return show(model);
-    // A profile that only came along in a recording does not displace the findings.
-    const meant = dumps.length || tab ? model : { ...model, profiles: undefined };
-    const view = Object.assign(defaultView(), ...FEATURES.map(({ firstView }) => firstView?.(meant)), tab && { tab });
-    if (router.goToModel(model.id, (isDead && location.hash.slice(1)) || encodeView(view))) show(model);
+    /** @param {File} file */
+    const isSent = (file) => !sources.includes(file);
+    await upload(files.filter(isSent), dumps, sources, tab);
   } catch (error) {
     if (start) start.say(messageOf(error), true);
     else showRefusal(error);

@@ -18,6 +18,7 @@ from tests.support.browser import (
     FROZEN_MODEL,
     assert_accessible,
     box,
+    choose_file,
     click,
     export,
     in_sight,
@@ -80,14 +81,15 @@ def paste(page, text):
     page.get_by_role("searchbox").press("ControlOrMeta+v")
 
 
-def drop(page, name, content):
+def drop(page, files):
     transfer = page.evaluate_handle(
-        """([name, text]) => {
+        """(files) => {
             const data = new DataTransfer();
-            data.items.add(new File([Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0))], name));
+            for (const [name, text] of Object.entries(files))
+                data.items.add(new File([Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0))], name));
             return data;
         }""",
-        [name, base64.b64encode(content).decode()],
+        {name: base64.b64encode(content).decode() for name, content in files.items()},
     )
     page.locator("body").dispatch_event("drop", {"dataTransfer": transfer})
 
@@ -232,13 +234,30 @@ def test_dropped_python_file_is_used_only_if_its_lines_match(page, server):
     expect(pane(page, "source")).to_contain_text("Only these lines were recorded")
     text, sent = Path(programs.__file__).read_bytes(), []
     page.on("request", lambda request: sent.append(request.method))
-    drop(page, "programs.py", b"\n" + text)
+    drop(page, {"programs.py": b"\n" + text})
     expect(page.get_by_role("alert")).to_contain_text("is not the file that was exported")
-    drop(page, "programs.py", text)
+    drop(page, {"programs.py": text})
     expect(pane(page, "source").locator(".idle", has_text="def forward").first).to_be_visible()
     line_is_in_sight(page, "return self.total * self.scale")
     expect(page.locator(".toast.error")).to_have_count(0)
     assert "POST" not in sent
+
+
+def test_python_file_that_is_dropped_with_its_model_is_shown_and_not_sent(page, server):
+    model_id, sent = server.lowered(sample("buffers")), []
+    page.on("request", lambda request: sent.append(request.method))
+    files = {"programs.py": Path(programs.__file__).read_bytes(), "model.pt2": sample("buffers")}
+    chosen = [{"name": name, "mimeType": "text/plain", "buffer": content} for name, content in files.items()]
+    for where in ("the start page", "another model's page"):
+        if where == "the start page":
+            choose_file(page, server, chosen)
+        else:
+            visit(page, server, server.upload(dumped("heavy.etrecord").read_bytes()))
+            drop(page, files)
+        expect(page.locator(".toast")).to_contain_text("Nothing was uploaded")
+        expect(pane(page, "source").locator(".idle", has_text="def forward").first).to_be_visible()
+        assert model_id in page.url
+    assert sent.count("POST") == 2
 
 
 def test_dead_link_takes_its_file_and_keeps_the_view(page, stalled):

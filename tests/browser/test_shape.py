@@ -1,9 +1,12 @@
 """The graph shows the model's shape, in the user's words."""
 
 import functools
+from collections import OrderedDict
 
 import torch
+from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
 from executorch.backends.xnnpack.quantizer.xnnpack_quantizer import XNNPACKQuantizer, get_symmetric_quantization_config
+from executorch.exir import to_edge_transform_and_lower
 from playwright.sync_api import expect
 from torch import nn
 from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
@@ -40,6 +43,7 @@ def quantized_layers():
 
 def test_branches_stand_side_by_side_with_their_helpers_folded_and_their_sizes_named(page, server):
     bundle = quantized_layers()
+    page.set_viewport_size({"width": 1920, "height": 900})
     visit(page, server, server.upload(write_bundle(bundle)), "depth=999")
     for graph in bundle.graphs:
         q, k, v = (box(page, graph.stage, name).bounding_box() for name in ("linear", "linear_1", "linear_2"))
@@ -69,6 +73,18 @@ def test_line_and_size_overlay_mark_no_other_op_of_the_partition(page, server):
     assert {"linear_2", "view_2"} <= ops and not {"linear", "linear_1"} & ops
     expect(box(page, "exported", "linear_2").locator(".badge")).to_have_count(1)
     expect(box(page, "exported", "view_2").locator(".badge")).to_have_count(0)
+
+
+def test_weight_that_a_batch_norm_was_folded_into_is_shown_once(page, server):
+    model = nn.Sequential(OrderedDict(conv=nn.Conv2d(3, 4, 3), norm=nn.BatchNorm2d(4))).eval()
+    program = torch.export.export(model, (torch.rand(1, 3, 8, 8),))
+    with fromnode.record() as run:
+        to_edge_transform_and_lower(program, partitioner=[XnnpackPartitioner()]).to_executorch()
+    visit(page, server, server.upload(write_bundle(run.bundle())), "overlay=size")
+    expect(box(page, "exported", "conv2d").locator(".badge")).to_have_text(
+        f"{4 * (model.conv.weight.numel() + model.conv.bias.numel())} B"
+    )
+    expect(box(page, "exported", "batch_norm").locator(".badge")).to_have_count(0)
 
 
 def test_branch_closes_in_both_panes(page, server):

@@ -36,7 +36,8 @@ test("closing every module keeps the selection, or else the middle, in sight", (
   for (const id of OPS) {
     const before = lookingAt(id);
     for (const kept of [shownItem(OPEN, id), undefined]) {
-      const after = { ...before, scene: CLOSED, eye: camera.afterFolding(before, CLOSED, kept ? [kept] : []) };
+      const place = camera.placeIn(before, kept ? [kept] : []);
+      const after = { ...before, scene: CLOSED, eye: camera.afterFolding(before, CLOSED, place) };
       const { top, bottom } = camera.screenRect(after, CLOSED.layout.shown[kept ?? camera.middleItem(before)]);
       assert.ok(bottom > 0 && top < after.height, id);
     }
@@ -46,7 +47,7 @@ test("closing every module keeps the selection, or else the middle, in sight", (
 test("a module whose heading was clicked stays under the pointer", () => {
   const branch = tree.itemOf.get("submodule_1");
   const before = from(START, camera.framing(START, [branch]));
-  const after = { ...before, scene: CLOSED, eye: camera.afterFolding(before, CLOSED, [branch]) };
+  const after = { ...before, scene: CLOSED, eye: camera.afterFolding(before, CLOSED, branch) };
   assertNear(camera.screenRect(after, branch).top, camera.screenRect(before, branch).top);
 });
 

@@ -92,17 +92,26 @@ property("no wire crosses a title", ({ width }, layout, shown) => {
   }
 });
 
-test("three branches between one source and one join are three columns", () => {
+function threeBranches(room) {
   const edges = [1, 2, 2, 3, 1, 4, 4, 5, 1, 6, 6, 7, 3, 8, 5, 8, 7, 8];
   const sizes = (size) => new Float64Array(9).fill(size, 1);
-  const { x, y } = layOut({
+  return layOut({
     parent: new Int32Array(9).fill(-1, 0, 1),
     open: new Uint8Array(9).fill(1, 0, 1),
     hidden: new Uint8Array(9),
     width: sizes(150),
     height: sizes(40),
     edges: Int32Array.from(edges),
+    room,
   });
+}
+
+test("branches go below each other where there is no room beside", () => {
+  for (const room of [240, 380, 500]) assert.ok(threeBranches(room).width[0] <= room);
+});
+
+test("three branches between one source and one join are three columns", () => {
+  const { x, y } = threeBranches(500);
   assert.deepEqual([y[4], y[6], y[5], y[7], x[3], x[5], x[7]], [y[2], y[2], y[3], y[3], x[2], x[4], x[6]]);
   assert.ok(x[2] < x[4] && x[4] < x[6] && x[4] === x[1] && x[4] === x[8]);
 });

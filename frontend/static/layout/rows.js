@@ -46,7 +46,11 @@ function newcomer({ inputs, outputs, takenBy }, item) {
   for (const wire of inputs.of(item)) takenBy[wire] = item;
   /** @param {number} wire */
   const isTaken = (wire) => takenBy[wire] === item;
-  return { item, takesFrom: (other) => outputs.some(other, isTaken), takesLike: (other) => inputs.some(other, isTaken) };
+  return {
+    item,
+    takesFrom: (other) => outputs.some(other, isTaken),
+    takesLike: (other) => inputs.some(other, isTaken),
+  };
 }
 
 /** Where in a lone column the branch begins that a box runs beside, or -1.

@@ -1,4 +1,5 @@
 // Where a pane looks. These are functions from a shot to an eye or a place on screen; nothing here touches the DOM.
+import { MOST_ROOM } from "../layout/layout.js";
 import { ZOOM } from "../state/link.js";
 import { itemsIn, rectOf, shownItem } from "./scene.js";
 
@@ -10,6 +11,7 @@ import { itemsIn, rectOf, shownItem } from "./scene.js";
 export const SMALLEST_TEXT_ZOOM = 0.3;
 const LEGIBLE_ZOOM = 0.85;
 const MINIMAP_WIDTH = 36;
+const ROOM_STEP = 20;
 
 /** @param {number} value @param {number} least @param {number} most */
 const clamp = (value, least, most) => Math.max(least, Math.min(most, value));
@@ -63,6 +65,11 @@ export function itemAt(shot, x, y) {
   const spot = { left: atX - 2, right: atX + 2, top: atY - slack, bottom: atY + slack };
   return itemsIn(shot.scene, spot).find((item) => !shot.scene.layout.open[item]);
 }
+
+/** The widest scene that a pane can show at a size that can be read. It goes in steps, so that most changes of width
+ * need no new layout. @param {number} width */
+export const roomIn = (width) =>
+  Math.min(MOST_ROOM, ROOM_STEP * Math.floor((width - MINIMAP_WIDTH) / LEGIBLE_ZOOM / ROOM_STEP));
 
 /** @param {Shot} shot @returns {Eye} the whole scene */
 export function fitted({ scene: { layout }, width, height }) {
@@ -121,22 +128,29 @@ export function framing(shot, items, screenY = shot.height / 2) {
   return { x: fitsAcross(shot, zoom) ? width[0] / 2 + shift : middle, y: top + tall / 2 + offset, zoom };
 }
 
-/** The eye for a new layout of the same stage. One box stays where it is on screen: the first of `wanted` that is in
- * sight, or else the one in the middle. If a module has closed over it, the module takes its place.
- * @param {Shot} before @param {Scene} scene @param {number[]} wanted @returns {Eye} */
-export function afterFolding(before, scene, wanted) {
+/** @param {Shot} shot @param {number} item */
+function topInSight(shot, item) {
+  const { top } = screenRect(shot, item);
+  return top > -30 * shot.eye.zoom && top < shot.height;
+}
+
+/** Where the user is: the first of `wanted` whose box is in sight, or else the box in the middle, or 0 at the very top.
+ * @param {Shot} shot @param {number[]} wanted items, which may lie in closed modules */
+export function placeIn(shot, wanted) {
+  const { shown } = shot.scene.layout;
+  const found = wanted.find((item) => shown[item] > 0 && topInSight(shot, shown[item]));
+  return found ?? (viewport(shot).top <= 0 ? 0 : middleItem(shot));
+}
+
+/** The eye for a new layout of the same stage, in which one item stays where it is on screen. If a module has closed
+ * over it, the module takes its place, and the other way round.
+ * @param {Shot} before @param {Scene} scene @param {number} kept @returns {Eye} */
+export function afterFolding(before, scene, kept) {
   const after = { ...before, scene };
   const [old, now] = [before.scene.layout, scene.layout];
-  /** @param {number} item */
-  const topInSight = (item) => {
-    const { top } = screenRect(before, item);
-    return top > -30 * before.eye.zoom && top < before.height;
-  };
-  const kept =
-    wanted.find((item) => item > 0 && topInSight(item)) ?? (viewport(before).top <= 0 ? 0 : middleItem(before));
   const item = now.shown[kept];
   if (item <= 0) return firstLook(after);
-  const from = old.shown[item] === item && topInSight(item) ? item : kept;
+  const from = old.shown[item] === item && topInSight(before, item) ? item : old.shown[kept];
   const { zoom } = before.eye;
   const dx = now.x[item] + now.spine[item] - old.x[from] - old.spine[from];
   const eye = {

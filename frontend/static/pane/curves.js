@@ -12,6 +12,7 @@ import { svg } from "../ui/dom.js";
  * @property {number} zoom
  * @property {(id: string) => number} itemOf The item that shows something; below 1 if none does.
  * @property {(item: number) => Rect} rect Where it was painted, in the viewport's pixels.
+ * @property {() => Rect[]} [lettered] What curves must pass behind, to leave it legible.
  */
 /** @typedef {{ face: Face | null, element: HTMLElement, area: HTMLElement }} Faced */
 /** A pane as it was painted, and its corner among all.
@@ -19,6 +20,7 @@ import { svg } from "../ui/dom.js";
 
 const RIM = 7;
 const MOST_ELEMENTS = 400;
+const FAR = 20_000;
 
 /** @param {Face} left @param {Face} right @param {[string, string][]} pairs
  * @returns {[number, number][]} the same pairs between the boxes that show them, each once */
@@ -41,7 +43,9 @@ function end({ face, isLeft, corner }, item) {
   const y = Math.max(RIM, Math.min(face.height - RIM, wantedY));
   // A curve to something above or below keeps near the gutter, rather than crossing the boxes that are in sight.
   const nearGutter = isLeft ? face.width - 56 : 24;
-  const x = y === wantedY ? Math.max(RIM, Math.min(face.width - RIM, wantedX)) : nearGutter;
+  const isCut = wantedX < 0 || wantedX > face.width;
+  const edgeX = isCut ? Math.max(RIM, Math.min(face.width - RIM, wantedX)) : wantedX;
+  const x = y === wantedY ? edgeX : nearGutter;
   const beside = rect.right < 0 ? -1 : rect.left > face.width ? 1 : 0;
   const [dx, dy] = y === wantedY ? [beside, 0] : [0, Math.sign(wantedY - y)];
   // On whole pixels, thousands of links in a far view are a few hundred curves.
@@ -54,12 +58,28 @@ function tip({ x, y, dx, dy, seen }) {
   return `M${x + 6 * dx} ${y + 6 * dy}L${x - 3 * dx + 5 * dy} ${y - 3 * dy + 5 * dx}L${x - 3 * dx - 5 * dy} ${y - 3 * dy - 5 * dx}z`;
 }
 
+/** @param {Placed} pane @returns {string} its lettered boxes, as a path */
+function holesIn({ face, corner }) {
+  const holes = (face.lettered?.() ?? []).map(({ left, top, right, bottom }) => {
+    const [x1, x2] = [left, right].map((x) => Math.round(corner.x + Math.max(0, Math.min(face.width, x))));
+    const [y1, y2] = [top, bottom].map((y) => Math.round(corner.y + Math.max(0, Math.min(face.height, y))));
+    return `M${x1} ${y1}H${x2}V${y2}H${x1}z`;
+  });
+  return holes.join("");
+}
+
 export class Curves {
   element = svg("svg", { class: "curves", "aria-hidden": "true" });
   /** @type {Record<Kind, [number, number][]>} */
   pairs = { all: [], preview: [], traced: [] };
   /** Set for a selection that spans layers: while some of its links are in sight, the others get no arrows. */
   sparse = false;
+  #clip;
+
+  /** @param {string} name unique in the page */
+  constructor(name) {
+    this.#clip = `beside-boxes-${name}`;
+  }
 
   /** @param {Faced} left @param {Faced} right */
   draw(left, right) {
@@ -84,7 +104,10 @@ export class Curves {
       const all = [...lines];
       const shapes = all.length > MOST_ELEMENTS ? [all.join("")] : all;
       const curves = shapes.map((d) => svg("path", { class: `curve ${kind}`, d }));
-      return [...curves, svg("path", { class: `tip ${kind}`, d: [...tips].join("") })];
+      // Across a box only a trace is left, so that the curve does not seem to begin there.
+      const faint = kind === "traced" ? svg("path", { class: "behind", d: all.join("") }) : [];
+      const clear = svg("g", { "clip-path": `url(#${this.#clip})` }, curves);
+      return [faint, clear, svg("path", { class: `tip ${kind}`, d: [...tips].join("") })].flat();
     });
     const outlines = this.pairs.preview.slice(0, MOST_ELEMENTS).flatMap((pair) =>
       pair.flatMap((item, side) => {
@@ -95,6 +118,8 @@ export class Curves {
         return svg("rect", { class: "outline", ...place, width: end - x + 4, height: bottom - top + 4, rx: 8 });
       }),
     );
-    this.element.replaceChildren(...outlines, ...paths);
+    const holes = paths.length ? panes.map(holesIn).join("") : "";
+    const around = svg("path", { "clip-rule": "evenodd", d: `M0 0H${FAR}V${FAR}H0z${holes}` });
+    this.element.replaceChildren(svg("clipPath", { id: this.#clip }, around), ...outlines, ...paths);
   }
 }

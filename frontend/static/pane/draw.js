@@ -5,9 +5,11 @@ import { HEADING } from "../layout/arrange.js";
 import { WIRE } from "../layout/layout.js";
 import { svg } from "../ui/dom.js";
 import { CHIP_HEIGHT, INSET, SMALL_LETTER, TITLE_LETTER, TOGGLE } from "./boxes.js";
+import { SMALLEST_TEXT_ZOOM, screenRect, viewport } from "./camera.js";
 import { COUNTERPART, itemsIn, MARKS, markOf, UPSTREAM } from "./scene.js";
 
 /** @import { Chip } from "./boxes.js" */
+/** @import { Shot } from "./camera.js" */
 /** @import { Marks, Rect, Scene } from "./scene.js" */
 
 const MOST_NAMED = 8;
@@ -156,4 +158,17 @@ export function drawScene(scene, marks, rect) {
       return svg("rect", { class: kind, x: x[index], y: top, width: width[index], height: bottom - top, rx: 8 });
     });
   return [...frames, ...drawWires(scene, marks, rect), ...items.map((index) => drawBox(scene, marks, index))];
+}
+
+/** @param {Shot} shot @returns {Rect[]} the boxes and the titles of open groups that are in sight, in pixels */
+export function letteredRects(shot) {
+  const { scene, eye } = shot;
+  if (eye.zoom < SMALLEST_TEXT_ZOOM) return [];
+  return itemsIn(scene, viewport(shot)).map((item) => {
+    const rect = screenRect(shot, item);
+    if (!scene.layout.open[item]) return rect;
+    const { title, note } = scene.boxes[item];
+    const width = INSET + title.length * TITLE_LETTER + 8 + note.length * SMALL_LETTER;
+    return { ...rect, right: rect.left + width * eye.zoom, bottom: rect.top + HEADING * eye.zoom };
+  });
 }

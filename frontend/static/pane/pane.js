@@ -5,15 +5,28 @@ import { groupsAround, nodesIn, treeOf } from "../graph/tree.js";
 import { chooseStage } from "../state/open.js";
 import { button, el, refiller, showError, toast } from "../ui/dom.js";
 import { measure } from "./boxes.js";
-import { afterFolding, afterScrubbing, bookmark, firstLook, framing, middleItem, screenRect, sees } from "./camera.js";
+import {
+  afterFolding,
+  afterScrubbing,
+  bookmark,
+  firstLook,
+  framing,
+  middleItem,
+  placeIn,
+  roomIn,
+  screenRect,
+  sees,
+} from "./camera.js";
 import { Canvas } from "./canvas.js";
 import { createCodeView } from "./code.js";
+import { letteredRects } from "./draw.js";
 import { layOutInWorker } from "./layout-thread.js";
 import { createMinimap } from "./minimap.js";
 import { COUNTERPART, markItems, shownItem } from "./scene.js";
 import { createStageText } from "./stage-text.js";
 import { createStandIn } from "./stand-in.js";
 
+/** @import { Stage } from "../graph/stage.js" */
 /** @import { Owners } from "../state/open.js" */
 /** @import { Side } from "../state/store.js" */
 /** @import { Eye } from "./camera.js" */
@@ -25,6 +38,7 @@ import { createStandIn } from "./stand-in.js";
  * @property {(ids: string[]) => void} hover
  * @property {(from: Eye) => void} steered
  * @property {() => void} scrolled Its text was scrolled.
+ * @property {() => void} resized It has room for another layout.
  * @property {() => void} painted
  */
 
@@ -35,13 +49,14 @@ const measured = keepEach(measure);
 /** @param {Uint8Array} a @param {Uint8Array} b */
 const same = (a, b) => a.length === b.length && a.every((value, index) => value === b[index]);
 
-/** @param {import("../graph/stage.js").Stage} stage */
-function sizeText({ graph: { program, named_sizes: sizes = [] }, nodes, isCode }) {
-  const size = program
-    ? counted(program.instructions, "instruction")
-    : counted(nodes.length, isCode ? "kernel" : "node");
-  return [size, ...sizes.flatMap(({ name, most }) => (most === undefined ? [] : `${name} ≤ ${most}`))].join(" · ");
+/** @param {Stage} stage */
+function sizeText({ graph: { program }, nodes, isCode }) {
+  return program ? counted(program.instructions, "instruction") : counted(nodes.length, isCode ? "kernel" : "node");
 }
+
+/** @param {Stage} stage */
+const boundsText = ({ graph: { named_sizes: sizes = [] } }) =>
+  sizes.flatMap(({ name, most }) => (most === undefined ? [] : `${name} ≤ ${most}`)).join(" · ");
 
 export class Pane {
   /** @type {import("./stage-text.js").TextView | null} */
@@ -55,8 +70,13 @@ export class Pane {
   #standIn;
   /** @type {Uint8Array} */
   #hidden = new Uint8Array();
+  #room = 0;
+  /** Where the user was at the last folding, which a closed module must not make the pane forget.
+   * @type {{ item: number, eye: Eye, picks: unknown } | null} */
+  #place = null;
   #chooser = el("select", { class: "stage-choice" });
   #count = el("span", { class: "muted count" });
+  #bounds = el("span", { class: "muted bounds" });
   #asText = button("Text", () => this.#store.flipText(this.side), { class: "quiet", title: "Show it as text" });
   #copy = button("Copy", () => this.#copyText(), { class: "quiet", title: "Copy all of the text" });
   #crumbs = el("nav", { class: "crumbs" });
@@ -76,6 +96,9 @@ export class Pane {
       tap: (...tap) => this.#tap(...tap),
       painted: () => this.#painted(events),
     });
+    new ResizeObserver(() => {
+      if (this.scene && roomIn(this.canvas.width) !== this.#room) events.resized();
+    }).observe(this.canvas.element);
     this.#minimap = createMinimap(this.canvas);
     this.#standIn = createStandIn(jobs, documents);
     this.#chooser.setAttribute("aria-label", `Stage in the ${side} pane`);
@@ -94,6 +117,7 @@ export class Pane {
       { class: "pane-heading" },
       this.#chooser,
       this.#count,
+      this.#bounds,
       this.#crumbs,
       this.#copy,
       this.#asText,
@@ -117,6 +141,7 @@ export class Pane {
       zoom: eye.zoom,
       itemOf: (id) => shownItem(scene, id),
       rect: (item) => screenRect(shot, item),
+      lettered: () => letteredRects(shot),
     };
   }
 
@@ -152,6 +177,7 @@ export class Pane {
     // Setting it at every answer of the server would move the highlight in a menu that the user has open.
     if (this.#chooser.value !== state.id) this.#chooser.value = state.id;
     this.#count.textContent = stage ? sizeText(stage) : "";
+    this.#bounds.textContent = this.#bounds.title = stage ? boundsText(stage) : "";
     const notices = stage?.graph.notices ?? [];
     this.#refill.notices(notices, () => notices.map((notice) => el("p", {}, notice)));
     const { dataset } = this.element;
@@ -193,10 +219,13 @@ export class Pane {
       for (let item = 1; item < hidden.length; item++) hidden[item] = Number(!strongest[item]);
     }
     const { scene } = this;
-    if (scene?.stage === stage && same(scene.layout.open, open) && same(this.#hidden, hidden)) return scene;
+    const room = roomIn(this.canvas.element.clientWidth);
+    const isSame = scene?.stage === stage && room === this.#room && same(scene.layout.open, open);
+    if (isSame && same(this.#hidden, hidden)) return scene;
+    this.#room = room;
     const { boxes, ...sizes } = measured(stage, tree);
     const started = performance.now();
-    const layout = await layOutInWorker({ ...sizes, open, hidden, edges: tree.edges });
+    const layout = await layOutInWorker({ ...sizes, open, hidden, room, edges: tree.edges });
     performance.measure(`layout ${stage.id}`, { start: started });
     this.#hidden = hidden;
     return { stage, tree, boxes, layout };
@@ -212,8 +241,14 @@ export class Pane {
     canvas.show(scene, markItems(scene.tree, traced, this.#shown.hits(scene.stage), painter));
     if (before?.scene === scene) return;
     if (before?.scene.stage === scene.stage) {
-      const selection = traced ? [...traced.picked, ...traced.counterpart] : [];
-      canvas.look(afterFolding(before, scene, [anchor, ...selection.map((id) => shownItem(before.scene, id))]));
+      const { picks } = this.#store.view;
+      const isUnmoved = this.#place?.eye === before.eye && this.#place.picks === picks;
+      const marked = [this.#shown.spotlight().sides[this.side], traced];
+      const selection = marked.flatMap((it) => (it ? [...it.picked, ...it.counterpart] : []));
+      const wanted = selection.map((id) => scene.tree.itemOf.get(id) ?? 0);
+      const item = placeIn(before, [anchor, (isUnmoved && this.#place?.item) || 0, ...wanted]);
+      canvas.look(afterFolding(before, scene, item));
+      this.#place = { item, eye: canvas.eye, picks };
     } else if (before && (before.scene.stage.owner ?? before.scene.stage) === scene.stage.owner) {
       canvas.look(afterScrubbing(before, scene));
     } else if (canvas.shot) canvas.look(firstLook(canvas.shot));

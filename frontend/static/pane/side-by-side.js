@@ -29,8 +29,8 @@ import { SourcePane } from "./source.js";
  */
 
 export class SideBySide {
-  curves = new Curves();
-  sourceCurves = new Curves();
+  curves = new Curves("stages");
+  sourceCurves = new Curves("source");
   /** @type {WeakSet<TextView>} */
   #textsDrawn = new WeakSet();
   #store;
@@ -57,6 +57,7 @@ export class SideBySide {
           this.#drawCurves();
           surroundings.moved();
         },
+        resized: () => this.#changed({}),
         painted: () => this.#drawCurves(),
       });
     });
@@ -67,7 +68,7 @@ export class SideBySide {
       both.style.gridTemplateColumns = `${share}fr auto ${100 - share}fr`;
     });
     const sourceDivider = createDivider("Width of the source pane", 36, (share) => {
-      this.source.element.style.width = `${share}%`;
+      this.source.element.style.setProperty("--width", `${share}%`);
     });
     const both = el("div", { class: "both" }, left.element, divider, right.element);
     const curves = [this.sourceCurves.element, this.curves.element];
@@ -102,11 +103,17 @@ export class SideBySide {
     return this.element.classList.contains("single") ? this.right : this.left;
   }
 
+  /** As it is in a narrow window. */
+  get #isSourceAbove() {
+    return this.#besideSource.element.offsetTop > 0;
+  }
+
   #drawCurves() {
     // Until a drawing ends, the pairs may name the items of another stage.
     if (this.#drawing && this.#isStale) return;
     this.curves.draw(this.left, this.right);
-    this.sourceCurves.draw(this.source, this.#besideSource);
+    if (this.#isSourceAbove) this.sourceCurves.element.replaceChildren();
+    else this.sourceCurves.draw(this.source, this.#besideSource);
   }
 
   #describe() {
@@ -156,7 +163,7 @@ export class SideBySide {
     let height;
     if (change.reveal) height = this.#reveal(change, !fresh.includes(true));
     else if (view.inStep && !change.restore) this.#align(change.from ?? "left", 0);
-    this.source.draw(Boolean(change.reveal || change.restore), height);
+    this.source.draw(Boolean(change.reveal || change.restore), this.#isSourceAbove ? undefined : height);
     this.#pairUp();
     for (const side of SIDES) this[side].canvas.paint();
     this.#isStale = false;

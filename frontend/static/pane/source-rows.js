@@ -18,8 +18,9 @@ function singleLines(lines) {
     const { frame } = line;
     const [pieces] = coloured([frame.code || "# torch did not record this line's text"]);
     const row = { number: frame.line, pieces: [/** @type {Piece} */ (["", "  "]), ...pieces], line };
-    const follows = lines[index - 1]?.frame.line === frame.line - 1;
-    return follows ? [row] : [{ pieces: [["comment", `⋯ in ${frame.function}`]] }, row];
+    const before = lines[index - 1]?.frame;
+    if (before?.line === frame.line - 1) return [row];
+    return [{ pieces: [["comment", before?.function === frame.function ? "⋯" : `⋯ in ${frame.function}`]] }, row];
   });
 }
 

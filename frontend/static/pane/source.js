@@ -192,7 +192,7 @@ export class SourcePane {
       const retry = button("Retry", () => sources.retry(), { class: "link" });
       if (sources.failure) return el("p", {}, `The whole file could not be loaded. ${sources.failure} `, retry);
       const name = file.split("/").pop();
-      return el("p", {}, `Only these lines were recorded. Drop ${name} here to read all of it; it is not uploaded.`);
+      return el("p", {}, `Only these lines were recorded. Drop ${name} for the rest; it is not uploaded.`);
     });
   }
 

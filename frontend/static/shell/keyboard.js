@@ -55,7 +55,9 @@ export function createKeyboard(given) {
     const target = /** @type {Element} */ (event.target);
     const typing = target.closest("input") || (target.closest("select") && !"/?".includes(event.key));
     const modified = event.ctrlKey || event.metaKey || event.altKey;
-    const scrolling = event.key.startsWith("Arrow") && target.closest(".panel");
+    // By its path, since the key may just have had the panel drawn anew, without its target.
+    const isInPanel = event.composedPath().some((part) => part instanceof Element && part.matches(".panel"));
+    const scrolling = event.key.startsWith("Arrow") && isInPanel;
     if (typing || scrolling || modified || document.querySelector("dialog[open], :popover-open")) return;
     const [keys, , act] = bindings.find(([own]) => own.includes(event.key)) ?? [];
     if (!keys || !act) return;

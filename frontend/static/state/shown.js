@@ -9,7 +9,7 @@ import { openGroups, toggled, withGroups } from "./folding.js";
 import { splitPlace } from "./link.js";
 import { failedAmong, firstPanes, methodsOf, ownersOf } from "./methods.js";
 import { SIDES } from "./store.js";
-import { placesOf, traceOf } from "./trace.js";
+import { nodesOnLine, placesOf, traceOf } from "./trace.js";
 
 /** @import { Profile, StageState } from "../../schema" */
 /** @import { Content, Stage } from "../graph/stage.js" */
@@ -90,6 +90,18 @@ export class Shown {
       return (same ?? (fitting.includes(first[side]) ? first[side] : (fitting.at(-1) ?? first[side]))).id;
     });
     return { left, right, leftCamera: null, rightCamera: null, picks: [], near: "" };
+  }
+
+  /** @returns {string | undefined} the method to turn to, if one line is selected that only other methods run */
+  methodOfLine() {
+    const { stages, ancestry } = this.#documents;
+    const [pick, ...others] = this.#store.view.picks;
+    const own = this.#within(this.#jobs.model.stages).filter(({ status }) => status === "ready");
+    if (pick?.kind !== "line" || others.length || !own.every(({ id }) => stages.has(id))) return undefined;
+    if (this.methods().length < 2 || this.trace().picked.length) return undefined;
+    const running = [...stages.values()].filter((stage) => nodesOnLine(ancestry, stage, pick.value).length);
+    const methods = running.flatMap(({ graph }) => graph.method ?? []);
+    return methods.some((method) => method === this.method()) ? undefined : methods[0];
   }
 
   /** Whether the method has one stage, which came from no other: a bare .pte, or an export that failed. */

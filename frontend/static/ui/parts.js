@@ -15,9 +15,11 @@ export const section = (title, ...content) => el("section", { "data-section": ti
 /** @param {(Child | Child[])[]} content */
 export const remark = (...content) => el("p", { class: "muted" }, ...content);
 
-/** A long path breaks after a dot rather than inside a word. @param {string} text */
+/** A long path breaks after a dot or a bracket rather than inside a word. @param {string} text */
 export function breakable(text) {
-  const parts = text.split(/(\S{24,})/).flatMap((part, index) => (index % 2 ? part.split(/(?<=\.)(?=\D)/) : part));
+  const parts = text
+    .split(/(\S{24,})/)
+    .flatMap((part, index) => (index % 2 ? part.split(/(?<=[.(])(?=[^\d)])/) : part));
   return parts.flatMap((part) => [part, el("wbr")]);
 }
 

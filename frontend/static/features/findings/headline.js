@@ -1,39 +1,29 @@
 // The figures at the top of the Findings tab. Each opens the tab that explains it.
 import { bytes, figure } from "../../graph/figures.js";
 import { lineKey, placeText } from "../../graph/format.js";
+import { timesIn } from "../../graph/method-time.js";
 import { button, el } from "../../ui/dom.js";
 import { remark } from "../../ui/parts.js";
 
-/** @import { MethodTime, Report, SourceLine } from "../../../schema" */
+/** @import { Report } from "../../../schema" */
 /** @import { Owners } from "../../state/open.js" */
 
 /** @param {string} value @param {string} about */
 const tileText = (value, about) => [el("strong", {}, value), el("span", { class: "muted" }, about)];
-
-/** The profile's own `lines` are those of all its methods together. @param {MethodTime[]} methods */
-function linesOf(methods) {
-  /** @type {Map<string, SourceLine & { ms: number }>} */
-  const lines = new Map();
-  for (const call of methods.flatMap(({ instructions }) => instructions)) {
-    const rest = call.inside.reduce((left, { ms }) => left - ms, call.ms);
-    for (const { line, ms } of [{ line: call.line, ms: rest }, ...call.inside]) {
-      if (line) lines.set(lineKey(line), { ...line, ms: ms + (lines.get(lineKey(line))?.ms ?? 0) });
-    }
-  }
-  return [...lines.values()];
-}
 
 /** @param {Pick<Owners, "store" | "shown">} owners */
 function timeTiles({ store, shown }) {
   const [id, profile] = shown.profile() ?? [];
   if (!profile) return [];
   const overlay = `profile:${id}`;
-  const own = profile.methods.filter(({ name }) => name === (shown.method() ?? name));
-  const [slowest] = linesOf(own).toSorted((a, b) => b.ms - a.ms);
+  const { total_ms: total, lines, methods } = timesIn(profile, shown.method());
+  const isOwn = methods.some(({ name }) => name === (shown.method() ?? name));
+  const [slowest] = isOwn ? lines : [];
   const write = (/** @type {number} */ ms) => `${figure(Number(ms.toPrecision(3)))} ms`;
-  const run = profile.methods.length > 1 ? `for ${profile.methods.length} methods` : "for a run";
-  const whole = tileText(write(profile.total_ms), profile.host ? "on the exporting machine" : run);
-  const tiles = [button(whole, () => store.update({ tab: "profile", overlay }), { "data-key": "figure time" })];
+  const run = isOwn ? "for a run" : `for ${methods.map(({ name }) => name).join(", ")}`;
+  const whole = tileText(write(total), profile.host && isOwn ? "run on the host" : run);
+  const title = profile.host && "Measured on the exporting machine, not on a device";
+  const tiles = [button(whole, () => store.update({ tab: "profile", overlay }), { "data-key": "figure time", title })];
   if (!slowest) return tiles;
   const pick = () => store.pick([{ kind: "line", value: lineKey(slowest) }], { patch: { tab: "profile", overlay } });
   const attributes = { "data-key": "figure slowest", title: placeText(slowest) };

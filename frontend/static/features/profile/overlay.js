@@ -47,7 +47,7 @@ const sum = (pieces) => [...pieces].reduce((total, { ms }) => total + ms, 0);
 export function timeOverlay(documents, id, profile) {
   return {
     id: `profile:${id}`,
-    title: `Time (${profile.title})`,
+    title: documents.profiles.size > 1 ? `Time (${profile.title})` : "Time",
     legend: [
       ["blue", "under 1% of the run"],
       ["amber", "up to 10%"],

@@ -1,9 +1,11 @@
 // The Time tab: where the time of a run went, from one ETDump or two side by side.
 import { counted } from "../../graph/format.js";
+import { timesIn } from "../../graph/method-time.js";
 import { request } from "../../state/server.js";
 import { button, el, showError, toast } from "../../ui/dom.js";
 import { facts, remark, section } from "../../ui/parts.js";
 import { save } from "../../ui/save.js";
+import { timeGutter } from "./gutter.js";
 import { timeOverlay } from "./overlay.js";
 import { ranking } from "./ranking.js";
 import { msText, nodesOfRow, ROW, TABLES } from "./rows.js";
@@ -24,7 +26,7 @@ function summary({ title, host, ticks, total_ms, unplaced_ms, load_ms, methods, 
   /** @type {[string, string][]} */
   const runs = methods.map((it) => [
     it.name,
-    it.runs > 1 ? `median of ${it.runs} runs, ${msText(it.min_ms)} to ${msText(it.max_ms)} ms` : counted(1, "run"),
+    it.runs > 1 ? `median of ${it.runs}, ${msText(it.min_ms)} to ${msText(it.max_ms)} ms` : counted(1, "run"),
   ]);
   return el(
     "header",
@@ -153,21 +155,23 @@ export const profile = {
       const pair = chosen();
       if (!pair.length) return [remark("See the time of each source line, module, op and instruction."), adding];
       const [[id, first], second] = pair;
+      const [times, others] = pair.map(([, it]) => timesIn(it, shown.method()));
+      const covered = shown.methods().length > 1 && times.methods.map(({ name }) => name).join(", ");
       const trace = async () => new Blob([JSON.stringify(await supply.document(`profiles/${id}/trace`))]);
       return [
         documents.profiles.size > 1 && choosers(pair),
         ...pair.map(([, it], at) => summary(it, second ? `${"AB"[at]}: ` : "")),
         timelines(pair),
+        section(
+          covered ? `Time in ${covered} by` : "Time by",
+          el("div", { class: "choices" }, TABLES.map(tableButton)),
+          ranking(store, table, times, others),
+        ),
         el(
           "div",
           { class: "keys" },
           button("Export Chrome trace", () => save(first.title, ".trace.json", trace)),
           jobs.canChange && button(second ? "Remove A" : "Remove", () => remove(id).catch(showError)),
-        ),
-        section(
-          "Time by",
-          el("div", { class: "choices" }, TABLES.map(tableButton)),
-          ranking(store, table, first, second?.[1]),
         ),
         jobs.canChange && adding,
       ];
@@ -176,7 +180,10 @@ export const profile = {
     /** @param {string} key @returns {Place[] | undefined} */
     function row(key) {
       if (!key.startsWith(ROW)) return;
-      const found = new Map(chosen().flatMap(([, it]) => nodesOfRow(it, key).map((at) => [at.join(" "), at])));
+      const own = chosen().flatMap(([, it]) => nodesOfRow(timesIn(it, shown.method()), key));
+      // A timeline, or a link, can name an instruction of another method.
+      const all = own.length ? own : chosen().flatMap(([, it]) => nodesOfRow(it, key));
+      const found = new Map(all.map((at) => [at.join(" "), at]));
       return [...found.values()].flatMap(([name, id]) => {
         const stage = documents.stages.get(name);
         return stage ? [/** @type {Place} */ ([stage, id])] : [];
@@ -192,6 +199,7 @@ export const profile = {
       tab: { id: "profile", title: "Time", applies, content },
       overlays: () => [...documents.profiles].map(([id, it]) => timeOverlay(documents, id, it)),
       row,
+      gutter: () => timeGutter({ store, shown }),
       takeDumps: attach,
     };
   },

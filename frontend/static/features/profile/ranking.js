@@ -4,19 +4,19 @@ import { el } from "../../ui/dom.js";
 import { sortableTable } from "../../ui/table.js";
 import { joined, msText, rowsOf } from "./rows.js";
 
-/** @import { Profile } from "../../../schema" */
+/** @import { Timed, Times } from "../../graph/method-time.js" */
 /** @import { ViewStore } from "../../state/store.js" */
-/** @import { Table, Timed } from "./rows.js" */
+/** @import { Table } from "./rows.js" */
 /** @typedef {ReturnType<typeof joined>[number]} Joined */
 
 /** @param {Timed | undefined} time */
 function timeCell(time) {
   if (!time) return "";
-  const [least, most] = [msText(time.min_ms), msText(time.max_ms)];
+  const [least, most] = [time.min_ms, time.max_ms].map((ms) => msText(ms ?? time.ms));
   return el("span", { title: least !== most && `From ${least} to ${most} ms over all runs` }, msText(time.ms));
 }
 
-/** @param {ViewStore} store @param {Table} table @param {Profile} profile @param {Profile} [other] */
+/** @param {ViewStore} store @param {Table} table @param {Times} profile @param {Times} [other] */
 export function ranking(store, table, profile, other) {
   /** @param {Joined} row */
   const change = (row) => (row.other?.ms ?? 0) - (row.time?.ms ?? 0);

@@ -1,9 +1,9 @@
 // A profile's four tables as rows of one shape, and the rows of two profiles joined.
 import { lineKey, placeText } from "../../graph/format.js";
 
-/** @import { MethodTime, Profile, TimedInstruction, TimedOp } from "../../../schema" */
+/** @import { MethodTime, TimedInstruction, TimedOp } from "../../../schema" */
+/** @import { Timed, Times } from "../../graph/method-time.js" */
 /** @import { Pick } from "../../state/link.js" */
-/** @typedef {{ ms: number, min_ms: number, max_ms: number }} Timed */
 /** @typedef {{ key: string, label: string, detail: string, pick: Pick, time: Timed }} Row */
 /** @typedef {"Line" | "Module" | "Op" | "Instruction"} Table */
 
@@ -13,7 +13,7 @@ export const ROW = "time ";
 
 /** @param {number} ms */
 export function msText(ms) {
-  if (ms > 0 && ms < 0.0005) return "<0.001";
+  if (ms < 0.0005) return ms ? "<0.001" : "0";
   const digits = ms >= 100 ? 0 : ms >= 10 ? 1 : ms >= 1 ? 2 : 3;
   return ms.toLocaleString("en-US", { minimumFractionDigits: digits, maximumFractionDigits: digits });
 }
@@ -28,7 +28,7 @@ const rowPick = (kind, name) => ({ kind: "row", value: `${ROW}${kind} ${name}` }
 export const callPick = (method, call, inner = -1) =>
   rowPick("call", `${method.stage} ${call.instruction}${call.inside[inner]?.nodes.length ? ` ${inner}` : ""}`);
 
-/** @param {Profile} profile @param {Table} table @returns {Row[]} */
+/** @param {Times} profile @param {Table} table @returns {Row[]} */
 export function rowsOf(profile, table) {
   /** @param {string} label @param {string} detail @param {Pick} pick @param {Timed} time @returns {Row} */
   const row = (label, detail, pick, time) => ({ key: pick.value, label, detail, pick, time });
@@ -51,7 +51,7 @@ export function rowsOf(profile, table) {
 }
 
 /** The stage ids and node ids that one of these rows stands for.
- * @param {Profile} profile @param {string} key @returns {[stage: string, id: string][]} */
+ * @param {Times} profile @param {string} key @returns {[stage: string, id: string][]} */
 export function nodesOfRow(profile, key) {
   const [, kind, name] = /^time (\w+) (.*)$/s.exec(key) ?? [];
   return profile.methods.flatMap((method) =>

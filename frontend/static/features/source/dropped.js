@@ -31,6 +31,8 @@ async function take({ documents, sources }, dropped) {
 
 /** @param {Owners} owners @param {File[]} dropped */
 export async function takeSources(owners, dropped) {
+  // They may have come with the model, whose stages are still on their way.
+  await owners.documents.load(owners.jobs.model);
   const outcomes = await Promise.all(dropped.map((file) => take(owners, file)));
   const taken = outcomes.flatMap(({ file }) => file ?? []);
   const refusals = outcomes.flatMap(({ refusal }) => (refusal ? el("p", {}, refusal) : []));

@@ -2,14 +2,11 @@
 
 import { lineKey } from "../../graph/format.js";
 import { sourceIndex } from "../../graph/source-index.js";
-import { nodesOnLine } from "../../state/trace.js";
 import { button, el } from "../../ui/dom.js";
 import { remark } from "../../ui/parts.js";
 import { takeSources } from "./dropped.js";
-import { timeGutter } from "./time.js";
 
 /** @import { Line } from "../../graph/source-index.js" */
-/** @import { Stage } from "../../graph/stage.js" */
 /** @import { Owners } from "../../state/open.js" */
 /** @import { Documents } from "../../state/documents.js" */
 /** @import { Shown } from "../../state/shown.js" */
@@ -74,29 +71,27 @@ function sourceTab(store, shown, { ancestry, version }) {
 }
 
 /** A line that only another method runs is shown in that method. @param {Owners} owners */
-function followLineToItsMethod({ store, shown, documents: { stages, ancestry } }) {
-  const [pick, ...others] = store.view.picks;
-  if (pick?.kind !== "line" || others.length || !shown.method() || shown.trace().picked.length) return;
-  const runs = (/** @type {Stage} */ stage) => stage.graph.method && nodesOnLine(ancestry, stage, pick.value).length;
-  const method = [...stages.values()].find(runs)?.graph.method;
-  if (method && method !== shown.method()) store.pick([pick], { patch: shown.switchingTo(method) });
+function followLineToItsMethod({ store, shown }) {
+  const method = shown.methodOfLine();
+  // It completes the step that selected the line, so Back does not land in between.
+  if (method) store.update({ ...shown.switchingTo(method), picks: store.view.picks }, { reveal: true });
 }
 
 /** @type {Feature} */
 export const source = {
   start(owners) {
     const { store, shown, documents } = owners;
-    let followed = store.view.picks;
+    let followed = { picks: store.view.picks, version: documents.version };
     store.subscribe(() => {
-      if (followed === store.view.picks) return;
-      followed = store.view.picks;
+      // A link's line is selected before the stages are here.
+      if (followed.picks === store.view.picks && followed.version === documents.version) return;
+      followed = { picks: store.view.picks, version: documents.version };
       queueMicrotask(() => followLineToItsMethod(owners));
     });
     /** @param {File} file */
     const isPython = ({ name }) => /\.py$/i.test(name);
     return {
       tab: { id: "source", title: "Source", group: "trace", content: () => sourceTab(store, shown, documents) },
-      gutter: () => timeGutter(owners),
       takeFile: (_first, all) => (all.every(isPython) ? takeSources(owners, all) : undefined),
     };
   },

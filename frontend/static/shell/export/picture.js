@@ -63,7 +63,7 @@ function panePicture({ element, area }) {
   return [
     svg(
       "text",
-      { x: element.offsetLeft + 12, y: 23, ...lettering(chooser) },
+      { x: element.offsetLeft + 12, y: element.offsetTop + 23, ...lettering(chooser) },
       printable(chooser.selectedOptions[0]?.text ?? ""),
     ),
     svg(
