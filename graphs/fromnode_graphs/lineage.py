@@ -3,9 +3,11 @@
 A server keeps this index between requests, so it holds positions in arrays and nothing else of the graphs.
 """
 
+import bisect
+import functools
 from array import array
 from collections.abc import Iterable, Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 from typing import Any, cast
 
 from fromnode_graphs.allowance import spend
@@ -33,12 +35,46 @@ class _Edges:
     def __len__(self) -> int:
         return len(self._starts) - 1
 
-    def reached_from(self, start: int) -> list[int]:
+
+class _Flow(list[tuple[int, ...]]):
+    """Dataflow in one direction, as a graph that networkx can search: for each run of nodes, the runs that follow it.
+
+    A run is a stretch of the program that can be entered only at its head. There are far fewer runs than nodes, and
+    networkx's own graphs would take many times the memory.
+    """
+
+    def __init__(self, ids: list[str], onward: _Edges, back: _Edges, *, upstream: bool) -> None:
+        self._ids, self._onward, self._upstream = ids, onward, upstream
+        count, shift = len(onward), int(upstream)
+
+        def joins(at: int) -> bool:
+            """Whether it is in one run with the node before it."""
+            return list(back[at - shift]) == [at - 1 + shift]
+
+        self._starts = array("i", [0, *(at for at in range(1, count) if not joins(at)), count])
+        self._members = [tuple(ids[start:end]) for start, end in pairwise(self._starts)]
+        super().__init__(self._runs_after(range(start, end)) for start, end in pairwise(self._starts))
+
+    def __contains__(self, run: object) -> bool:
+        return isinstance(run, int) and 0 <= run < len(self)
+
+    def _run_of(self, at: int) -> int:
+        return bisect.bisect(self._starts, at) - 1
+
+    def _runs_after(self, nodes: range) -> tuple[int, ...]:
+        return tuple({self._run_of(end) for at in nodes for end in self._onward[at] if end not in nodes})
+
+    def reached_from(self, start: int) -> list[str]:
+        """In program order."""
         # networkx is slow to import, and the first paint does not need it.
         import networkx as nx
 
-        # Its own graphs take twenty times the memory, and this search asks only for a size and neighbours.
-        return sorted(end for _, end in nx.generic_bfs_edges(cast(Any, self), start, cast(Any, self.__getitem__)))
+        starts, own = self._starts, self._run_of(start)
+        rest = range(starts[own], start + 1) if self._upstream else range(start, starts[own + 1])
+        runs = sorted(chain.from_iterable(nx.bfs_layers(cast(Any, self), self._runs_after(rest))))
+        parts = list(map(self._members.__getitem__, runs))
+        parts.insert(bisect.bisect(runs, own), tuple(self._ids[at] for at in rest if at != start))
+        return list(chain.from_iterable(parts))
 
 
 class _Stage:
@@ -57,7 +93,18 @@ class _Stage:
         self._by_origin = _Edges(
             len(parent.ids) if parent else 0, ((origin, link) for link, origin in enumerate(self._link_origins))
         )
-        self.memory = 2000 + sum(map(len, self.ids)) + 160 * len(self.ids) + 8 * len(flow) + 24 * len(links)
+        self._flow_memory = 170 * len(self.ids) + 40 * len(flow)
+        self._own_memory = 2000 + sum(map(len, self.ids)) + 160 * len(self.ids) + 8 * len(flow) + 24 * len(links)
+
+    @functools.cached_property
+    def flows(self) -> tuple[_Flow, _Flow]:
+        """Toward the inputs and toward the users. Made at the first lineage, since links do not need them."""
+        ids, inputs, users = self.ids, self.inputs, self.users
+        return _Flow(ids, inputs, users, upstream=True), _Flow(ids, users, inputs, upstream=False)
+
+    @property
+    def memory(self) -> int:
+        return self._own_memory + (self._flow_memory if "flows" in vars(self) else 0)
 
     def origins(self, node: int) -> list[tuple[int, Evidence]]:
         return [(self._link_origins[link], self.evidence[link]) for link in self._by_node[node]]
@@ -72,8 +119,11 @@ class Ancestry:
         self._stages: dict[str, _Stage] = {}
         for graph in graphs:
             self._stages[graph.stage] = _Stage(graph, self._stages.get(graph.parent or ""))
-        self.memory = sum(stage.memory for stage in self._stages.values())
+
+    @property
+    def memory(self) -> int:
         """About how many bytes it takes."""
+        return sum(stage.memory for stage in self._stages.values())
 
     def lineage(self, stage: str, node: str) -> Lineage:
         own = self._stages[stage]
@@ -88,11 +138,9 @@ class Ancestry:
             if other.parent in below:
                 below[name] = {made for it in below[other.parent] for made, _ in other.made_from(it)}
         del above[stage], below[stage]
+        upstream, downstream = (flow.reached_from(at) for flow in own.flows)
         return Lineage(
-            ancestors=self._refs(above),
-            descendants=self._refs(below),
-            upstream=[own.ids[it] for it in own.inputs.reached_from(at)],
-            downstream=[own.ids[it] for it in own.users.reached_from(at)],
+            ancestors=self._refs(above), descendants=self._refs(below), upstream=upstream, downstream=downstream
         )
 
     def _refs(self, found: dict[str, set[int]]) -> list[NodeRef]:
