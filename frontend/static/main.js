@@ -23,10 +23,10 @@ let added = [];
 let isDead = false;
 
 /** @param {Model} model */
-function show(model) {
+async function show(model) {
   start = null;
   isDead = false;
-  added = showWorkspace({ supply: serverSupply(model.id), model, router, features: FEATURES });
+  added = await showWorkspace({ supply: serverSupply(model.id), model, router, features: FEATURES });
   explainOtherName(model);
   open(carriedFiles(model.id));
 }
@@ -49,7 +49,7 @@ async function upload(files, dumps, sources, tab) {
   if (sources.length && !start && !isOpen) await carryFiles(model.id, sources);
   const fragment = (isDead && location.hash.slice(1)) || encodeView(view);
   if (!(isDead && isOpen) && !router.goToModel(model.id, fragment)) return;
-  show(model);
+  await show(model);
   await open(sources);
 }
 

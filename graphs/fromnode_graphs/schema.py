@@ -558,6 +558,7 @@ class Model(ModelRef):
     siblings: list[ModelRef] = Field(default=[], description="The models of the same archive, if it held several.")
     further: list[str] | None = Field(default=None, description="The stages that its files call for, beyond edge.")
     has_sources: bool | None = Field(default=None, description="Set if the text of its source files is stored.")
+    revision: str | None = Field(default=None, description="Changes whenever another field does. Not in a listing.")
 
 
 class Models(Document):

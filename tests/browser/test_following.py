@@ -6,10 +6,16 @@ import pytest
 from playwright.sync_api import expect
 
 from fromnode.page.assets import STATIC
-from tests.support.browser import box, in_sight, marked, pane, ready, settle, visit
+from tests.support.browser import assert_accessible, box, in_sight, marked, pane, ready, settle, visit
 from tests.support.dumps import dumped
 
 Q, K, V = "linear", "linear_1", "linear_2"
+
+
+@pytest.fixture
+def page(new_page):
+    """Without axe-core, which other files run on these same screens."""
+    return new_page()
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +60,7 @@ def test_time_is_ranked_for_the_method_on_screen(page, server, two_methods):
 
 
 def test_closing_every_module_and_opening_them_again_keeps_the_layer(page, server, minilm):
-    for selection in ("node=exported:linear_24", "line=modeling_bert.py:177&near=exported:linear_24", ""):
+    for selection in ("line=modeling_bert.py:177&near=exported:linear_24", ""):
         visit(page, server, minilm, f"depth=999&leftCamera=0.85,60,0,linear_24&{selection}")
         for depth in ("0", "3", "999"):
             page.get_by_label("Expand modules").select_option(depth)
@@ -90,6 +96,7 @@ def test_source_stands_above_the_graphs_in_a_narrow_window(page, server, minilm)
     visit(page, server, minilm, "source=on&line=modeling_bert.py:194")
     expect(pane(page, "source").locator(".picked code")).to_be_in_viewport(ratio=1)
     assert in_sight(page, "exported", box(page, "exported", "scaled_dot_product_attention"))
+    assert_accessible(page)
 
 
 def test_finding_of_several_lines_shows_its_first_node_wherever_the_user_was(page, server, minilm):

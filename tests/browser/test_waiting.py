@@ -1,5 +1,7 @@
 """A page that waits for a job says what is true."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -9,6 +11,8 @@ from tests.support.preloading import OWN_IMPORT
 from tests.support.server import wait_for
 
 pytestmark = pytest.mark.usefixtures("server_may_go_away")
+
+THE_MODEL = re.compile(rf"/api/models/{FROZEN_MODEL}(\?|$)")
 
 
 def ask_for(page, stage):
@@ -57,7 +61,7 @@ def test_dead_server_is_reported_and_the_page_carries_on_when_it_is_back(page, s
 
 def test_request_that_was_taken_just_before_the_server_fell_silent_stays_on_screen(page, stalled):
     visit(page, stalled, FROZEN_MODEL)
-    page.route(f"**/api/models/{FROZEN_MODEL}", lambda route: route.abort())
+    page.route(THE_MODEL, lambda route: route.abort())
     ask_for(page, "memory")
     assert_stopped_waiting(page, "does not answer")
     page.unroute_all()
@@ -74,7 +78,7 @@ def test_stage_whose_download_was_cut_off_is_fetched_again(page, stalled):
 def test_late_answer_does_not_overwrite_the_chosen_stage(page, stalled):
     waiting_page(page, stalled)
     held = []
-    page.route(f"**/api/models/{FROZEN_MODEL}", lambda route: held.append((route, route.fetch())), times=1)
+    page.route(THE_MODEL, lambda route: held.append((route, route.fetch())), times=1)
     while not held:
         page.wait_for_timeout(20)
     ask_for(page, "passes")
@@ -88,6 +92,15 @@ def test_late_answer_does_not_overwrite_the_chosen_stage(page, stalled):
     for _ in range(2):
         page.wait_for_event("requestfinished")
     assert page.evaluate("[...shown]") == ["passes"]
+
+
+def test_page_asks_only_to_be_told_of_a_change(page, stalled):
+    waiting_page(page, stalled)
+    with page.expect_request(THE_MODEL) as asked:
+        pass
+    assert re.search(r"\?since=\w+&wait=", asked.value.url)
+    stalled.http.post(f"/api/models/{FROZEN_MODEL}/stages/memory/cancel").raise_for_status()
+    assert_stopped_waiting(page, "cancelled")
 
 
 def test_pending_job_shows_what_the_server_says_it_waits_for(page, stalled):

@@ -3,6 +3,7 @@
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 
 from tests.support.archives import sample, variant_of
@@ -44,6 +45,20 @@ def test_pending_stage_says_how_many_jobs_are_ahead(small):
         small.http.post(f"/api/models/{second}/stages/edge/cancel")
         assert "next in the queue" in small.states(third)["edge"]["waiting"]
     assert small.settled(third)["edge"]["status"] == "ready"
+
+
+def test_more_requests_are_held_than_the_server_has_threads_and_a_change_answers_them_all(small):
+    with frozen_worker(small.process), ThreadPoolExecutor(60) as readers:
+        first, model_id = running(small, "h1"), small.upload(conv("h2"))
+        before = small.get(model_id)
+        assert small.get(model_id, since=before["revision"], wait=0.05) == before
+        assert small.get(model_id, since="older", wait=4) == before
+        held = [readers.submit(small.get, model_id, since=before["revision"], wait=60) for _ in range(60)]
+        server = psutil.Process(small.process.pid)
+        wait_for(lambda: sum(it.status == psutil.CONN_ESTABLISHED for it in server.net_connections()) >= len(held))
+        small.http.post(f"/api/models/{model_id}/stages/edge/cancel").raise_for_status()
+        assert {it.result()["stages"][1]["status"] for it in held} == {"failed"}
+    assert small.settled(first)["edge"]["status"] == "ready"
 
 
 def test_cancelled_job_frees_its_place_for_the_retry(small):

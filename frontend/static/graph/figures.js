@@ -1,4 +1,5 @@
 // Numbers on nodes: how they are written, and how they follow the links to another stage.
+import { grouped } from "./format.js";
 import { DELEGATE, GETITEM, isOp } from "./targets.js";
 
 /** @import { Numbers } from "../../schema" */
@@ -15,7 +16,7 @@ export function figure(value) {
 /** @param {number} count */
 export function bytes(count) {
   const power = Math.min(3, Math.floor(Math.log2(Math.max(1, count)) / 10));
-  return `${(count / 1024 ** power).toLocaleString("en-US", { maximumFractionDigits: 1 })} ${["B", "KiB", "MiB", "GiB"][power]}`;
+  return `${grouped(Math.round((10 * count) / 1024 ** power) / 10)} ${["B", "KiB", "MiB", "GiB"][power]}`;
 }
 
 /** The nodes among which a figure is shared: the ops that do the work, or else whatever there is.

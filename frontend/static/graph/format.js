@@ -3,8 +3,11 @@ import { DELEGATE, isBookkeeping } from "./targets.js";
 
 /** @import { Node, SourceLine, Value } from "../../schema" */
 
+/** `12,345.6`. The browser's own formatter takes longer to start than a graph takes to draw. @param {number} value */
+export const grouped = (value) => String(value).replace(/^\d{4,}/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ","));
+
 /** @param {number} count @param {string} noun */
-export const counted = (count, noun) => `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
+export const counted = (count, noun) => `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 /** @param {string} text @param {number} longest */
 export const clipped = (text, longest) => (text.length > longest ? `${text.slice(0, longest - 1)}…` : text);

@@ -37,6 +37,8 @@ export class Stage {
   steps = [];
   /** @type {Frame[][]} */
   #stacks = [];
+  /** @type {string[]} */
+  #valueTexts = [];
   /** Whether its nodes are the kernels of its owner's generated code. */
   isCode = false;
 
@@ -113,7 +115,10 @@ export class Stage {
 
   /** @param {Node} node */
   typeText(node) {
-    const values = node.values.map((index) => valueText(this.graph.values[index]));
+    const values = node.values.map((index) => {
+      this.#valueTexts[index] ??= valueText(this.graph.values[index]);
+      return this.#valueTexts[index];
+    });
     return values.length > 1 ? `(${values.join(", ")})` : (values[0] ?? "");
   }
 }

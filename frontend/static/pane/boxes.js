@@ -2,6 +2,7 @@
 import { bytes } from "../graph/figures.js";
 import { argumentOf, clipped, counted, instructionName, opName, stateName, valueText } from "../graph/format.js";
 import { isState } from "../graph/helpers.js";
+import { keepEach } from "../graph/memo.js";
 import { JUMP } from "../graph/targets.js";
 
 /** @import { Node, Value } from "../../schema" */
@@ -96,13 +97,23 @@ function boxOf(stage, { group, node, note: module, count, chips: folded }, liken
   return { title, note, detail, chips, width, height };
 }
 
-/** @param {Stage} stage @param {Tree} tree */
-export function measure(stage, { items, likeness }) {
-  const boxes = items.map((item, index) => boxOf(stage, item, likeness.get(index)));
-  return {
-    boxes,
-    parent: Int32Array.from(items.map(({ parent }) => parent)),
-    width: Float64Array.from(boxes.map(({ width }) => width)),
-    height: Float64Array.from(boxes.map(({ height }) => height)),
-  };
+/** The sizes of a tree's boxes. Each is worked out when it is first shown: most stay inside closed modules.
+ * @type {(tree: Tree) => { boxes: Box[], parent: Int32Array, width: Float64Array, height: Float64Array }} */
+const sizesOf = keepEach(({ items }) => ({
+  boxes: new Array(items.length),
+  parent: new Int32Array(items.map(({ parent }) => parent)),
+  width: new Float64Array(items.length),
+  height: new Float64Array(items.length),
+}));
+
+/** @param {Stage} stage @param {Tree} tree @param {Uint8Array} [open] Without it, every box is measured. */
+export function measure(stage, tree, open) {
+  const { items, likeness } = tree;
+  const sizes = sizesOf(tree);
+  for (let at = 0; at < items.length; at = !open || open[at] ? at + 1 : items[at].end) {
+    sizes.boxes[at] ??= boxOf(stage, items[at], likeness.get(at));
+    sizes.width[at] = sizes.boxes[at].width;
+    sizes.height[at] = sizes.boxes[at].height;
+  }
+  return sizes;
 }

@@ -1,6 +1,6 @@
 // The whole scene in a strip at the pane's edge. A model is far taller than wide, so the two axes scale apart.
 
-import { el } from "../ui/dom.js";
+import { afterPaint, el } from "../ui/dom.js";
 import { viewport } from "./camera.js";
 import { rectOf } from "./scene.js";
 import { sketch } from "./sketch.js";
@@ -26,6 +26,12 @@ export function createMinimap(canvas) {
   element.addEventListener("pointerdown", jump);
   element.addEventListener("pointermove", jump);
 
+  const redraw = afterPaint(() => {
+    const { scene, marks } = canvas;
+    if (scene && marks && !element.hidden) sketch(picture, scene, marks, rectOf(scene.layout, 0));
+    else drawnFor = [];
+  });
+
   function update() {
     const { paintedShot: shot, marks } = canvas;
     if (!shot || !marks) {
@@ -37,7 +43,7 @@ export function createMinimap(canvas) {
     element.hidden = view.top <= 0 && view.bottom >= whole.bottom;
     if (element.hidden) return;
     const wanted = [scene, marks, canvas.height, dark.matches];
-    if (wanted.some((part, index) => part !== drawnFor[index])) sketch(picture, scene, marks, whole);
+    if (wanted.some((part, index) => part !== drawnFor[index])) redraw();
     drawnFor = wanted;
     const [top, bottom] = [view.top, view.bottom].map((y) => Math.max(0, Math.min(100, (100 * y) / whole.bottom)));
     Object.assign(frame.style, { top: `${top}%`, height: `${bottom - top}%` });

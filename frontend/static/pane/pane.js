@@ -1,6 +1,5 @@
 // One stage on screen: its heading, its canvas or code, and what stands in for a graph that is not there.
 import { counted } from "../graph/format.js";
-import { keepEach } from "../graph/memo.js";
 import { groupsAround, nodesIn, treeOf } from "../graph/tree.js";
 import { chooseStage } from "../state/open.js";
 import { button, el, refiller, showError, toast } from "../ui/dom.js";
@@ -20,7 +19,7 @@ import {
 import { Canvas } from "./canvas.js";
 import { createCodeView } from "./code.js";
 import { letteredRects } from "./draw.js";
-import { layOutInWorker } from "./layout-thread.js";
+import { layOutAside } from "./layout-thread.js";
 import { createMinimap } from "./minimap.js";
 import { COUNTERPART, markItems, shownItem } from "./scene.js";
 import { createStageText } from "./stage-text.js";
@@ -43,8 +42,6 @@ import { createStandIn } from "./stand-in.js";
  */
 
 export const ZOOM_STEP = 1.3;
-
-const measured = keepEach(measure);
 
 /** @param {Uint8Array} a @param {Uint8Array} b */
 const same = (a, b) => a.length === b.length && a.every((value, index) => value === b[index]);
@@ -223,9 +220,9 @@ export class Pane {
     const isSame = scene?.stage === stage && room === this.#room && same(scene.layout.open, open);
     if (isSame && same(this.#hidden, hidden)) return scene;
     this.#room = room;
-    const { boxes, ...sizes } = measured(stage, tree);
+    const { boxes, ...sizes } = measure(stage, tree, open);
     const started = performance.now();
-    const layout = await layOutInWorker({ ...sizes, open, hidden, room, edges: tree.edges });
+    const layout = await layOutAside({ ...sizes, open, hidden, room, edges: tree.edges });
     performance.measure(`layout ${stage.id}`, { start: started });
     this.#hidden = hidden;
     return { stage, tree, boxes, layout };

@@ -105,7 +105,7 @@ export class SideBySide {
 
   /** As it is in a narrow window. */
   get #isSourceAbove() {
-    return this.#besideSource.element.offsetTop > 0;
+    return !this.source.element.hidden && this.#besideSource.element.offsetTop > 0;
   }
 
   #drawCurves() {
@@ -133,6 +133,8 @@ export class SideBySide {
     if (this.#drawing) return;
     this.#drawing = true;
     this.element.setAttribute("aria-busy", "true");
+    // The store's other listeners change the page first, so that measuring the panes lays it out only once.
+    await undefined;
     while (this.#pending) {
       const next = this.#pending;
       this.#pending = null;

@@ -35,6 +35,11 @@ export function createSidebar(store, all) {
   const details = detailsAmong(all);
   let shown = "";
   let picks = store.view.picks;
+  // To touch the scroll position lays out the whole page, which the first drawings cannot afford.
+  let hasScrolled = false;
+  body.addEventListener("scroll", () => {
+    hasScrolled = true;
+  });
 
   /** @param {Tab} tab @param {boolean} isOpen */
   function tabButton(tab, isOpen) {
@@ -64,11 +69,11 @@ export function createSidebar(store, all) {
     );
     // A table keeps its place as its rows are clicked; another node's details start from the top.
     const key = current === details ? JSON.stringify(store.view.picks) : current.id;
-    const top = key === shown ? body.scrollTop : 0;
+    const top = hasScrolled && key === shown ? body.scrollTop : 0;
     shown = key;
     body.setAttribute("aria-label", current.title);
     fill(body, current.content());
-    if (top || body.scrollTop) body.scrollTop = top;
+    if (hasScrolled) body.scrollTop = top;
     if (current !== details && store.view.picks !== picks)
       body.querySelector(".picked")?.scrollIntoView({ block: "nearest" });
     picks = store.view.picks;

@@ -1,5 +1,5 @@
 // The foot of the page: the features' figures, and the key to the overlay.
-import { el, fill } from "../ui/dom.js";
+import { afterPaint, el, fill } from "../ui/dom.js";
 
 /** @import { ViewStore } from "../state/store.js" */
 /** @import { Overlay } from "../ui/feature.js" */
@@ -10,9 +10,7 @@ export function createStatus(store, overlay, summaries) {
   const legend = el("span", { class: "legend" });
   /** @param {[string, string]} entry */
   const key = ([tone, meaning]) => el("span", {}, el("span", { class: `swatch tone-${tone}` }), meaning);
-  store.subscribe(() => {
-    fill(legend, overlay()?.legend.map(key));
-    counts.textContent = summaries().join(" · ");
-  });
+  store.subscribe(() => fill(legend, overlay()?.legend.map(key)));
+  store.subscribe(afterPaint(() => fill(counts, summaries().join(" · "))));
   return el("footer", { class: "status" }, counts, legend);
 }

@@ -3,7 +3,7 @@ import { SideBySide } from "../pane/side-by-side.js";
 import { openModel } from "../state/open.js";
 import { ROOT } from "../state/server.js";
 import { createDivider } from "../ui/divider.js";
-import { button, el, fill } from "../ui/dom.js";
+import { button, el } from "../ui/dom.js";
 import { createControls } from "./controls.js";
 import { createExportMenu, saveStandalone } from "./export/menu.js";
 import { createKeyboard, viewKeys } from "./keyboard.js";
@@ -18,6 +18,9 @@ import { createStatus } from "./status.js";
 /** @import { Supply } from "../state/server.js" */
 /** @import { Additions, Feature } from "../ui/feature.js" */
 
+// To paint the panes empty would only delay graphs that come this soon.
+const GRAPHS_AWAITED_MS = 200;
+
 /** @param {Model} model @param {Router} router */
 function modelName({ id, name, siblings }, router) {
   if (!siblings.length || !ROOT) return el("h1", { title: name }, name);
@@ -28,10 +31,25 @@ function modelName({ id, name, siblings }, router) {
 }
 
 /** @param {{ supply: Supply, model: Model, router: Router, features: Feature[], savedView?: string }} page
- * @returns {Additions[]} what the features have added */
-export function showWorkspace({ supply, model, router, features, savedView = "" }) {
+ * @returns {Promise<Additions[]>} what the features have added, once the page is on screen */
+export async function showWorkspace({ supply, model, router, features, savedView = "" }) {
   const owners = openModel(supply, model, (key) => added.flatMap(({ row }) => row?.(key) ?? []));
-  const { store, shown, jobs } = owners;
+  const { store, shown, jobs, documents } = owners;
+  // The graphs travel while the page is being put together.
+  documents.load(model);
+  const before = [...document.body.children];
+  const appeared = new Promise((resolve) => {
+    function appear() {
+      if (main.isConnected) return;
+      for (const old of before) old.remove();
+      document.body.className = "has-model";
+      document.body.prepend(header, main, status);
+      resolve(undefined);
+    }
+    // Ahead of the panes, which need their sizes.
+    store.subscribe(() => documents.version && appear());
+    setTimeout(appear, GRAPHS_AWAITED_MS);
+  });
   /** @type {Additions[]} */
   const added = features.map(({ start }) => start(owners));
   const overlays = () => added.flatMap((addition) => addition.overlays?.() ?? []);
@@ -77,9 +95,8 @@ export function showWorkspace({ supply, model, router, features, savedView = "" 
   const dropFromLink = checkLinks(owners, () => overlays().map(({ id }) => id));
 
   document.title = `${model.name} · fromnode`;
-  document.body.className = "has-model";
-  fill(document.body, header, main, status);
   router.bind(store, () => panes.cameras(), savedView || `tab=${tabs.find(({ isHome }) => isHome)?.id}`);
   jobs.follow();
+  await appeared;
   return added;
 }

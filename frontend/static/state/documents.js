@@ -7,6 +7,9 @@ import { Stage } from "../graph/stage.js";
 /** @import { Model, Numbers, Profile, StageState } from "../../schema" */
 /** @import { Content } from "../graph/stage.js" */
 
+// Stages that arrive this close together are drawn once.
+const GATHER_MS = 30;
+
 export class Documents {
   /** @type {Map<string, Stage>} In the model's order, each followed by the stages that lie inside it. */
   stages = new Map();
@@ -23,11 +26,18 @@ export class Documents {
   #ready = [];
   /** @type {Map<string, Promise<unknown>>} */
   #downloads = new Map();
+  #underWay = 0;
+  /** @type {Map<string, Stage[]>} What has come since the last announcement: a stage and those in it, or nothing. */
+  #gathered = new Map();
+  /** @type {(() => void)[]} */
+  #afterAnnouncing = [];
+  /** @type {ReturnType<typeof setTimeout> | undefined} */
+  #timer;
   #fetch;
   #arrived;
 
   /** @param {(route: string) => Promise<any>} fetch
-   * @param {(stage?: string) => void} arrived Called when a table has come, or a stage has come or failed to. */
+   * @param {(stages?: string[]) => void} arrived Called when a table has come, or stages have come or failed to. */
   constructor(fetch, arrived) {
     this.#fetch = fetch;
     this.#arrived = arrived;
@@ -43,9 +53,11 @@ export class Documents {
     this.#ready = stages.filter(({ status }) => status === "ready");
     // A damaged stage is made again, and then deserves another try.
     for (const { id, status } of stages) if (status !== "ready") this.forgetFailure(id);
-    // Tables come first, so that a link's overlay is known by the time that its stages are.
-    await Promise.all([this.#loadAttached("numbers", numbers), this.#loadAttached("profiles", profiles)]);
-    await Promise.all(this.#ready.map((state) => this.#once(`stages/${state.id}`, () => this.#loadStage(state))));
+    // Stages wait for the tables, so that a link's overlay is known by the time that its stages are.
+    const tables = Promise.all([this.#loadAttached("numbers", numbers), this.#loadAttached("profiles", profiles)]);
+    /** @param {StageState} state */
+    const load = (state) => this.#once(`stages/${state.id}`, () => this.#loadStage(state, tables));
+    await Promise.all([tables, ...this.#ready.map(load)]);
   }
 
   /** Lets the next `load` try a stage again. @param {string} stage */
@@ -77,22 +89,36 @@ export class Documents {
     return Promise.all(ids.map((id) => this.#once(`${kind}/${id}`, () => download(id))));
   }
 
-  /** @param {StageState} state */
-  async #loadStage({ id, title, holds }) {
+  /** @param {StageState} state @param {Promise<unknown>} tables */
+  async #loadStage({ id, title, holds }, tables) {
+    this.#underWay++;
     try {
-      const graph = await this.#fetch(`stages/${id}/graph`);
+      const [graph] = await Promise.all([this.#fetch(`stages/${id}/graph`), tables]);
       performance.mark(`arrived ${id}`);
       this.ancestry.handlesAreLost ||= lostItsHandles(graph);
       const stage = new Stage(upToDate(graph), title, holds);
-      const all = [...this.stages.values(), stage, ...derivedStages(stage)];
-      /** @param {Stage} part */
-      const place = (part) => this.#ready.findIndex((state) => state.id === (part.owner ?? part).id);
-      this.stages.clear();
-      for (const part of all.sort((a, b) => place(a) - place(b))) this.stages.set(part.id, part);
-      this.version++;
+      this.#gathered.set(id, [stage, ...derivedStages(stage)]);
     } catch (error) {
       this.failures.set(id, /** @type {Error} */ (error).message);
+      this.#gathered.set(id, []);
     }
-    this.#arrived(id);
+    const announced = new Promise((resolve) => this.#afterAnnouncing.push(() => resolve(undefined)));
+    if (--this.#underWay) this.#timer ??= setTimeout(() => this.#announce(), GATHER_MS);
+    else this.#announce();
+    await announced;
+  }
+
+  #announce() {
+    const gathered = this.#gathered;
+    clearTimeout(this.#timer);
+    [this.#gathered, this.#timer] = [new Map(), undefined];
+    for (const resume of this.#afterAnnouncing.splice(0)) resume();
+    const all = [...this.stages.values(), ...[...gathered.values()].flat()];
+    /** @param {Stage} part */
+    const place = (part) => this.#ready.findIndex((state) => state.id === (part.owner ?? part).id);
+    this.stages.clear();
+    for (const part of all.sort((a, b) => place(a) - place(b))) this.stages.set(part.id, part);
+    this.version++;
+    this.#arrived([...gathered.keys()]);
   }
 }

@@ -1,4 +1,4 @@
-// The one follower of jobs: it starts and cancels them, and asks the server about the model until all have ended.
+// The one follower of jobs: it starts and cancels them, and listens to the server until all have ended.
 import { statusOf } from "./server.js";
 
 /** @import { JobState, Model, Offer, StageState } from "../../schema" */
@@ -8,8 +8,7 @@ import { statusOf } from "./server.js";
 /** Why the state of the jobs is not known: the model is `gone`, the user is `signed-out`, or the server is `silent`.
  * @typedef {{ kind: "gone" | "signed-out" | "silent", message: string }} Trouble */
 
-const POLL_MS = 200;
-const POLL_IN_TROUBLE_MS = 1000;
+const PAUSE_MS = 1000;
 const MEASUREMENT = "accuracy";
 
 /** @param {JobState | undefined} job */
@@ -38,6 +37,7 @@ export class JobFollower {
   #proposed = new Map();
   #questions = 0;
   #answered = 0;
+  #isListening = false;
   /** @type {ReturnType<typeof setTimeout> | undefined} */
   #timer;
 
@@ -120,7 +120,10 @@ export class JobFollower {
   follow() {
     clearTimeout(this.#timer);
     if (this.trouble || [...this.model.stages, this.model.measurement].some(isWorking)) {
-      this.#timer = setTimeout(() => this.refresh(), this.trouble ? POLL_IN_TROUBLE_MS : POLL_MS);
+      // A browser has six connections to a server, which tabs in the background must not hold.
+      const mustPause = this.trouble || !this.model.revision || globalThis.document?.hidden;
+      if (mustPause) this.#timer = setTimeout(() => this.refresh(), PAUSE_MS);
+      else if (!this.#isListening) this.#listen();
     }
     for (const listener of this.#listeners) listener();
   }
@@ -130,9 +133,18 @@ export class JobFollower {
     this.follow();
   }
 
-  async #fetchModel() {
+  /** Waits for the model to change. */
+  async #listen() {
+    this.#isListening = true;
+    await this.#fetchModel(this.model.revision);
+    this.#isListening = false;
+    this.follow();
+  }
+
+  /** @param {string} [since] */
+  async #fetchModel(since) {
     const question = ++this.#questions;
-    const answer = await this.#supply.model().catch((/** @type {Error} */ error) => error);
+    const answer = await this.#supply.model(since).catch((/** @type {Error} */ error) => error);
     // An answer that was overtaken describes the past.
     if (question < this.#answered) return;
     this.#answered = question;

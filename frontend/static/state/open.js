@@ -22,7 +22,7 @@ import { SIDES, ViewStore } from "./store.js";
  * @property {Supply} supply
  */
 
-/** Nothing is downloaded until `jobs.follow()`.
+/** Nothing is downloaded until `jobs.follow()` or `documents.load()`.
  * @param {Supply} supply @param {Model} model @param {(key: string) => Place[]} rowPlaces @returns {Owners} */
 export function openModel(supply, model, rowPlaces) {
   /** @type {ViewStore} */
@@ -48,13 +48,15 @@ export function openModel(supply, model, rowPlaces) {
     store.update({}, { reveal });
   }
 
-  /** @param {string} [id] */
-  function arrived(id) {
+  /** @param {string[]} ids of stages */
+  function arrived(ids = []) {
     // The model says whether the stage was damaged, was deleted, or has lost its server.
-    if (id && documents.failures.has(id)) jobs.refresh();
-    const side = id && SIDES.find((one) => [shown.stateOf(one).id, shown.stageOf(one)?.owner?.id].includes(id));
-    const from = SIDES.find((other) => other !== side && store.view[`${other}Camera`]);
-    store.update({}, !side ? {} : store.view[`${side}Camera`] ? { restore: true } : { reveal: true, from });
+    if (ids.some((id) => documents.failures.has(id))) jobs.refresh();
+    const sides = SIDES.filter((side) => ids.includes(shown.stageOf(side)?.owner?.id ?? shown.stateOf(side).id));
+    const from = SIDES.find((side) => store.view[`${side}Camera`]);
+    const restore = sides.some((side) => store.view[`${side}Camera`]);
+    const reveal = sides.some((side) => !store.view[`${side}Camera`]);
+    store.update({}, { ...(restore && { restore }), ...(reveal && { reveal, from }) });
   }
 
   jobs.subscribe(() => {

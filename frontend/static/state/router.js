@@ -1,6 +1,6 @@
 // The one owner of the address and the history: the path names the model, and the fragment holds the view.
 import { decodeView, encodeView } from "./link.js";
-import { modelPage, ROOT } from "./server.js";
+import { modelInAddress, modelPage } from "./server.js";
 
 /** @import { View } from "./link.js" */
 /** @import { ViewStore } from "./store.js" */
@@ -27,7 +27,7 @@ export class Router {
 
   /** The model that the address names, if any. */
   get modelId() {
-    return location.pathname.slice(ROOT?.pathname.length).match(/^m\/([^/]+)/)?.[1];
+    return modelInAddress();
   }
 
   /** Moves to a model's address. From the start page it does so without a load, and the caller shows the model.

@@ -5,6 +5,11 @@
 export const ROOT = import.meta.url.startsWith("http") ? new URL("..", import.meta.url) : null;
 
 const MODEL_PATIENCE_MS = 15_000;
+// A running job's seconds are written anew at each answer.
+const HOLD_SECONDS = 1;
+
+/** A server that hangs must not look like one that works. */
+export const withPatience = () => ({ signal: AbortSignal.timeout(MODEL_PATIENCE_MS) });
 
 /** @param {unknown} error @returns {unknown} the HTTP status of a failed `request`, if the server answered */
 export const statusOf = (error) => (error instanceof Error ? error.cause : undefined);
@@ -25,13 +30,36 @@ export async function request(path, options) {
 /** @param {string} path @param {RequestInit} [options] @returns {Promise<any>} */
 export const call = async (path, options) => (await request(path, options)).json();
 
+/** By path. They are on the global object, since `ahead.js` is a script of its own.
+ * @type {Map<string, Promise<any>>} */
+const answersAhead = Reflect.get(globalThis, "answersAhead") ?? new Map();
+Reflect.set(globalThis, "answersAhead", answersAhead);
+
+/** @param {string} path @param {RequestInit} [options] */
+function read(path, options) {
+  const answer = answersAhead.get(path) ?? call(path, options);
+  answersAhead.delete(path);
+  return answer;
+}
+
+/** Starts a download for whoever reads that path first, and who also gets its failure.
+ * @param {string} path @param {RequestInit} [options] */
+export function askAhead(path, options) {
+  const answer = call(path, options);
+  answersAhead.set(path, answer);
+  return answer.catch(() => undefined);
+}
+
+/** The id of the model that the address names, if any. */
+export const modelInAddress = () => location.pathname.slice(ROOT?.pathname.length).match(/^m\/([^/]+)/)?.[1];
+
 /** @param {string} id */
 export const modelPage = (id) => new URL(`m/${id}`, ROOT ?? location.href).href;
 
 /** Where the page gets its model from: the server, or the saved page itself.
  * @typedef {object} Supply
  * @property {string | null} path The model's route, if there is a server to ask for more.
- * @property {() => Promise<Model>} model
+ * @property {(since?: string) => Promise<Model>} model With a revision, it comes once there is another, or in a second.
  * @property {(route: string) => Promise<any>} document One of the model's stored documents, by its route.
  * @property {(route: string, body?: FormData) => Promise<any>} post
  */
@@ -41,9 +69,8 @@ export function serverSupply(id) {
   const path = `api/models/${id}`;
   return {
     path,
-    // A server that hangs must not look like one that works.
-    model: () => call(path, { signal: AbortSignal.timeout(MODEL_PATIENCE_MS) }),
-    document: (route) => call(`${path}/${route}`),
+    model: (since) => read(since ? `${path}?since=${since}&wait=${HOLD_SECONDS}` : path, withPatience()),
+    document: (route) => read(`${path}/${route}`),
     post: (route, body) => call(`${path}/${route}`, { method: "POST", body }),
   };
 }

@@ -74,3 +74,6 @@ export function oncePerFrame(work) {
     });
   };
 }
+
+/** As `oncePerFrame`, but once that frame is on screen: for what the user does not wait for. @param {() => void} work */
+export const afterPaint = (work) => oncePerFrame(() => setTimeout(work));

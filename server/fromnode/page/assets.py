@@ -39,6 +39,7 @@ def _asset(name: str, content: bytes) -> Asset:
 def joined_assets() -> dict[str, Asset]:
     """The files that exist only once joined."""
     texts = {
+        "ahead.js": joined_script("ahead.js"),
         "page.js": joined_script("main.js"),
         "worker.js": joined_script("layout/worker.js"),
         "page.css": joined_styles(),

@@ -1,5 +1,7 @@
 """Models as callers get them: with what their jobs wait for, and without what is not the caller's to know."""
 
+import hashlib
+
 from fromnode.jobs.pool import WorkerPool
 from fromnode.jobs.queue import StageQueue
 from fromnode.jobs.waiting import explain_waits
@@ -24,8 +26,13 @@ class Answers:
     def describe(self, model: Model, share_key: str | None = None) -> Model:
         """A model as one caller may see it. A link's holder learns of no other model."""
         self.explain([model])
-        if share_key:
-            return model.model_copy(
-                update={"id": share_key, "access": "reader", "siblings": [], "available": [], "files": None}
-            )
-        return model.model_copy(update={"access": self._access})
+        hidden: dict[str, object] = {
+            "id": share_key,
+            "access": "reader",
+            "siblings": [],
+            "available": [],
+            "files": None,
+        }
+        seen = model.model_copy(update=hidden if share_key else {"access": self._access})
+        seen.revision = hashlib.sha256(seen.to_json()).hexdigest()[:16]
+        return seen

@@ -1,11 +1,12 @@
 """Asking for stages, cancelling them and waiting for them."""
 
-import time
+import threading
 from collections.abc import Callable, Container, Iterable, Mapping
 
 from fromnode.jobs.job import is_pending
 from fromnode.jobs.queue import StageQueue
 from fromnode.jobs.room import Room
+from fromnode.storage.changes import LOOK_SECONDS
 from fromnode.storage.job_states import is_measurement, is_unfinished
 from fromnode.storage.store import Store
 from fromnode_graphs.errors import NotFoundError, quoted
@@ -43,15 +44,18 @@ class StageJobs:
         self, model_id: str, on_progress: Callable[[StageState], None] = lambda _: None, only: Container[str] = ()
     ) -> Model:
         """The model, once none of its stages is being made, or none of `only` if that names some."""
-        while True:
-            model = self._store.model(model_id)
-            busy = [stage for stage in model.stages if is_unfinished(stage) and (not only or stage.id in only)]
-            if not busy:
-                return model
-            # A service that was never started has no sweep to find a job whose worker has gone.
-            self._submit_if_pending(model_id, busy[0].id)
-            on_progress(busy[0])
-            time.sleep(0.1)
+        changed = threading.Event()
+        with self._store.jobs.changes.waking(model_id, changed.set):
+            while True:
+                changed.clear()
+                model = self._store.model(model_id)
+                busy = [stage for stage in model.stages if is_unfinished(stage) and (not only or stage.id in only)]
+                if not busy:
+                    return model
+                # A service that was never started has no sweep to find a job whose worker has gone.
+                self._submit_if_pending(model_id, busy[0].id)
+                on_progress(busy[0])
+                changed.wait(LOOK_SECONDS)
 
     def check_room_to_lower(self, model_ids: Iterable[str]) -> None:
         """Called before an upload is stored, so that a refused one leaves nothing behind."""

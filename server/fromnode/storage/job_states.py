@@ -19,6 +19,7 @@ import time
 from fromnode.errors import StorageError
 from fromnode.storage import layout
 from fromnode.storage.blobs import Blobs
+from fromnode.storage.changes import Changes
 from fromnode.storage.job_notes import JobNotes, Note
 from fromnode_graphs.kinds import kind_of
 from fromnode_graphs.schema import JobState, Measurement
@@ -52,6 +53,7 @@ class JobStates:
     def __init__(self, blobs: Blobs) -> None:
         self._blobs = blobs
         self._notes = JobNotes(blobs)
+        self.changes = Changes()
 
     def get(self, model_id: str, job: str, names: set[str] | None = None) -> Measurement | None:
         """None if nobody has asked for it. `names` are those in the model's folder, if the caller has listed it."""
@@ -84,11 +86,13 @@ class JobStates:
         else:
             self._notes.put(model_id, job, Note(status="pending"))
         self._list(model_id, job)
+        self.changes.announce(model_id)
 
     def run(self, model_id: str, job: str, step: str, started: float) -> None:
         """This process holds the job from now until it calls `finish`, `fail` or `give_back`."""
         seconds = _MEASUREMENT_HOLD_SECONDS if is_measurement(job) else HOLD_SECONDS
         self._notes.hold(model_id, job, Note(status="running", step=step, started=started), seconds)
+        self.changes.announce(model_id)
 
     def finish(self, model_id: str, job: str, numbers: str | None) -> None:
         # A stage needs no note: it is ready exactly while its graph is stored.
@@ -104,6 +108,7 @@ class JobStates:
         if is_unfinished(self.get(model_id, job)):
             self.set_cancelled(model_id, job, True)
             self.relist(model_id, job)
+            self.changes.announce(model_id)
 
     def put(self, model_id: str, job: str, state: JobState) -> None:
         """Sets a state outright, with a hold that nobody renews."""
@@ -156,5 +161,6 @@ class JobStates:
 
     def _end(self, model_id: str, job: str, last: Note | None) -> None:
         self._notes.release(model_id, job, last)
+        self.changes.announce(model_id)
         with contextlib.suppress(StorageError):
             self.relist(model_id, job)

@@ -25,9 +25,10 @@ class Metrics(OldMetricsAttributes):
         self._store_bytes = Gauge("fromnode_store_bytes", "Size of the store", registry=None)
         self._store_bytes.set_function(service.store.blobs.size)
 
-    def count(self, route: str, status: int, seconds: float) -> None:
+    def count(self, route: str, status: int, seconds: float | None) -> None:
         self._requests.labels(route, status).inc()
-        self._seconds.observe(seconds)
+        if seconds is not None:
+            self._seconds.observe(seconds)
 
     def collect(self) -> Iterator[Metric]:
         for metric in (self._requests, self._seconds, self._jobs, self._store_bytes):
@@ -49,7 +50,9 @@ class Counting:
             if message["type"] == "http.response.start":
                 # The route's name, never its path, which can hold a link's key.
                 route = getattr(scope.get("route"), "name", "none")
-                self._metrics.count(route, message["status"], time.monotonic() - started)
+                # A request that asked to be held says nothing of the server's speed.
+                is_held = scope.get("state", {}).get("is_held")
+                self._metrics.count(route, message["status"], None if is_held else time.monotonic() - started)
             await send(message)
 
         await self._app(scope, receive, count_and_send)

@@ -1,6 +1,6 @@
 // What lowering did: a table of changes by op, and an overlay of each node's outcome.
 
-import { clipped, opName } from "../../graph/format.js";
+import { clipped, grouped, opName } from "../../graph/format.js";
 import { keepLast } from "../../graph/memo.js";
 import { GETITEM, isOp } from "../../graph/targets.js";
 import { el } from "../../ui/dom.js";
@@ -97,7 +97,7 @@ const countsOf = keepLast((/** @type {NodeOutcomes} */ outcomes) => {
     [outcomes.count(later, "unknown"), "origin unknown"],
     [outcomes.count(earlier, "removed"), "removed"],
   ];
-  return parts.flatMap(([count, what]) => (count ? `${count.toLocaleString("en-US")} ${what}` : [])).join(" · ");
+  return parts.flatMap(([count, what]) => (count ? `${grouped(count)} ${what}` : [])).join(" · ");
 });
 
 /** @param {() => NodeOutcomes | null} onScreen @returns {Overlay} */

@@ -1,5 +1,5 @@
 // The search field, which also takes a pasted error, and the tab that lists what either found.
-import { lineKey } from "../../graph/format.js";
+import { grouped, lineKey } from "../../graph/format.js";
 import { parseQuery } from "../../graph/search.js";
 import { nodePick } from "../../state/link.js";
 import { button, el } from "../../ui/dom.js";
@@ -76,8 +76,7 @@ function createSearchBox(owners, explaining) {
     if (input.value !== query) input.value = query;
     const all = results();
     const at = current(all);
-    const found =
-      at < 0 ? `${all.length.toLocaleString("en-US")} found` : `${at + 1} of ${all.length.toLocaleString("en-US")}`;
+    const found = at < 0 ? `${grouped(all.length)} found` : `${at + 1} of ${grouped(all.length)}`;
     count.textContent = !query.trim() ? "" : parseQuery(query) ? found : "bad pattern";
     for (const control of steps) control.hidden = !all.length;
   });

@@ -1,5 +1,6 @@
 // The parts of a .pte or .ptd that describe it: the same bytes as fromnode_graphs/read/shipped/excerpt.py cuts out.
 // The server judges the file. Of one that is not sound, it gets as much as it needs to say why.
+import { keepEach } from "../../graph/memo.js";
 
 const PROGRAM_ENTRY = "fromnode/program.pte";
 const DATA_ENTRY = "fromnode/data.ptd";
@@ -19,9 +20,12 @@ const long = (view, at) => Number(view.getBigUint64(at, true));
 /** @param {number[]} numbers */
 const longs = (...numbers) => BigUint64Array.from(numbers, BigInt);
 
+/** A file's first bytes, read once: each read waits for another process. */
+export const headOf = keepEach((/** @type {Blob} */ file) => viewOf(file.slice(0, HEAD_BYTES)));
+
 /** Under which name an archive holds the file's excerpt, if it is a .pte or a .ptd. @param {Blob} file */
 export async function entryFor(file) {
-  const kind = /^(ET|FT)\d{1,2}$/.exec(fourLetters(await viewOf(file.slice(0, 8)), 4))?.[1];
+  const kind = /^(ET|FT)\d{1,2}$/.exec(fourLetters(await headOf(file), 4))?.[1];
   return kind && (kind === "ET" ? PROGRAM_ENTRY : DATA_ENTRY);
 }
 

@@ -1,6 +1,6 @@
 // Sends the graphs of the dropped files to the server.
 import { call } from "../../state/server.js";
-import { entryFor } from "./excerpt.js";
+import { entryFor, headOf } from "./excerpt.js";
 import { withoutWeights } from "./slice.js";
 
 /** @import { Model } from "../../../schema" */
@@ -31,7 +31,7 @@ function post(files) {
 
 /** The ETDumps, told by content as in fromnode_graphs/read/etdump.py. @param {File[]} files */
 export async function dumpsAmong(files) {
-  const heads = await forEach(files, async (file) => new Uint8Array(await file.slice(4, 12).arrayBuffer()));
+  const heads = await forEach(files, async (file) => new Uint8Array((await headOf(file)).buffer.slice(4, 12)));
   return files.filter((_, at) => /^(.{4})?ED00/s.test(String.fromCharCode(...heads[at])));
 }
 

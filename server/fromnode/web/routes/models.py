@@ -6,6 +6,7 @@ from fastapi import APIRouter, Query, Request, Response, UploadFile
 from pydantic import BaseModel, Field
 
 from fromnode.storage.dumps import split_files
+from fromnode.web.long_poll import next_revision
 from fromnode.web.routes import CurrentService, respond
 from fromnode.web.routes.profiles import MethodName, Ticks
 from fromnode_graphs.kinds import chosen_kind, named_values
@@ -49,8 +50,16 @@ def delete_model(service: CurrentService, id: str) -> None:
 
 
 @router.get("/{id}", response_model=Model)
-def get_model(service: CurrentService, request: Request, id: str) -> Response:
-    return respond(service.answers.describe(service.store.model(id), getattr(request.state, "share_key", None)))
+async def get_model(
+    service: CurrentService, request: Request, id: str, since: str = "", wait: Annotated[float, Query(ge=0)] = 0
+) -> Response:
+    """With `since`, a `revision`, the answer is held until the model has another, for `wait` seconds and at most 4."""
+
+    def look() -> Model:
+        return service.answers.describe(service.store.model(id), getattr(request.state, "share_key", None))
+
+    request.state.is_held = bool(since and wait)
+    return respond(await next_revision(service.store.jobs.changes, id, look, since, wait))
 
 
 @router.post("/{id}/stages/{stage}", response_model=Model)
