@@ -52,6 +52,9 @@ BUILDERS: dict[str, Callable[[], tuple[Any, Any]]] = {
     "llama4": lambda: _llama(4, 256),
     "llama32": lambda: _llama(32, 64),
     "llama126": lambda: _llama(126, 64),
+    "gpt2-dynamic": _gpt2,
+    "llama4-dynamic": lambda: _llama(4, 256),
+    "llama32-dynamic": lambda: _llama(32, 64),
 }
 
 
@@ -65,7 +68,8 @@ def model_file(name: str) -> Path:
         model, example = BUILDERS[name]()
         CACHE.mkdir(parents=True, exist_ok=True)
         partial = CACHE / f"{name}.partial.pt2"
-        torch.export.save(torch.export.export(model.eval(), (example,)), partial)
+        sizes = ({1: torch.export.Dim("seq", max=512)},) if name.endswith("-dynamic") else None
+        torch.export.save(torch.export.export(model.eval(), (example,), dynamic_shapes=sizes), partial)
         partial.rename(path)
     return path
 

@@ -1,5 +1,6 @@
 """Compares fromnode, given a file, with ExecuTorch, given the live program: python -m tests.differential [options]
 
+With --shortcuts it compares fromnode's documents with and without them, on programs in which each op is repeated.
 Prints each fault and the counts, and exits with 1 if there is a fault. Processes are renewed as they go, since
 torch's caches grow.
 """
@@ -27,7 +28,8 @@ from fromnode_graphs.capture.shortcuts import quick_setup
 from fromnode_graphs.errors import FromnodeError
 from tests.differential.corpus import corpus
 from tests.support.archives import save
-from tests.support.library import opened
+from tests.support.documents import both_ways
+from tests.support.library import members, opened
 from tests.support.live_oracle import Live, RefusedError
 from tests.support.programs import PROGRAMS
 
@@ -49,13 +51,22 @@ def _has_share(name, one_in):
     return name.startswith("transformers") or zlib.crc32(f"{one_in}{name}".encode()) % one_in == 0
 
 
-def _faults(name, counts):
+def _shortcut_faults(name, archive, counts):
+    program = members(archive)[0].program
+    shares = {"edge": 1, "program": 4, "passes": 7, "memory": 11, "delegated": 13}
+    for stage in (stage for stage, one_in in shares.items() if zlib.crc32(name.encode()) % one_in == 0):
+        found, outcome = both_ways(program, stage)
+        counts[f"{stage}, shortcuts {outcome}"] += 1
+        yield from filter(None, [found])
+
+
+def _faults(name, counts, of_shortcuts):
     fresh = []
 
     def build():
         torch.manual_seed(0)
         random.seed(0)
-        return fresh.pop() if fresh else builders()[name]()
+        return fresh.pop() if fresh else builders(of_shortcuts)[name]()
 
     try:
         program = build()
@@ -63,8 +74,12 @@ def _faults(name, counts):
     except Exception:  # noqa: BLE001 - torch refuses in many ways.
         counts["torch does not export or save"] += 1
         return
-    if name.endswith("/dynamic") and not program.range_constraints:
+    if name.endswith("dynamic") and not program.range_constraints:
         counts["allows no dynamic size"] += 1
+        return
+    if of_shortcuts:
+        counts.update(["programs", f"programs of {name.partition('/')[0]}"])
+        yield from _shortcut_faults(name, archive, counts)
         return
     fresh.append(program)
     try:
@@ -93,12 +108,12 @@ def _faults(name, counts):
                 yield f"partitions: {ours}, not {theirs}"
 
 
-def compare(name):
+def compare(of_shortcuts, name):
     counts, faults, started = Counter(), [], time.process_time()
     signal.signal(signal.SIGALRM, _give_up)
     signal.alarm(SECONDS_EACH)
     try:
-        faults.extend(_faults(name, counts))
+        faults.extend(_faults(name, counts, of_shortcuts))
     except FromnodeError as error:
         faults.append(f"refused: {error}")
     except (Exception, TooSlow) as error:  # noqa: BLE001 - one program's fault must not hide the others'.
@@ -110,13 +125,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", help="a regular expression for the programs' names")
     parser.add_argument("--sample", type=int, help="a seeded choice of this many of them")
+    parser.add_argument("--shortcuts", action="store_true")
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--log", type=Path, help="one line of JSON for each program; a run goes on where its log ends")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     logging.disable(logging.CRITICAL)
     torch.set_num_threads(1)
-    names = [name for name in builders() if re.search(options.only, name)]
+    names = [name for name in builders(options.shortcuts) if re.search(options.only, name)]
     names = random.Random(0).sample(names, options.sample or len(names))
     results = (
         [json.loads(line) for line in options.log.read_text().splitlines()]
@@ -130,7 +146,8 @@ def main():
         gc.freeze()
         gc.set_threshold(200_000, 20, 100)
         with multiprocessing.get_context("fork").Pool(options.jobs, maxtasksperchild=PROGRAMS_EACH) as pool:
-            for result in pool.imap_unordered(compare, [name for name in names if name not in done]):
+            waiting = [name for name in names if name not in done]
+            for result in pool.imap_unordered(functools.partial(compare, options.shortcuts), waiting):
                 results.append(result)
                 if options.log:
                     with options.log.open("a") as log:

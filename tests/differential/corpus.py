@@ -28,10 +28,26 @@ class Sample(torch.nn.Module):
         return self.function(*args, **kwargs)
 
 
+def _copied(values):
+    return pytree.tree_map_only(torch.Tensor, torch.clone, values)
+
+
+class Repeated(torch.nn.Module):
+    """A sample three times over, as layers are, and then a write to the last result."""
+
+    def __init__(self, sample):
+        super().__init__()
+        self.sample = sample
+
+    def forward(self, *tensors):
+        *results, last = (self.sample(*_copied(tensors)) for _ in range(3))
+        return _copied([*results, pytree.tree_map_only(torch.Tensor, torch.Tensor.zero_, last)])
+
+
 def _exported(sample, form):
     tensors = sample.tensors()
-    sizes = (tuple(dict.fromkeys(range(it.dim()), Dim.AUTO) for it in tensors),) if form == "dynamic" else None
-    return export(sample.eval(), tensors, dynamic_shapes=sizes)
+    sizes = (tuple(dict.fromkeys(range(it.dim()), Dim.AUTO) for it in tensors),) if form.endswith("dynamic") else None
+    return export((Repeated(sample) if form.startswith("repeated") else sample).eval(), tensors, dynamic_shapes=sizes)
 
 
 def _fullest(samples, values):
@@ -77,13 +93,13 @@ def _architecture(name, form):
         return export(model, inputs, dynamic_shapes=sizes if form == "dynamic" else None, strict=is_cached)
 
 
-def corpus():
+def corpus(repeated=False):
     from torch._export.db.examples import all_examples
     from torch.testing._internal.common_methods_invocations import op_db
     from torch.testing._internal.common_modules import module_db
 
     builders = {f"exportdb/{name}/as given": functools.partial(_case, case) for name, case in all_examples().items()}
-    for form in ("static", "dynamic"):
+    for form in ("repeated static", "repeated dynamic") if repeated else ("static", "dynamic"):
         builders |= {f"opinfo/{info.full_name}/{form}": functools.partial(_op, info, form) for info in op_db}
         builders |= {f"moduleinfo/{info.name}/{form}": functools.partial(_module, info, form) for info in module_db}
     forms = {

@@ -14,16 +14,26 @@ def run(*flags):
     result = subprocess.run([sys.executable, "-m", "tests.differential", *flags], capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr[-2000:]
     print(result.stdout)
-    counts = json.loads(result.stdout)
+    return json.loads(result.stdout)
+
+
+def against_executorch(*flags):
+    counts = run(*flags)
     assert counts["with an origin"] >= 0.995 * counts["tensor ops"]
     assert counts["with that line"] >= 0.995 * counts["the file holds a line"]
     return counts
 
 
 def test_seeded_slice():
-    assert run("--only", "^(?!transformers)", "--sample", "12", "--jobs", "1")["programs"] >= 8
+    assert against_executorch("--only", "^(?!transformers)", "--sample", "12", "--jobs", "1")["programs"] >= 8
 
 
 @pytest.mark.large
 def test_whole_corpus():
-    assert run()["programs"] >= 500
+    assert against_executorch()["programs"] >= 500
+
+
+@pytest.mark.large
+def test_shortcuts_change_no_document_of_the_corpus():
+    counts = run("--shortcuts")
+    assert counts["edge, shortcuts kept"] >= max(500, 20 * counts.get("edge, shortcuts given up", 0))

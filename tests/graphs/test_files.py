@@ -8,13 +8,14 @@ import pytest
 from fromnode_graphs.capture import shortcuts
 from fromnode_graphs.errors import BadInputError, LoweringError
 from tests.support.archives import edited, nodes_of, sample
+from tests.support.documents import difference
 from tests.support.files import KINDS, REZIPPED, lookalikes, several_models
 from tests.support.library import Opened, lowered, members, opened
 
 # Lowering writes these afresh, with no chain.
 SIZE_CHECKS = ("aten.sym_", "aten._assert", "operator.ge", "operator.le", "operator.mul", "operator.eq")
 # Branches and dynamic sizes take no shortcut, which one sample of each shows as well as thirteen.
-NEVER_TUNED = re.compile(r"torch-\S+ (branch|dynamic)")
+OLD_AND_ALIKE = re.compile(r"torch-\S+ (branch|dynamic)")
 
 
 @pytest.mark.parametrize("name", KINDS)
@@ -79,34 +80,11 @@ def test_lookalike_is_named():
             members(content)
 
 
-def without_addresses(graph):
-    def chain(index):
-        source = graph["sources"][index]
-        return source["name"], source["pass_name"], source.get("node"), [chain(parent) for parent in source["parents"]]
-
-    # A weight's chain is that of whichever node used it first in the last trace, and is never read.
-    nodes = [
-        node | {"sources": [] if "signature" in node else [*map(chain, node["sources"])]} for node in graph["nodes"]
-    ]
-    # torch numbers the code that it generates in the order in which a process makes it.
-    frames = [frame | {"file": re.sub(r"^<eval_with_key>.*", "", frame["file"])} for frame in graph["frames"]]
-    return graph | {"nodes": nodes, "sources": None, "frames": frames}
-
-
 @pytest.mark.skipif(not shortcuts.are_tested(), reason="these library versions take the stock path")
-@pytest.mark.parametrize("name", [name for name in KINDS if name not in REZIPPED and not NEVER_TUNED.search(name)])
+@pytest.mark.parametrize("name", [name for name in KINDS if name not in REZIPPED and not OLD_AND_ALIKE.search(name)])
 def test_tuned_lowering_agrees_with_stock(name, monkeypatch):
     archive = KINDS[name].make()
-    tuned = lowered(archive).stored("edge")
+    tuned = lowered(archive).graphs["edge"]
     monkeypatch.setenv("FROMNODE_STOCK_LOWERING", "1")
     assert not shortcuts.are_tested()
-    assert without_addresses(tuned) == without_addresses(opened(archive).make("edge").stored("edge"))
-
-
-def test_other_versions_take_the_stock_path(monkeypatch):
-    from executorch.exir.program import _program
-
-    original = _program._generate_edge_program
-    monkeypatch.setattr(shortcuts, "TESTED", {("0", "0")})
-    with shortcuts.shortcuts():
-        assert _program._generate_edge_program is original
+    assert difference(tuned, opened(archive).make("edge").graphs["edge"]) is None

@@ -1,16 +1,22 @@
 """Runs a recipe under the watcher, with looser options only when the stricter ones are refused."""
 
 import contextlib
+import logging
 from collections.abc import Callable
 from typing import Any
 
 from fromnode_graphs.capture.failures import gist, training_advice
 from fromnode_graphs.capture.live import Live, Start
 from fromnode_graphs.capture.recipe import Recipe, Report
+from fromnode_graphs.capture.shortcuts import are_tested, shortcuts
 from fromnode_graphs.capture.watch.trail import BETWEEN_PASSES
 from fromnode_graphs.capture.watch.watcher import Watcher
 from fromnode_graphs.errors import FromnodeError
 from fromnode_graphs.schema import Graph
+
+WITHOUT_SHORTCUTS = "Trying again without shortcuts"
+
+_log = logging.getLogger(__name__)
 
 
 def _attempt(recipe: Recipe[Any], options: Any, start: Start, report: Report, weightless: bool) -> Graph:
@@ -26,6 +32,19 @@ def _attempt(recipe: Recipe[Any], options: Any, start: Start, report: Report, we
     return lowered.then(graph)
 
 
+def _quick_attempt(recipe: Recipe[Any], options: Any, start: Start, report: Report) -> Graph | None:
+    """None if it fails, so that every refusal that a user sees is stock's own."""
+    try:
+        with shortcuts(every_step="steps" in recipe.kind.holds):
+            return _attempt(recipe, options, start, report, weightless=True)
+    except MemoryError:
+        raise
+    except Exception:  # noqa: BLE001 - the stock path is tried next.
+        _log.info("Lowering with shortcuts failed", exc_info=True)
+        report(WITHOUT_SHORTCUTS)
+        return None
+
+
 def follow_recipe(
     recipe: Recipe[Any], start: Callable[[], Start], report: Report, *, weightless: bool = False
 ) -> Graph:
@@ -34,8 +53,12 @@ def follow_recipe(
     for options, written in [(recipe.options, ""), *recipe.options.looser()]:
         report("Trying again with looser checks" if failures else "Rebuilding the program")
         fresh = start()
+        graph = None
+        if weightless and recipe.takes_shortcuts and are_tested():
+            graph = _quick_attempt(recipe, options, fresh, report)
+            fresh = fresh if graph else start()
         try:
-            graph = _attempt(recipe, options, fresh, report, weightless)
+            graph = graph or _attempt(recipe, options, fresh, report, weightless)
         except (FromnodeError, MemoryError):
             raise
         except Exception as error:  # noqa: BLE001 - ExecuTorch's refusals have no common class.

@@ -72,6 +72,8 @@ class Recipe(Generic[Chosen]):
     lower: Callable[["ExportedProgram", Chosen, Report], Lowered]
     weightless: Callable[[], Patch] = contextlib.nullcontext
     """Leaves out the work that a graph with stand-in weights does not need. Never applied to a user's process."""
+    takes_shortcuts: bool = True
+    """Whether a worker may lower with `capture.shortcuts`."""
 
     def making(self, kind: StageKind) -> Self:
         """This recipe with the options of one of its kinds."""

@@ -111,6 +111,8 @@ def main(server: int | None = None) -> None:
         )
         return
     gc.freeze()
+    # A full collection walks every node of every copy of the graph, and so their time grows with its square.
+    gc.set_threshold(20_000, 10, 10**6)
     gc.enable()
     for line in sys.stdin:
         if server:

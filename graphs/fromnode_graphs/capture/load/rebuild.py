@@ -75,16 +75,23 @@ def _field_types(kind: Any) -> dict[str, Any]:
     return typing.get_type_hints(kind, vars(serde_schema))
 
 
+@functools.cache
+def _parts(kind: Any) -> tuple[Any, Any]:
+    """A list's or dictionary's type of item, or else the class. Of an optional type, those of what it holds."""
+    if isinstance(kind, types.UnionType) or typing.get_origin(kind) is typing.Union:
+        return _parts(typing.get_args(kind)[0])
+    return (typing.get_args(kind)[-1], None) if typing.get_origin(kind) else (None, kind)
+
+
 def _as_schema(kind: Any, data: Any) -> Any:
     """Screened JSON as torch's dataclasses. torch's own converter looks up the type hints anew for every object."""
-    if isinstance(kind, types.UnionType) or typing.get_origin(kind) is typing.Union:
-        kind = typing.get_args(kind)[0]
-    if isinstance(data, list):
-        return [_as_schema(typing.get_args(kind)[0], item) for item in data]
-    if not isinstance(data, dict):
+    if not isinstance(data, list | dict):
         return data
-    if typing.get_origin(kind) is dict:
-        return {key: _as_schema(typing.get_args(kind)[1], item) for key, item in data.items()}
+    item_kind, kind = _parts(kind)
+    if isinstance(data, list):
+        return [_as_schema(item_kind, item) for item in data]
+    if item_kind:
+        return {key: _as_schema(item_kind, item) for key, item in data.items()}
     hints = _field_types(kind)
     fields = {name: _as_schema(hints[name], item) for name, item in data.items() if name in hints}
     return getattr(kind, "create", kind)(**fields)

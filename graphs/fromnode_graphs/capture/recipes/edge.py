@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from fromnode_graphs.capture.patches import Patch
 from fromnode_graphs.capture.recipe import EdgeOptions, Lowered, Recipe, Report
 from fromnode_graphs.kinds import StageKind
 
@@ -16,10 +15,4 @@ def lower(program: Any, options: EdgeOptions, report: Report) -> Lowered:
     return Lowered(Live.of(to_edge(program, compile_config=options.config()).exported_program()))
 
 
-def _with_shortcuts() -> Patch:
-    from fromnode_graphs.capture.shortcuts import shortcuts
-
-    return shortcuts()
-
-
-RECIPE = Recipe(StageKind(id="edge", title="Edge", order=10, automatic=True), EdgeOptions(), lower, _with_shortcuts)
+RECIPE = Recipe(StageKind(id="edge", title="Edge", order=10, automatic=True), EdgeOptions(), lower)

@@ -93,4 +93,6 @@ def _lower(program: Any, _options: Options, report: Report) -> Lowered:
     raise LoweringError("Inductor generates nothing for this program, since it has no op to compile.")
 
 
-RECIPE = Recipe(StageKind(id="inductor", title="Inductor", order=40, holds=["code"]), Options(), _lower)
+RECIPE = Recipe(
+    StageKind(id="inductor", title="Inductor", order=40, holds=["code"]), Options(), _lower, takes_shortcuts=False
+)
