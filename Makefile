@@ -26,6 +26,7 @@ fuzz: $(VENV)/.dev node_modules/.installed
 	FROMNODE_API_EXAMPLES=500 FROMNODE_KILLS=20 FROMNODE_EXCERPT_ROUNDS=30000 $(BIN)/pytest tests/fuzz tests/server/test_recovery.py
 
 bench: $(VENV)/.dev $(VENV)/.chromium
+	$(MAKE) .venv-newest/.dev VENV=.venv-newest CONSTRAINTS=constraints-newest.txt
 	$(BIN)/python -m benchmarks.against_peers $(ARGS)
 
 lint: $(VENV)/.dev node_modules/.installed

@@ -18,6 +18,9 @@ import httpx
 import psutil
 from playwright.sync_api import Browser, ConsoleMessage, Error, Page
 
+from fromnode.page.assets import STATIC
+from fromnode.storage.weightless import without_weights
+
 PEERS = Path(__file__).parent / ".peers"
 PATIENCE_SECONDS = 60
 _LEAST_PICTURE_GROWTH = 1.5
@@ -122,13 +125,14 @@ class Viewer:
     drawn = ""
     failure = "null"
 
-    def __init__(self, *arguments: str) -> None:
+    def __init__(self, *arguments: str, path: str = "") -> None:
+        """`path` is where its Python looks for modules first."""
         port = free_port()
         self.url = f"http://127.0.0.1:{port}"
         self.folder = tempfile.TemporaryDirectory()
         command = [*self.command(), "--host", "127.0.0.1", "--port", str(port), *arguments]
         # A proxy of no known kind makes a check for updates fail before it opens a connection.
-        offline = os.environ | {"HTTPS_PROXY": "none://", "https_proxy": "none://"}
+        offline = os.environ | {"HTTPS_PROXY": "none://", "https_proxy": "none://", "PYTHONPATH": path}
         self.started = time.monotonic()
         self.process = subprocess.Popen(
             command, env=offline, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
@@ -180,8 +184,35 @@ class Fromnode(Viewer):
     drawn = """!!document.querySelector('[data-stage="exported"][data-state="ready"] .box')"""
     failure = "document.querySelector('.message.error')?.textContent"
 
+    def __init__(self, *arguments: str, path: str = "", python: str = sys.executable) -> None:
+        self._python = python
+        super().__init__(*arguments, path=path)
+
     def command(self) -> list[str]:
-        return [sys.executable, "-m", "fromnode", "--no-browser", "--data-dir", self.folder.name]
+        return [self._python, "-m", "fromnode", "--no-browser", "--data-dir", self.folder.name]
+
+    def upload(self, path: Path) -> str:
+        return str(self.http.post("/api/models", files={"file": without_weights(path)}).json()["id"])
+
+    def is_making(self, model_id: str, stage: str) -> bool:
+        (state,) = (it for it in self.http.get(f"/api/models/{model_id}").json()["stages"] if it["id"] == stage)
+        if state["status"] == "failed":
+            raise NothingDrawnError(state["error"])
+        return bool(state["status"] != "ready")
+
+    def wait_for(self, model_id: str, stage: str) -> None:
+        # Version 0.1.0 cannot hold a request.
+        while self.is_making(model_id, stage):
+            time.sleep(0.1)
+
+    def lower(self, path: Path) -> str:
+        """The model's id, once its edge stage is ready."""
+        self.wait_for(model_id := self.upload(path), "edge")
+        return model_id
+
+    def warm_up(self) -> None:
+        self.forget()
+        self.lower(STATIC / "examples/conv_net.pt2")
 
     def forget(self) -> None:
         """A stored model would answer at once, so every timed run starts without it."""

@@ -3,6 +3,13 @@
 import pkgutil
 
 import pytest
+import torch
+from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
+from executorch.exir import to_edge_transform_and_lower
+
+import fromnode
+from fromnode_graphs.capture.watch import features
+from fromnode_graphs.capture.watch.features import Feature
 
 PRIVATE_NAMES = [
     "torch._C:_dispatch_has_kernel",
@@ -84,3 +91,38 @@ def test_reader_knows_torchs_dtypes_and_argument_kinds():
         int(code): str(dtype)[6:] for code, dtype in serialize._SERIALIZE_TO_TORCH_DTYPE.items()
     } == arguments.DTYPES
     assert set(schema.Argument.__annotations__) == set(wire.Argument.__annotations__)
+
+
+def shipped_under_record():
+    with fromnode.record() as run:
+        torch.manual_seed(0)
+        program = torch.export.export(torch.nn.Sequential(torch.nn.Linear(2, 2), torch.nn.Softplus()), (torch.ones(2),))
+        pte = to_edge_transform_and_lower(program, partitioner=[XnnpackPartitioner()]).to_executorch().buffer
+    exported, final, program = run.bundle().graphs
+    return pte, exported.notices, {(it.node, it.origin) for it in final.links}, {it.evidence for it in program.links}
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "feature"),
+    [
+        ("torch.fx.subgraph_rewriter", "_replace_pattern", Feature.PATTERNS),
+        ("torch._higher_order_ops.hints_wrap", "HintsWrapper", Feature.REGIONS),
+        ("torchao.quantization.pt2e.quantize_pt2e", "prepare_qat_pt2e", Feature.STEPS),
+        ("executorch.exir.backend.utils:WhyNoPartitionReporter", "report_reject", Feature.REFUSALS),
+        ("executorch.exir.emit._emitter", "_Emitter", Feature.INSTRUCTIONS),
+    ],
+)
+def test_name_that_is_gone_costs_only_its_feature(monkeypatch, owner, name, feature):
+    pte, notices, links, evidence = shipped_under_record()
+    assert (notices, "emitted" in evidence) == ([], True)
+    monkeypatch.delenv("FROMNODE_RAISE")
+    monkeypatch.setattr(features, "_lost", {})
+    owner = pkgutil.resolve_name(owner)
+    if feature is Feature.INSTRUCTIONS:
+        # ExecuTorch itself needs this one, so its methods move to a base class.
+        monkeypatch.setattr(owner, name, type(name, (getattr(owner, name),), {}))
+    else:
+        monkeypatch.delattr(owner, name)
+    same_pte, (notice,), same_links, evidence = shipped_under_record()
+    assert (same_pte, same_links, "emitted" in evidence) == (pte, links, feature is not Feature.INSTRUCTIONS)
+    assert notice.startswith(feature.value) and name in notice

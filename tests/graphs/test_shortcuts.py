@@ -58,7 +58,7 @@ def counting(layer, x):
 
 
 def stacked(body, *, dynamic=False):
-    model = nn.Sequential(*(Layer(body, number) for number in range(3))).eval()
+    model = nn.Sequential(*(Layer(body, number) for number in range(3))).eval().requires_grad_(False)
     return export(model, (torch.ones(2, 3, 4),), dynamic_shapes=({1: Dim("seq", max=8)},) if dynamic else None)
 
 

@@ -24,8 +24,10 @@ def _lowering() -> None:
 def _recording() -> None:
     from fromnode_graphs.capture.recording import ScriptRecording
 
-    with ScriptRecording(with_sources=False).recording():
-        pass
+    recording = ScriptRecording(with_sources=False)
+    with recording.recording():
+        if lacking := recording.shortfalls():
+            raise FromnodeError(f"it works only in part. {lacking[0]}")
 
 
 def _backend(backend: Backend) -> None:

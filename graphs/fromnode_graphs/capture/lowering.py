@@ -9,6 +9,7 @@ from fromnode_graphs.capture.failures import gist, training_advice
 from fromnode_graphs.capture.live import Live, Start
 from fromnode_graphs.capture.recipe import Recipe, Report
 from fromnode_graphs.capture.shortcuts import are_tested, shortcuts
+from fromnode_graphs.capture.watch.features import lost_features
 from fromnode_graphs.capture.watch.trail import BETWEEN_PASSES
 from fromnode_graphs.capture.watch.watcher import Watcher
 from fromnode_graphs.errors import FromnodeError
@@ -28,7 +29,7 @@ def _attempt(recipe: Recipe[Any], options: Any, start: Start, report: Report, we
     trail.observe(lowered.live, lowered.made_by or BETWEEN_PASSES)
     graph = trail.as_stage(recipe.kind.id)
     graph.code, graph.kernels = lowered.code, lowered.kernels
-    graph.notices[:0] = [*start.notices, *lowered.notices]
+    graph.notices[:0] = [*start.notices, *lost_features(), *lowered.notices]
     return lowered.then(graph)
 
 

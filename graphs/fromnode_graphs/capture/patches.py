@@ -12,6 +12,8 @@ Patch = contextlib.AbstractContextManager[Any]
 
 @contextlib.contextmanager
 def replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
+    if name not in vars(owner):
+        raise AttributeError(f"{owner.__name__} does not define {name}")
     original = vars(owner)[name]
     setattr(owner, name, value)
     try:

@@ -10,6 +10,7 @@ from fromnode_graphs.capture.live import Live, graphs_in, graphs_of
 from fromnode_graphs.capture.watch import crash
 from fromnode_graphs.capture.watch.core_aten import outside_core_aten
 from fromnode_graphs.capture.watch.emitter import program_stage, pte_of
+from fromnode_graphs.capture.watch.features import Feature, lost_features, needed_for
 from fromnode_graphs.capture.watch.trail import Trail
 from fromnode_graphs.capture.watch.watcher import Watcher
 from fromnode_graphs.errors import BadInputError
@@ -65,11 +66,12 @@ class Recording(Watcher):
     def passed(self, trail: Trail, live: Live, pass_name: str) -> None:
         if live.shipped is None:
             return
-        if self._last_pte is None or live.method == graphs_in(live.shipped)[0].method:
-            self._last_pte = pte_of(live.shipped)
         final = self.cut(trail)
-        if program := program_stage(self.new_stage_id(), self._last_pte, final, live):
-            self._programs[final.stage], self._titles[program.stage] = program, PROGRAM_TITLE
+        with needed_for(Feature.PROGRAM):
+            if self._last_pte is None or live.method == graphs_in(live.shipped)[0].method:
+                self._last_pte = pte_of(live.shipped)
+            if program := program_stage(self.new_stage_id(), self._last_pte, final, live):
+                self._programs[final.stage], self._titles[program.stage] = program, PROGRAM_TITLE
 
     def keep_failure(self, error: BaseException) -> None:
         with self.sparing_the_user():
@@ -105,14 +107,17 @@ class Recording(Watcher):
         stages = [*trail.stages, *([trail.as_stage(self.new_stage_id())] if trail.has_moved and not self.fault else [])]
         return [it for stage in stages for it in (stage, self._programs.get(stage.stage)) if it]
 
+    def shortfalls(self) -> list[str]:
+        """What this recording lacks, and why."""
+        return [*filter(None, [self.fault]), *lost_features()]
+
     def bundle(self) -> Bundle:
         lines = [(trail.method, self._line_of(trail)) for trail in self.kept_trails()]
         lines += [(None, [graph]) for graph in self._unfinished]
         if not lines:
             raise BadInputError(self.fault or _NOTHING)
         bundle = named_bundle(lines, self._titles)
-        if self.fault:
-            bundle.graphs[0].notices = [self.fault, *bundle.graphs[0].notices]
+        bundle.graphs[0].notices = list(dict.fromkeys([*self.shortfalls(), *bundle.graphs[0].notices]))
         bundle.sources = _sources(bundle.graphs) if self._with_sources else None
         return bundle
 

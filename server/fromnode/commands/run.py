@@ -50,8 +50,8 @@ def _deliver(script: ScriptRun, output: Path, browse: bool, measure: bool, input
     trace = Trace(script.recording.bundle())
     for finding in failure_findings(Stages(trace.bundle().graphs)):
         _say("", *finding_lines(finding, "fromnode: "))
-    if script.recording.fault:
-        _say(f"fromnode: {script.recording.fault}")
+    for shortfall in script.recording.shortfalls():
+        _say(f"fromnode: {shortfall}")
     trace.save(output)
     _say(f"fromnode: The recording is {output}.")
     # Only now, since a failed check of the runtime's can abort the process.

@@ -32,7 +32,7 @@ class Forms:
         return id(target), self.of(args), *kwargs, self.of([*kwargs.values()]), torch.is_grad_enabled()
 
     def of(self, value: Any) -> Hashable:
-        kind = type(value)
+        kind: Any = type(value)
         if kind in _PLAIN:
             return kind, value
         if known := self._known.get(id(value)):
@@ -49,7 +49,7 @@ class Forms:
         return number
 
     def _of_tensor(self, value: Any) -> Hashable:
-        kind = type(value)
+        kind: Any = type(value)
         if kind is FunctionalTensor:
             return self.of(torch._from_functional_tensor(value.elem)), self._layout(value)
         if kind is FakeTensor and value.constant is None:
@@ -76,7 +76,7 @@ class Forms:
 
     def forget(self, values: Any) -> None:
         """For the arguments of a call that may change them."""
-        torch.fx.node.map_aggregate(values, lambda value: self._known.pop(id(value), None))  # type: ignore[arg-type,return-value]
+        torch.fx.node.map_aggregate(values, lambda value: self._known.pop(id(value), None))
 
     def same(self, tensor: torch.Tensor, like: torch.Tensor) -> None:
         self._known[id(tensor)] = tensor, self._known[id(like)][1]

@@ -6,7 +6,8 @@ from typing import Any
 
 import torch
 from executorch.exir import pass_base, passes
-from torch._export import pass_base as torch_pass_base
+from torch._export.pass_base import _ExportPassBaseDeprecatedDoNotUse
+from torch._export.pass_infra.proxy_value import ProxyValue
 from torch._subclasses import FakeTensor
 from torch.fx import traceback
 
@@ -60,7 +61,7 @@ def _repeats_added_directly(kind: Any, proxy_value: Any, known: KnownResults) ->
 def quick_retraces(known: KnownResults) -> Iterator[None]:
     with (
         _repeats_added_directly(pass_base._ExportPassBase, pass_base.ProxyValue, known),
-        _repeats_added_directly(torch_pass_base._ExportPassBaseDeprecatedDoNotUse, torch_pass_base.ProxyValue, known),
+        _repeats_added_directly(_ExportPassBaseDeprecatedDoNotUse, ProxyValue, known),
         # Each node's text is made in case its op fails, and a failure is repeated without shortcuts.
         replaced(torch.fx.Node, "format_node", lambda node, *_, **__: f"%{node.name}"),
     ):

@@ -20,7 +20,7 @@ def _written(node: Node) -> Iterator[Node]:
             found: list[Node] = []
             for argument in target._schema.arguments:
                 if argument.is_write:
-                    torch.fx.map_arg(given.get(argument.name), found.append)  # type: ignore[arg-type]
+                    torch.fx.map_arg(given.get(argument.name), found.append)
             yield from found
     elif isinstance(target, torch._ops.HigherOrderOperator) and target.name() not in _REGIONS:
         # Control flow also asks which of its operands share memory.

@@ -3,13 +3,21 @@
 from collections.abc import Iterable
 
 import torch
-from executorch.exir.verification.verifier import EXIRATenDialectVerifier
-from torch._export.verifier import SpecViolationError
 
 from fromnode_graphs.capture.op_names import target_name
+from fromnode_graphs.capture.watch.features import Feature, needed_for
 
 
-def outside_core_aten(nodes: Iterable[torch.fx.Node]) -> list[str]:
+def outside_core_aten(nodes: Iterable[torch.fx.Node]) -> list[str] | None:
+    with needed_for(Feature.CORE_ATEN):
+        return _refused(nodes)
+    return None
+
+
+def _refused(nodes: Iterable[torch.fx.Node]) -> list[str]:
+    from executorch.exir.verification.verifier import EXIRATenDialectVerifier
+    from torch._export.verifier import SpecViolationError
+
     verifier, refused = EXIRATenDialectVerifier(), set()
     for target in {node.target for node in nodes if node.op == "call_function"}:
         try:

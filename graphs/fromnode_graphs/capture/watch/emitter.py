@@ -6,10 +6,10 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from executorch.exir.emit import _emitter
 
 from fromnode_graphs.capture.live import Live, nodes_by_id
 from fromnode_graphs.capture.patches import Patch, replaced
+from fromnode_graphs.capture.watch.features import Feature, needed_for
 from fromnode_graphs.read.shipped.emission import Emission, link_program
 from fromnode_graphs.read.shipped.excerpt import Excerpt, cut_excerpt
 from fromnode_graphs.read.shipped.instructions import read_method
@@ -22,15 +22,21 @@ _EMITTED = "fromnode_emitted"
 
 
 def noting_instructions(is_watched: Callable[[], bool]) -> Patch:
+    from executorch.exir.emit import _emitter
+
     original = _emitter._Emitter.run_node
 
+    def emitted_so_far(emitter: Any) -> int:
+        with needed_for(Feature.INSTRUCTIONS):
+            return int(emitter.instruction_start_offset) + len(emitter.chain.instructions)
+        return 0
+
     def run_node(emitter: Any, node: torch.fx.Node) -> Any:
-        first = emitter.instruction_start_offset + len(emitter.chain.instructions)
+        first = emitted_so_far(emitter)
         result = original(emitter, node)
         # The moves that end a branch belong to the node that calls it.
         if is_watched() and node.op != "output":
-            last = emitter.instruction_start_offset + len(emitter.chain.instructions)
-            node.meta[_EMITTED] = range(first, last), getattr(result, "id", None)
+            node.meta[_EMITTED] = range(first, emitted_so_far(emitter)), getattr(result, "id", None)
         return result
 
     return replaced(_emitter._Emitter, "run_node", run_node)

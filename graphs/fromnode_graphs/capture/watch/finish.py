@@ -10,6 +10,7 @@ from fromnode_graphs import handles
 from fromnode_graphs.capture.emitted import restore_handles
 from fromnode_graphs.capture.live import Live, nodes_by_id
 from fromnode_graphs.capture.watch.core_aten import outside_core_aten
+from fromnode_graphs.capture.watch.features import Feature, needed_for
 from fromnode_graphs.capture.watch.memory_plan import memory_plan
 from fromnode_graphs.capture.watch.partitions import link_partitions
 from fromnode_graphs.capture.watch.refusals import explain_refusals
@@ -33,7 +34,8 @@ def finish(graph: Graph, live: Live, parent: Graph | None) -> Graph:
         move_to_their_origins_modules(parent, graph)
     if "partitions" in graph.holds():
         graph.delegation = graph.delegation or count_delegation(graph)
-    graph.named_sizes = named_sizes(live.module) or None
+    with needed_for(Feature.SIZE_NAMES):
+        graph.named_sizes = named_sizes(live.module) or None
     graph.plan = memory_plan(live.module)
     if graph.plan is None and any(isinstance(node.target, EdgeOpOverload) for node in nodes.values()):
         graph.outside_core = outside_core_aten(nodes.values())

@@ -3,32 +3,46 @@
 import contextlib
 import functools
 import itertools
+import pkgutil
 import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol, TypeVar
 
-import torch
 from executorch.exir import EdgeProgramManager
-from executorch.exir import pass_manager as edge_pass_manager
-from executorch.exir.backend import backend_api
-from executorch.exir.backend.partitioner import Partitioner
-from executorch.exir.pass_base import ExportedProgramPassBase
-from executorch.exir.program import _program
-from torch.export import ExportedProgram, _trace
-from torch.fx.passes.infra import pass_manager as fx_pass_manager
 from torch.fx.passes.infra.pass_base import PassBase
-from torchao.quantization.pt2e import quantize_pt2e as pt2e
 
 from fromnode_graphs.capture.emitted import keep_handles
 from fromnode_graphs.capture.live import Live, graphs_in
 from fromnode_graphs.capture.patches import Patch, rebound, replaced, shared
 from fromnode_graphs.capture.watch import emitter, tracing
+from fromnode_graphs.capture.watch.features import Feature, forget_losses, needed_for
 from fromnode_graphs.capture.watch.refusals import partition_with_reasons
 
 Subject = TypeVar("Subject")
 
 _LIBRARY = re.compile(r"(torch|torchao|executorch)\.")
+# With the name of the step, where that is not the name of the pass's class.
+_PASS_METHODS = {
+    "torch.fx.passes.infra.pass_base.PassBase.__call__": None,
+    "executorch.exir.pass_base.ExportedProgramPassBase.__call__": None,
+    "torch.export.ExportedProgram.run_decompositions": "run_decompositions",
+    "torch.export.ExportedProgram.module": "ExportedProgram.module",
+    "executorch.exir.EdgeProgramManager.to_executorch": "to_executorch",
+}
+_PASS_MANAGERS = ("executorch.exir.pass_manager", "torch.fx.passes.infra.pass_manager")
+# These change the graph without being passes.
+_STEP_FUNCTIONS = (
+    "torch.export:export",
+    "torch.export:unflatten",
+    "torch.export._trace:_export",
+    "torchao.quantization.pt2e.quantize_pt2e:prepare_pt2e",
+    "torchao.quantization.pt2e.quantize_pt2e:prepare_qat_pt2e",
+    "torchao.quantization.pt2e.quantize_pt2e:convert_pt2e",
+    "executorch.exir.program._program:remove_unused_parameters_pass",
+    "executorch.exir.program._program:lift_constant_tensor_pass",
+    "executorch.exir.backend.backend_api:to_backend",
+)
 
 
 class Listener(Protocol):
@@ -77,6 +91,12 @@ def _tell(tell: Callable[[Listener, Subject], None], subjects: Sequence[Subject]
             tell(listener, subject)
 
 
+def _graphs(value: Any) -> list[Live]:
+    with needed_for(Feature.STEPS):
+        return graphs_in(value)
+    return []
+
+
 def _as_pass(function: Callable[..., Any], name: str | None) -> Callable[..., Any]:
     """Without a name, it is the method of a pass object, which takes the graph after `self`."""
     subject = 0 if name else 1
@@ -86,7 +106,7 @@ def _as_pass(function: Callable[..., Any], name: str | None) -> Callable[..., An
         if _thread.inside_a_pass or not _thread.listeners:
             return function(*args, **kwargs)
         with unwatched():
-            taken = [live for value in [*args, *kwargs.values()][subject : subject + 1] for live in graphs_in(value)]
+            taken = [live for value in [*args, *kwargs.values()][subject : subject + 1] for live in _graphs(value)]
             pass_name = name or type(args[0]).__name__
             _tell(lambda listener, live: listener.before(live), taken)
             try:
@@ -97,35 +117,47 @@ def _as_pass(function: Callable[..., Any], name: str | None) -> Callable[..., An
                 raise
             by_user = not _LIBRARY.match(getattr(function if name else type(args[0]), "__module__", None) or "")
             # A pass that returns nothing has worked in place.
-            _tell(lambda listener, live: listener.after(live, pass_name, by_user=by_user), graphs_in(result) or taken)
+            _tell(lambda listener, live: listener.after(live, pass_name, by_user=by_user), _graphs(result) or taken)
             return result
 
     return watched
 
 
-def _method(kind: type, method: str, name: str | None = None) -> Patch:
-    return replaced(kind, method, _as_pass(vars(kind)[method], name))
+def _pass_method(path: str, name: str | None) -> Patch:
+    kind, _, method = path.rpartition(".")
+    return replaced(pkgutil.resolve_name(kind), method, _as_pass(pkgutil.resolve_name(path), name))
 
 
-def _plain_passes(module: Any) -> Patch:
+def _step_functions() -> Patch:
+    changes = {}
+    for path in _STEP_FUNCTIONS:
+        with needed_for(Feature.STEPS):
+            function = pkgutil.resolve_name(path)
+            changes[function] = _as_pass(function, function.__name__.lstrip("_"))
+    return rebound(changes)
+
+
+def _plain_passes(manager: str) -> Patch:
     """A pass can be a bare function, which only its pass manager calls."""
+    module = pkgutil.resolve_name(manager)
     original = module.pass_result_wrapper
 
-    def wrapper(function: Any) -> Any:
+    def wrapper(function: Any, *args: Any, **kwargs: Any) -> Any:
         if _thread.listeners and callable(function) and not isinstance(function, PassBase):
             function = _as_pass(function, getattr(function, "__name__", type(function).__name__))
-        return original(function)
+        return original(function, *args, **kwargs)
 
     return replaced(module, "pass_result_wrapper", wrapper)
 
 
 def _partitioners() -> Patch:
+    from executorch.exir.backend.partitioner import Partitioner
+
     original = Partitioner.__call__
 
-    def call(partitioner: Any, program: Any) -> Any:
-        if not _thread.listeners:
-            return original(partitioner, program)
-        return partition_with_reasons(partitioner, lambda: original(partitioner, program))
+    def call(partitioner: Any, *args: Any, **kwargs: Any) -> Any:
+        partition = functools.partial(original, partitioner, *args, **kwargs)
+        return partition_with_reasons(partitioner, partition) if _thread.listeners else partition()
 
     return replaced(Partitioner, "__call__", call)
 
@@ -139,17 +171,20 @@ def _edge_managers() -> Patch:
         original(manager, *args, **kwargs)
         if not _thread.inside_a_pass:
             with unwatched():
-                _tell(lambda listener, live: listener.met_edge(live), graphs_in(manager))
+                _tell(lambda listener, live: listener.met_edge(live), _graphs(manager))
 
     return replaced(EdgeProgramManager, "__init__", init)
 
 
 def _emission() -> Patch:
+    from executorch.exir.program import _program
+
     original = _program.emit_program
 
     def emit_program(methods: Any, *args: Any, **kwargs: Any) -> Any:
         if _thread.listeners:
-            keep_handles(methods)
+            with needed_for(Feature.HANDLES):
+                keep_handles(methods)
         return original(methods, *args, **kwargs)
 
     return replaced(_program, "emit_program", emit_program)
@@ -161,30 +196,27 @@ def _stamps() -> list[str]:
 
 @contextlib.contextmanager
 def _all_hooks() -> Iterator[None]:
-    # These change the graph without being passes.
-    functions: list[Any] = [
-        *(torch.export.export, _trace._export, torch.export.unflatten),
-        *(pt2e.prepare_pt2e, pt2e.prepare_qat_pt2e, pt2e.convert_pt2e),
-        *(_program.remove_unused_parameters_pass, _program.lift_constant_tensor_pass, backend_api.to_backend),
+    def tell_fixed(size: tracing.Fixing) -> None:
+        _tell(lambda listener, it: listener.size_fixed(it), [size])
+
+    hooks: list[tuple[Feature, Callable[[], Patch]]] = [
+        *((Feature.STEPS, functools.partial(_pass_method, *method)) for method in _PASS_METHODS.items()),
+        *((Feature.STEPS, functools.partial(_plain_passes, manager)) for manager in _PASS_MANAGERS),
+        (Feature.STEPS, _edge_managers),
+        (Feature.REFUSALS, _partitioners),
+        (Feature.HANDLES, _emission),
+        (Feature.INSTRUCTIONS, lambda: emitter.noting_instructions(lambda: bool(_thread.listeners))),
+        (Feature.VIEWS, lambda: tracing.replayed_views(_stamps)),
+        (Feature.PATTERNS, lambda: tracing.replaced_patterns(_stamps)),
+        (Feature.REGIONS, lambda: tracing.inlined_regions(_stamps)),
+        (Feature.FIXED_SIZES, lambda: tracing.fixed_sizes(tell_fixed)),
+        (Feature.STEPS, _step_functions),
     ]
-    with (
-        _method(PassBase, "__call__"),
-        _method(ExportedProgramPassBase, "__call__"),
-        _method(ExportedProgram, "run_decompositions", "run_decompositions"),
-        _method(ExportedProgram, "module", "ExportedProgram.module"),
-        _method(EdgeProgramManager, "to_executorch", "to_executorch"),
-        _plain_passes(edge_pass_manager),
-        _plain_passes(fx_pass_manager),
-        _partitioners(),
-        _edge_managers(),
-        _emission(),
-        emitter.noting_instructions(lambda: bool(_thread.listeners)),
-        tracing.replayed_views(_stamps),
-        tracing.replaced_patterns(_stamps),
-        tracing.inlined_regions(_stamps),
-        tracing.fixed_sizes(lambda size: _tell(lambda listener, it: listener.size_fixed(it), [size])),
-        rebound({function: _as_pass(function, function.__name__.lstrip("_")) for function in functions}),
-    ):
+    forget_losses()
+    with contextlib.ExitStack() as stack:
+        for feature, hook in hooks:
+            with needed_for(feature):
+                stack.enter_context(hook())
         yield
 
 

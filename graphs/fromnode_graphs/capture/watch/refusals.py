@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import inspect
 import pkgutil
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -13,6 +14,7 @@ from fromnode_graphs.capture.backend import REPORTER, Backend, backend_of
 from fromnode_graphs.capture.live import nodes_by_id
 from fromnode_graphs.capture.op_names import target_name
 from fromnode_graphs.capture.patches import Patch, replaced, shared
+from fromnode_graphs.capture.watch.features import Feature, is_lost, needed_for
 from fromnode_graphs.delegation import partition_prefixes
 from fromnode_graphs.schema import Graph
 from fromnode_graphs.targets import DELEGATE, GETITEM, is_bookkeeping
@@ -34,20 +36,28 @@ def _wrapping(method: str, wrap: Callable[[Any], Any]) -> Patch:
     return shared(method, lambda: replaced(pkgutil.resolve_name(owner), name, wrap(pkgutil.resolve_name(method))))
 
 
+def _after_self(original: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
+    """The arguments of a call, however they were passed."""
+    return list(inspect.signature(original).bind(*args, **kwargs).arguments.values())[1:]
+
+
 def _hearing(original: Any, *, first_counts: bool = False) -> Any:
-    def refuse(self: Any, node: torch.fx.Node, reason: str) -> Any:
-        if _thread.reasons is not None and not (first_counts and node in _thread.reasons):
-            _thread.reasons[node] = str(reason)
-        return original(self, node, reason)
+    def refuse(*args: Any, **kwargs: Any) -> Any:
+        with needed_for(Feature.REFUSALS):
+            node, reason = _after_self(original, args, kwargs)
+            if _thread.reasons is not None and not (first_counts and node in _thread.reasons):
+                _thread.reasons[node] = str(reason)
+        return original(*args, **kwargs)
 
     return refuse
 
 
 def _noting_the_node(original: Any) -> Any:
-    def judge(self: Any, submodules: Any, node: torch.fx.Node) -> Any:
-        _thread.judged = node
+    def judge(*args: Any, **kwargs: Any) -> Any:
+        with needed_for(Feature.REFUSALS):
+            _, _thread.judged = _after_self(original, args, kwargs)
         try:
-            return original(self, submodules, node)
+            return original(*args, **kwargs)
         finally:
             _thread.judged = None
 
@@ -55,11 +65,13 @@ def _noting_the_node(original: Any) -> Any:
 
 
 def _hearing_of_the_noted_node(original: Any) -> Any:
-    def refuse(self: Any, msg: str) -> Any:
-        # The specific reason comes first, and a general one follows it.
-        if _thread.reasons is not None and _thread.judged:
-            _thread.reasons.setdefault(_thread.judged, str(msg))
-        return original(self, msg)
+    def refuse(*args: Any, **kwargs: Any) -> Any:
+        with needed_for(Feature.REFUSALS):
+            (reason,) = _after_self(original, args, kwargs)
+            # The specific reason comes first, and a general one follows it.
+            if _thread.reasons is not None and _thread.judged:
+                _thread.reasons.setdefault(_thread.judged, str(reason))
+        return original(*args, **kwargs)
 
     return refuse
 
@@ -75,7 +87,8 @@ def _overhearing(backend: Backend) -> Iterator[None]:
         wraps |= {backend.judges_in: _noting_the_node, backend.refuses_through: _hearing_of_the_noted_node}
     with contextlib.ExitStack() as stack:
         for method, wrap in wraps.items():
-            stack.enter_context(_wrapping(method, wrap))
+            with needed_for(Feature.REFUSALS):
+                stack.enter_context(_wrapping(method, wrap))
         yield
 
 
@@ -95,6 +108,12 @@ def partition_with_reasons(partitioner: Any, partition: Callable[[], Any]) -> An
             result = partition()
     finally:
         _thread.reasons = outer
+    with needed_for(Feature.REFUSALS):
+        _keep_on_nodes(reasons, partitioner, backend, result)
+    return result
+
+
+def _keep_on_nodes(reasons: Mapping[torch.fx.Node, str], partitioner: Any, backend: Backend, result: Any) -> None:
     configured = getattr(partitioner, "target_partitioner_configs", None)
     for node in nodes_by_id(result.tagged_exported_program.graph_module).values():
         if node.op != "call_function" or node.meta.get("delegation_tag") in result.partition_tags:
@@ -103,10 +122,11 @@ def partition_with_reasons(partitioner: Any, partition: Callable[[], Any]) -> An
             sentence = f"{backend.name} refused it: {reasons[node].rstrip('.')}."
         elif configured is not None and target_name(node.target).partition(".")[2] not in configured:
             sentence = f"{backend.name} has no partitioner config for {_overload(node, configured)}."
+        elif is_lost(Feature.REFUSALS):
+            sentence = f"{backend.name} left it out; fromnode could not hear why."
         else:
             sentence = f"{backend.name} left it out and gave no reason."
         node.meta[_REFUSALS] = node.meta.get(_REFUSALS, {}) | {backend.name: sentence}
-    return result
 
 
 def explain_refusals(graph: Graph, live: Mapping[str, torch.fx.Node]) -> None:

@@ -10,10 +10,10 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import torch
-from torch._higher_order_ops import hints_wrap, wrap
 from torch.fx import subgraph_rewriter, traceback
 
 from fromnode_graphs.capture.patches import Patch, replaced
+from fromnode_graphs.capture.watch.features import Feature, needed_for
 
 Stamps = Callable[[], list[str]]
 """The stamps' keys of the watchers on this thread."""
@@ -31,8 +31,11 @@ def replayed_views(keys: Stamps) -> Patch:
     original = traceback.set_current_replay_node
 
     @contextlib.contextmanager
-    def set_current_replay_node(node: torch.fx.Node | None) -> Iterator[None]:
-        with original(node), _stamped_as(node, keys()) if node else contextlib.nullcontext():
+    def set_current_replay_node(node: torch.fx.Node | None, *args: Any, **kwargs: Any) -> Iterator[None]:
+        with original(node, *args, **kwargs), contextlib.ExitStack() as stack:
+            if node:
+                with needed_for(Feature.VIEWS):
+                    stack.enter_context(_stamped_as(node, keys()))
             yield
 
     return replaced(traceback, "set_current_replay_node", set_current_replay_node)
@@ -44,12 +47,13 @@ def replaced_patterns(keys: Stamps) -> Patch:
 
     def replace_pattern(*args: Any, **kwargs: Any) -> Any:
         matches = original(*args, **kwargs)
-        for match in matches:
-            new = set(match.replacements)
-            results = [node for node in match.replacements if not new.issuperset(node.users)]
-            was = match.nodes_map[match.anchor].meta
-            if len(results) == 1:
-                results[0].meta = {key: was[key] for key in keys() if key in was} | results[0].meta
+        with needed_for(Feature.PATTERNS):
+            for match in matches:
+                new = set(match.replacements)
+                results = [node for node in match.replacements if not new.issuperset(node.users)]
+                was = match.nodes_map[match.anchor].meta
+                if len(results) == 1:
+                    results[0].meta = {key: was[key] for key in keys() if key in was} | results[0].meta
         return matches
 
     return replaced(subgraph_rewriter, "_replace_pattern", replace_pattern)
@@ -66,13 +70,16 @@ class _Stamping(torch.fx.Interpreter):
 
 
 def _op_by_op(body: Any, keys: list[str]) -> Any:
-    is_traced = keys and traceback.has_preserved_node_meta() and isinstance(body, torch.fx.GraphModule)
-    return functools.partial(_Stamping(body, keys).run, enable_io_processing=False) if is_traced else body
+    with needed_for(Feature.REGIONS):
+        if keys and traceback.has_preserved_node_meta() and isinstance(body, torch.fx.GraphModule):
+            return functools.partial(_Stamping(body, keys).run, enable_io_processing=False)
+    return body
 
 
 @contextlib.contextmanager
 def inlined_regions(keys: Stamps) -> Iterator[None]:
     """The body of a `no_grad` or autocast region is called as a whole, so all its ops get the region's metadata."""
+    from torch._higher_order_ops import hints_wrap, wrap
 
     def entering(original: Callable[..., Any]) -> Callable[..., Any]:
         return lambda op, *args, **kwargs: original(op, *(_op_by_op(arg, keys()) for arg in args), **kwargs)
@@ -105,12 +112,18 @@ def fixed_sizes(tell: Callable[[Fixing], None]) -> Patch:
     shapes = torch.fx.experimental.symbolic_shapes.ShapeEnv
     original = shapes._set_replacement
 
-    def set_replacement(env: Any, symbol: Any, value: Any, *args: Any, **kwargs: Any) -> None:
-        was_free = symbol not in env.replacements
-        original(env, symbol, value, *args, **kwargs)
-        if was_free and getattr(env.replacements.get(symbol), "is_Integer", False):
-            sources = [source.name for source in env.var_to_sources.get(symbol, ())]
-            sources[:0] = filter(None, map(env.source_name_to_debug_name.get, sources.copy()))
-            tell(Fixing(str(symbol), int(env.replacements[symbol]), _running_node(), sources))
+    def set_replacement(env: Any, symbol: Any, *args: Any, **kwargs: Any) -> Any:
+        was_free, fixing = False, None
+        with needed_for(Feature.FIXED_SIZES):
+            was_free = symbol not in env.replacements
+        result = original(env, symbol, *args, **kwargs)
+        with needed_for(Feature.FIXED_SIZES):
+            if was_free and getattr(env.replacements.get(symbol), "is_Integer", False):
+                sources = [source.name for source in env.var_to_sources.get(symbol, ())]
+                sources[:0] = filter(None, map(env.source_name_to_debug_name.get, sources.copy()))
+                fixing = Fixing(str(symbol), int(env.replacements[symbol]), _running_node(), sources)
+        if fixing:
+            tell(fixing)
+        return result
 
     return replaced(shapes, "_set_replacement", set_replacement)

@@ -8,6 +8,7 @@ import torch
 
 from fromnode_graphs.capture.live import Live, nodes_by_id
 from fromnode_graphs.capture.watch.crash import causes
+from fromnode_graphs.capture.watch.features import Feature, needed_for
 from fromnode_graphs.capture.watch.finish import finish
 from fromnode_graphs.capture.watch.hooks import listening
 from fromnode_graphs.capture.watch.stacks import present_frames
@@ -35,14 +36,16 @@ class Watcher:
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
-        # Tracing gives a new node these keys of the node that it was made from, and drops the others.
-        copied = torch.fx.proxy._COPY_META_FIELDS
-        copied.append(self._ground.stamp)
-        try:
-            with listening(self):
+        with listening(self):
+            copied: list[str] = []
+            with needed_for(Feature.STAMPS):
+                # Tracing gives a new node these keys of the node that it was made from, and drops the others.
+                copied = torch.fx.proxy._COPY_META_FIELDS
+            copied.append(self._ground.stamp)
+            try:
                 yield
-        finally:
-            copied.remove(self._ground.stamp)
+            finally:
+                copied.remove(self._ground.stamp)
 
     @property
     def stamp(self) -> str:
