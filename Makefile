@@ -3,14 +3,15 @@ VENV ?= .venv
 CONSTRAINTS ?= constraints.txt
 FUZZ_SECONDS ?= 600
 BIN := $(VENV)/bin
+# Most of torch is never imported, so a module is compiled at its first use, and not by pip.
+PIP := $(BIN)/pip install --quiet --no-compile --constraint $(CONSTRAINTS)
+export PYTHONDONTWRITEBYTECODE =
 
 .PHONY: run test test-large test-newest fuzz bench lint format
 
 run: $(VENV)/.product
 	$(BIN)/fromnode $(ARGS)
 
-# The tests start Python hundreds of times, which should not compile the same source each time.
-test: export PYTHONDONTWRITEBYTECODE =
 test: $(VENV)/.dev $(VENV)/.chromium $(VENV)/.services node_modules/.installed
 	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
@@ -47,11 +48,11 @@ format: $(VENV)/.dev node_modules/.installed
 $(VENV)/.product: pyproject.toml $(CONSTRAINTS)
 	$(PYTHON) -m venv $(VENV)
 	sh scripts/install_torch.sh $(BIN)/python $(CONSTRAINTS)
-	$(BIN)/pip install --quiet --constraint $(CONSTRAINTS) --editable '.[executorch]'
+	$(PIP) --editable '.[executorch]'
 	touch $@
 
 $(VENV)/.dev: $(VENV)/.product
-	$(BIN)/pip install --quiet --constraint $(CONSTRAINTS) --editable '.[dev,redis,s3]'
+	$(PIP) --editable '.[dev,redis,s3]'
 	touch $@
 
 $(VENV)/.chromium: $(VENV)/.dev

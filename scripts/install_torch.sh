@@ -4,8 +4,8 @@
 set -eu
 pin=$(grep '^torch==' "$2")
 if [ "$(uname -s)" = Linux ]; then
-  "$1" -m pip install --quiet "$pin+cpu" 2>/dev/null && exit
-  "$1" -m pip install --quiet --retries 1 --index-url https://download.pytorch.org/whl/cpu "$pin" && exit
+  "$1" -m pip install --quiet --no-compile "$pin+cpu" 2>/dev/null && exit
+  "$1" -m pip install --quiet --no-compile --retries 1 --index-url https://download.pytorch.org/whl/cpu "$pin" && exit
   echo "No CPU build of $pin could be had; installing the default one." >&2
 fi
-"$1" -m pip install --quiet "$pin"
+"$1" -m pip install --quiet --no-compile "$pin"

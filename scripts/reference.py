@@ -21,7 +21,7 @@ _HEAD = """# Reference
 
 def _command(name: str) -> Iterator[str]:
     command: click.Command = importlib.import_module(f"fromnode.commands.{name}").run
-    context = click.Context(command)
+    context = click.Context(command, **command.context_settings)
     usage = " ".join(["fromnode" if name == "serve" else f"fromnode {name}", *command.collect_usage_pieces(context)])
     yield f"### `{usage}`\n\n{inspect.cleandoc(command.help or '')}\n"
     flags = [param for param in command.params if isinstance(param, click.Option) and param.expose_value]

@@ -44,7 +44,7 @@ def as_argparse(typed: str, command: click.Command) -> argparse.ArgumentParser:
     """Its namespaces have `run`, which takes one of them and returns the exit code."""
     parser = argparse.ArgumentParser(prog=typed, description=command.help, epilog=command.epilog)
     parser.add_argument("--version", action="version", version=f"fromnode {__version__}")
-    context = click.Context(command)
+    context = click.Context(command, **command.context_settings)
     attributes = {}
     for param in filter(lambda param: param.expose_value, command.params):
         details: dict[str, Any] = {"type": _converter(param), "metavar": param.metavar}

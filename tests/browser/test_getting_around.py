@@ -1,13 +1,37 @@
 import pytest
+import torch
 from playwright.sync_api import expect
 
-from tests.support.archives import edited, nodes_of, sample, variant_of
-from tests.support.browser import assert_accessible, box, click, in_sight, marked, pane, settle, visit
+from tests.support.archives import edited, nodes_of, sample, save, variant_of
+from tests.support.browser import (
+    assert_accessible,
+    box,
+    click,
+    export,
+    in_sight,
+    marked,
+    open_standalone,
+    pane,
+    settle,
+    visit,
+)
 
 
-def test_layout_runs_in_a_worker_and_only_what_is_near_is_drawn(page, server, llama):
+class Chain(torch.nn.Module):
+    def forward(self, x):
+        for _ in range(2001):
+            x = x.sin()
+        return x
+
+
+def test_large_layout_runs_in_a_worker_also_in_a_standalone_file(page, new_page, server, tmp_path):
+    visit(page, server, server.lowered(save(torch.export.export(Chain(), (torch.ones(2),)))), "node=exported:sin_2000")
+    for opened in (page, open_standalone(new_page, export(page, "Standalone HTML"), tmp_path)):
+        assert len(opened.workers) == 1 and in_sight(opened, "exported", box(opened, "exported", "sin_2000"))
+
+
+def test_only_what_is_near_is_drawn(page, server, llama):
     visit(page, server, llama, "depth=999")
-    assert [worker.url.rpartition("/static/")[2] for worker in page.workers] == ["worker.js"]
     assert 5 < pane(page, "edge").locator(".node").count() < len(server.nodes(llama, "edge")) / 5
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from fromnode import __version__, cli
 from tests.support.files import SAMPLES
+from tests.support.scripts import python
 
 RECORDING = str(SAMPLES / "recording-1.fromnode")
 
@@ -53,6 +54,11 @@ def test_help_and_misuse_end_the_process(words, code, printed, capsys):
     with pytest.raises(SystemExit) as ending:
         cli.main(words)
     assert (ending.value.code, printed in capsys.readouterr()[bool(code)]) == (code, True)
+
+
+def test_argparse_form_leaves_a_command_its_short_help():
+    asked = "from fromnode import cli; cli.parser_for('worker'); cli.main(['worker', '-h'])"
+    assert python("-c", asked).returncode == 0
 
 
 def test_argparse_still_gives_each_commands_values(monkeypatch):
