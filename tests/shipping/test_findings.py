@@ -131,6 +131,9 @@ def test_line_that_breaks_partitions_and_its_advice_makes_them_fewer():
     fused, plain = (ship(Attention(plain), torch.rand(2, 4, 8), xnnpack=True)[0] for plain in (False, True))
     (finding,) = found(fused, "partition_break")
     assert "scaled_dot_product_attention" in finding.lines[0].code and "torch.bmm" in finding.advice
+    # XNNPACK knows mul, in another overload, so the reason of the others is not given for it.
+    left_out, _, without_config = finding.text.partition(" For ")
+    assert "mul" in left_out and "mul" not in without_config and "no partitioner config for this op" in without_config
     assert plain.report().methods[0].partitions < fused.report().methods[0].partitions
     assert found(ship(nn.Linear(6, 6), ROWS, xnnpack=True)[0], "partition_break") == []
 

@@ -52,6 +52,19 @@ def _gaps(stages: Stages, graph: Graph) -> dict[tuple[str, int], tuple[Frame | N
     return found
 
 
+def _op_names(nodes: list[Node]) -> str:
+    return listed([op for op, _ in Counter(op_stem(node.target) for node in nodes).most_common()])
+
+
+def _commonest_reason(nodes: list[Node]) -> str:
+    """Of several ops, it names those that the reason is for."""
+    for reason, _ in Counter(node.not_delegated for node in nodes if node.not_delegated).most_common(1):
+        if len({op_stem(node.target) for node in nodes}) == 1:
+            return reason
+        return f"For {_op_names([node for node in nodes if node.not_delegated == reason])}: {reason}"
+    return ""
+
+
 def partition_breaks(stages: Stages, graph: Graph) -> Iterator[Ranked]:
     partitions = sum(node.target == DELEGATE for node in graph.nodes)
     lines = _gaps(stages, graph).values()
@@ -59,20 +72,18 @@ def partition_breaks(stages: Stages, graph: Graph) -> Iterator[Ranked]:
     # Mending a line closes a gap only if no other line stands in it.
     ranked = sorted(lines, key=lambda it: (-len(it[2]), -sum(1 / sharing[gap] for gap in it[2]), -len(it[1])))
     for frame, nodes, gaps in ranked[:_MOST_FINDINGS]:
-        ops = listed([op for op, _ in Counter(op_stem(node.target) for node in nodes).most_common()])
+        ops = _op_names(nodes)
         subject = (
             f"{place_text(frame)} leaves {ops} outside the backend, in"
             if frame
             else f"{ops} is not delegated, and stands in"
         )
-        reasons = Counter(node.not_delegated for node in nodes if node.not_delegated).most_common(1)
+        reason = _commonest_reason(nodes)
         share = "the one gap" if partitions == 2 else f"{len(gaps)} of the {counted(partitions - 1, 'gap')}"
         text = f"{subject} {share} between partitions."
         origins = (op for node in nodes for op in stages.first_origins(graph, node.id)[1])
         is_attention = any("scaled_dot_product_attention" in op.target for op in origins)
-        advice = _PLAIN_ATTENTION if is_attention and reasons and "XNNPACK" in reasons[0][0] else None
-        finding = stages.finding(
-            "partition_break", " ".join([text, *dict(reasons)]), advice, graph, [it.id for it in nodes]
-        )
+        advice = _PLAIN_ATTENTION if is_attention and "XNNPACK" in reason else None
+        finding = stages.finding("partition_break", f"{text} {reason}".rstrip(), advice, graph, [it.id for it in nodes])
         finding.lines = as_lines([frame] if frame else [])
         yield Ranked(_WEIGHT * len(gaps) / partitions, finding)
