@@ -4,6 +4,9 @@ from collections.abc import Iterable
 
 from fromnode_graphs.schema import Document, Frame, Graph, Node
 
+# torch gives each size check that it adds this file, and always line 24.
+_MADE_UP_FILE = "torch/fx/passes/runtime_assert.py"
+
 
 class OriginLine(Document):
     """The source line of a node's origin."""
@@ -13,10 +16,14 @@ class OriginLine(Document):
     line: Frame
 
 
+def _is_generated(frame: Frame) -> bool:
+    return frame.internal and (frame.file.startswith("<") or frame.file == _MADE_UP_FILE)
+
+
 def source_line(frames: list[Frame]) -> Frame | None:
     """The innermost frame that the model's author wrote, or else the innermost one in a real file."""
     own = [frame for frame in frames if not frame.internal]
-    real = [frame for frame in frames if not frame.file.startswith("<")]
+    real = [frame for frame in frames if not _is_generated(frame)]
     return next(reversed(own or real or frames), None)
 
 
@@ -27,7 +34,7 @@ def frames_of(graph: Graph, node: Node) -> list[Frame]:
 def own_line(graph: Graph, node: Node) -> Frame | None:
     """None also where the node's stack holds only the code that torch generated for a graph."""
     line = source_line(frames_of(graph, node))
-    return None if line is None or (line.internal and line.file.startswith("<")) else line
+    return None if line is None or _is_generated(line) else line
 
 
 def describe(graph: Graph, node: Node) -> str:

@@ -10,6 +10,7 @@ import torch
 from playwright.sync_api import expect
 
 import fromnode
+from fromnode.page.assets import STATIC
 from fromnode_graphs.read.bundle import write_bundle
 from tests.scripts import device_errors
 from tests.support import programs
@@ -275,3 +276,20 @@ def test_dead_link_takes_its_file_and_keeps_the_view(page, stalled):
     expect(box(page, "edge", "aten_addmm_default")).to_be_visible()
     assert "open=proj" in share(page)
     assert stalled.http.get("/favicon.ico").is_success
+
+
+def test_breaks_of_the_delegation_tab_are_those_of_the_findings(page, server):
+    model = server.upload((STATIC / "examples/minilm.fromnode").read_bytes())
+    visit(page, server, model, "tab=delegation")
+    rows = page.get_by_role("table", name="Lines that break partitions").locator("tbody tr")
+    breaks = [it for it in server.get(model, "/report")["findings"] if it["kind"] == "partition_break"]
+    assert len(breaks) == 3
+    for finding in breaks:
+        row = rows.filter(has_text=f"modeling_bert.py:{finding['lines'][0]['line']}")
+        expect(row.locator("td").nth(1)).to_have_text(re.search(r"in (\d+) of", finding["text"])[1])
+    expect(pane(page, "source").locator('[data-line="316"] .figure').first).to_have_text(re.compile(r"\(\d+\)"))
+    expect(pane(page, "source").locator('[data-line="100"] .figure').first).to_have_text("1")
+    # Only the class of the module around them says "BertIntermediate".
+    page.get_by_role("searchbox").fill("BertIntermediate 3 op:linear")
+    page.get_by_role("searchbox").press("Enter")
+    assert len(marked(page, "exported", "found")) == 1

@@ -12,6 +12,7 @@ import fromnode
 from fromnode_graphs.capture.jobs import run_job
 from fromnode_graphs.capture.load.writes import KNOWN_WRITES
 from fromnode_graphs.errors import BadInputError, LoweringError
+from fromnode_graphs.lines import frames_of, own_line
 from tests.support.archives import edited, nodes_of, sample, save, zipped
 from tests.support.awkward import AWKWARD, applied
 from tests.support.library import lowered, members, opened
@@ -165,6 +166,32 @@ def test_error_never_names_a_stand_in_and_train_mode_is_told_to_eval():
     assert ".eval()" in lowered(sample("train_mode")).graphs["edge"].notices[0]
     with pytest.raises(LoweringError, match=r"\.eval\(\)"):
         opened(sample("train_mode"), "memory")
+
+
+class Caching(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.project = torch.nn.Linear(2, 2)
+        self.register_buffer("cache", torch.zeros(4, 2))
+
+    def forward(self, x):
+        self.cache[:1] = self.project(x)
+        return self.cache.sum(0)
+
+
+def test_cache_that_needs_a_gradient_gets_advice_that_works():
+    with pytest.raises(LoweringError, match=r"torch\.no_grad\(\)"):
+        opened(save(torch.export.export(Caching(), (torch.ones(1, 2),))), "memory")
+    with torch.no_grad():
+        program = torch.export.export(Caching(), (torch.ones(1, 2),))
+    assert opened(save(program), "memory").graphs["memory"].plan
+
+
+def test_frame_that_torch_makes_up_is_no_source_line():
+    program = applied(lambda x: x.reshape(x.shape[0] * 2), torch.ones(3, 2), sizes={0: torch.export.Dim("n")})
+    graph = lowered(save(program)).graphs["exported"]
+    (size,) = [node for node in graph.nodes if node.target == "aten.sym_size.int"]
+    assert ([frame.line for frame in frames_of(graph, size)], own_line(graph, size)) == ([24], None)
 
 
 def test_layout_from_before_torch_2_4_is_named_and_not_called_damaged():

@@ -5,8 +5,11 @@
 /** @import { Stage } from "./stage.js" */
 /** @typedef {{ stage: Stage, node: Node, line: Frame }} OriginLine */
 
+// torch gives each size check that it adds this file, and always line 24.
+const MADE_UP_FILE = "torch/fx/passes/runtime_assert.py";
+
 /** Code that torch wrote for a graph, which nobody can open. @param {Frame} frame */
-export const isGenerated = ({ internal, file }) => internal && file[0] === "<";
+export const isGenerated = ({ internal, file }) => internal && (file[0] === "<" || file === MADE_UP_FILE);
 
 /** The innermost frame that the model's author wrote, or else the innermost one in a real file.
  * @param {Stage} stage @param {Node} node */

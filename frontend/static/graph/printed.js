@@ -29,9 +29,11 @@ function statement(stage, node) {
   if (node.op === "output") return [["keyword", "return "], given];
   if (node.op.startsWith("call_")) return [["", node.name], typed, ["", " = "], ["op", node.target], given];
   const size = stage.stored.get(node.id);
+  // The blobs of a program that was only foreseen were never compiled.
+  const isSized = size !== undefined && (size > 0 || node.role !== "body");
   const held = node.signature && node.role && node.role !== "input" ? ` ${stateName(node)}` : "";
   const what = node.role === "body" ? `the subgraph ${node.target}` : `${node.role ?? node.op}${held}`;
-  return [["", node.name], typed, ["comment", `  # ${what}${size === undefined ? "" : `, ${bytes(size)}`}`]];
+  return [["", node.name], typed, ["comment", `  # ${what}${isSized ? `, ${bytes(size)}` : ""}`]];
 }
 
 /** The nodes of a subgraph are indented. @param {Stage} stage @param {Node} node @returns {Piece[]} */

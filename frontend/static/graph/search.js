@@ -68,14 +68,23 @@ export function parseQuery(query) {
   }
 }
 
+/** @param {Pick<Term, "field" | "word">} term */
+const isNumber = ({ field, word }) => !field && /^\d+$/.test(word ?? "");
+
 /** Tests each row of the stage's tables once, rather than once for each node that shares it.
  * @param {Ancestry} ancestry @param {Stage} stage @param {Term} term @param {NodeOutcomes | null} outcomes
+ * @param {boolean} namesLayer Then `attention` means all that an attention module holds.
  * @returns {(node: Node) => boolean} */
-function matcher(ancestry, stage, { field, word, test }, outcomes) {
+function matcher(ancestry, stage, { field, word, test }, outcomes, namesLayer) {
   const { values, sources, modules } = stage.graph;
   /** @param {Frame} frame */
   const inFrame = (frame) => !isGenerated(frame) && test(`${shortFile(frame.file)}:${frame.line}`);
-  const inModule = modules.map(({ type }) => test(type.split(".").pop() ?? ""));
+  /** @type {boolean[]} */
+  const inModule = [];
+  for (const { type, parent } of modules) {
+    const isInherited = namesLayer && inModule[parent ?? -1] && modules[parent ?? -1].path !== "";
+    inModule.push(isInherited || test(type.split(".").pop() ?? ""));
+  }
   const inShape = values.map((value) => test(valueText(value).replace(/^\w*/, "")));
   const inDtype = values.map((value) => test(value.dtype) || test(valueText(value).split("[")[0]));
   const inType = values.map((value) => !field && test(valueText(value)));
@@ -99,7 +108,7 @@ function matcher(ancestry, stage, { field, word, test }, outcomes) {
   // A bare number is that of a layer, where there is one.
   /** @param {Node} node */
   const inLayer = (node) => node.module.split(/[.@]/).includes(word ?? "");
-  if (/^\d+$/.test(word ?? "") && stage.nodes.some(inLayer)) return inLayer;
+  if (isNumber({ field, word }) && stage.nodes.some(inLayer)) return inLayer;
   // A bare word would match every node through a path or a pass name, so those two need their shape or prefix.
   const { name, op, module, shape, dtype, file } = tests;
   const frames = new Set(ancestry.line(stage).map(({ graph }) => graph.frames));
@@ -126,7 +135,9 @@ export function search(ancestry, stage, query, outcomes) {
   const wanted = instructionIn(query);
   if (wanted !== undefined)
     return new Set(stage.nodes.flatMap(({ id, instruction }) => (instruction === wanted ? id : [])));
-  const matchers = (parseQuery(query) ?? []).map((term) => matcher(ancestry, stage, term, outcomes));
+  const terms = parseQuery(query) ?? [];
+  const namesLayer = terms.some(isNumber);
+  const matchers = terms.map((term) => matcher(ancestry, stage, term, outcomes, namesLayer));
   const found = matchers.length ? stage.nodes.filter((node) => matchers.every((matches) => matches(node))) : [];
   const name = plain(query);
   /** @param {Node} node */

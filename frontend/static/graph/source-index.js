@@ -7,19 +7,23 @@ import { isOp } from "./targets.js";
 /** @import { Frame } from "../../schema" */
 /** @import { Ancestry } from "./ancestry.js" */
 /** @import { Stage } from "./stage.js" */
-/** `counts` and `ops` have an entry for each stage. @typedef {{ key: string, frame: Frame, counts: number[], ops: number[] }} Line */
+/** `counts` and `ops` have an entry for each stage. A line that `onlyCalls` has all its nodes from other lines.
+ * @typedef {{ key: string, frame: Frame, counts: number[], ops: number[], onlyCalls: boolean }} Line */
 
 /** @param {Ancestry} ancestry @param {Stage[]} stages @returns {Map<string, Line[]>} the author's files first */
 function linesByFile(ancestry, stages) {
   /** @type {Map<string, Line>} */
   const lines = new Map();
   const keyOf = new Map(stages.flatMap(({ graph }) => graph.frames.map((frame) => [frame, lineKey(frame)])));
+  const zeros = () => stages.map(() => 0);
   stages.forEach((stage, side) => {
     for (const [stack, users] of Map.groupBy(stage.nodes, (node) => ancestry.lines.frames(stage, node))) {
       const frames = stack.filter((frame) => !isGenerated(frame));
       const ops = users.filter(isOp).length;
+      const own = ancestry.lines.of(stage, users[0]).map(lineKey);
       for (const [key, frame] of new Map(frames.map((one) => [keyOf.get(one) ?? lineKey(one), one]))) {
-        const line = lines.get(key) ?? { key, frame, counts: stages.map(() => 0), ops: stages.map(() => 0) };
+        const line = lines.get(key) ?? { key, frame, counts: zeros(), ops: zeros(), onlyCalls: true };
+        line.onlyCalls &&= !own.includes(key);
         line.counts[side] += users.length;
         line.ops[side] += ops;
         lines.set(key, line);

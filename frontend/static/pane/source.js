@@ -27,7 +27,12 @@ function labelOf(file, all) {
 function opsColumn(lines, stages) {
   /** @param {number[]} ops */
   const about = (ops) => stages.map(({ title }, side) => `${counted(ops[side], "op")} in ${title}`).join(", ");
-  const cells = new Map(lines.map(({ key, ops }) => [key, { text: String(ops[0]), title: about(ops) }]));
+  /** @param {Line} line */
+  const cell = ({ ops, onlyCalls }) =>
+    onlyCalls
+      ? { text: `(${ops[0]})`, title: `${about(ops)}, in what this line calls. Their costs stand at their own lines.` }
+      : { text: String(ops[0]), title: about(ops) };
+  const cells = new Map(lines.map((line) => [line.key, cell(line)]));
   return { title: "ops", cells, inUse: true };
 }
 

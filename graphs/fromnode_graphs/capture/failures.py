@@ -12,6 +12,7 @@ _FAILING_OP = re.compile(r"Operator (?:torch\._?ops\.)?([\w.]+)")
 _MISMATCH = re.compile(r"Operator: <\w+: ([\w.]+)>.* with args: (\{.*)")
 _NO_OUT_VARIANT = re.compile(r"Missing out variants: \{(.*)\}")
 _FRAME = re.compile(r'File "(.*)", line (\d+)')
+_WRITE_WITH_GRAD = "a leaf Variable that requires grad is being used in an in-place operation"
 _TRAINING_OPS = ("_native_batch_norm_legit_functional", "_batch_norm_with_update", "native_dropout", "rrelu_with_noise")
 
 
@@ -73,6 +74,8 @@ def explain(error: BaseException, graph: Graph, *, is_live: bool = False) -> Low
     missing = _NO_OUT_VARIANT.search(_text(error))
     if advice := training_advice(error):
         pass
+    elif _WRITE_WITH_GRAD in _text(error):
+        advice = "if the model writes to a buffer, such as a cache, export it under torch.no_grad()"
     elif missing and any(not op.startswith("aten::") for op in re.findall(r"\w+::\w+", missing[1])):
         advice = "that op's library is not loaded here, or its backend takes it in: record your own pipeline instead"
     elif is_live or missing:

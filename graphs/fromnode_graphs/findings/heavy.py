@@ -58,7 +58,7 @@ def unquantized_weights(stages: Stages, weights: Sequence[Weight], total: int, w
             first = f"{group[0].label} ({size_text(group[0].size)})"
             what = f"one {group[0].dtype} {'embedding' if _is_embedding(group[0]) else 'weight'}, {first}"
             if group[1:]:
-                what = f"{counted(len(group), 'weight')} in floating point, of which the largest is {first}"
+                what = f"{counted(len(group), 'tensor')} in floating point, of which the largest is {first}"
             text = f"{size / total:.0%} of {whole} is {what}."
             yield Ranked(size / total, _finding(stages, "unquantized_weight", text, advice, group))
 

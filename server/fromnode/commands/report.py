@@ -35,7 +35,7 @@ def _figures(method: MethodFigures) -> str:
         method.delegated_ops is not None and f"{counted(method.delegated_ops, 'op')} delegated",
         method.arena_bytes is not None and f"an arena of {size_text(method.arena_bytes)}",
     ]
-    return f"{method.name}: {', '.join(filter(None, parts)) or 'not lowered in these files'}"  # type: ignore[arg-type]
+    return f"{method.name}: {', '.join(filter(None, parts)) or 'no figures, since no lowered graph is at hand'}"  # type: ignore[arg-type]
 
 
 def _text(report: Report) -> Iterator[str]:

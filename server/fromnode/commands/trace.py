@@ -12,6 +12,7 @@ from fromnode.commands.terminal import printable
 from fromnode_graphs.errors import NotFoundError, quoted
 from fromnode_graphs.findings.calls import Calls
 from fromnode_graphs.findings.stages import Stages
+from fromnode_graphs.findings.text import counted
 from fromnode_graphs.lines import best_line, origin_lines, own_line
 from fromnode_graphs.schema import Graph, NodeRef
 
@@ -112,6 +113,8 @@ def run(
     if (line := own_line(graph, found)) and all(it.line != line for it in theirs):
         label = "borrowed" if theirs and line != best_line(graph, found, theirs) else "source"
         lines += [f"  {label:<11}{line.file}:{line.line} in {line.function}", f"             {line.code}"]
-    lines.append(f"  dataflow   {len(lineage.upstream)} nodes upstream, {len(lineage.downstream)} downstream")
+    lines.append(
+        f"  dataflow   {counted(len(lineage.upstream), 'node')} upstream, {len(lineage.downstream)} downstream"
+    )
     print("\n".join(map(printable, lines)))
     return 0

@@ -9,6 +9,7 @@ import { remark, section } from "../../ui/parts.js";
 import { sortableTable } from "../../ui/table.js";
 import { createBackendForm } from "./backend-form.js";
 import { coverageTable } from "./coverage.js";
+import { gapsOf } from "./gaps.js";
 
 /** @import { Frame, Node } from "../../../schema" */
 /** @import { Child } from "../../ui/dom.js" */
@@ -18,6 +19,10 @@ import { coverageTable } from "./coverage.js";
 /** @import { ViewStore } from "../../state/store.js" */
 /** @import { Feature, Overlay } from "../../ui/feature.js" */
 /** @typedef {{ key: string, nodes: Node[], line?: Frame, gaps: Set<number> }} Row */
+
+const ABOUT_BREAKS =
+  "A break is a gap between two partitions in which the line has an op that takes from one and feeds another. " +
+  "Lines can share a gap, and a gap can be empty, so the column need not add up.";
 
 /** Whether it is a .pte that nothing was joined to. @param {Stage} stage */
 const isBare = ({ graph }) => Boolean(graph.program) && !graph.parent;
@@ -36,20 +41,20 @@ const insideOf = keepEach((/** @type {Stage} */ stage) => {
 /** A gap is a run of ops between two partitions. A line splits the partitions at each gap that it has an op in.
  * @type {(stage: Stage, ancestry: Ancestry, version: number) => Row[]} */
 const rankedRows = keepEach((stage, ancestry, _version) => {
-  const partitions = stage.nodes.filter(({ target }) => target === DELEGATE).length;
+  const inside = insideOf(stage);
+  const gaps = gapsOf(stage.nodes.filter((node) => node.op === "call_function" && !inside.has(node)));
   /** @type {Map<string, Row>} */
   const rows = new Map();
-  let passed = 0;
   for (const node of stage.nodes) {
-    if (node.target === DELEGATE) passed++;
     if (!isOutside(stage, node)) continue;
+    const gap = gaps.get(node);
     const lines = ancestry.lines.of(stage, node).map((line) => ({ key: `outside-line:${lineKey(line)}`, line }));
     const reason = { key: `outside-op:${node.target}:${node.not_delegated ?? ""}` };
     for (const place of [...(lines.length ? lines : [{ key: "outside-line:" }]), reason]) {
       /** @type {Row} */
       const row = rows.get(place.key) ?? { ...place, nodes: [], gaps: new Set() };
       row.nodes.push(node);
-      if (passed > 0 && passed < partitions) row.gaps.add(passed);
+      if (gap) row.gaps.add(gap);
       rows.set(place.key, row);
     }
   }
@@ -148,7 +153,7 @@ function delegationTab(store, { ancestry, version }, stage, backends) {
   return [
     el("header", {}, figures(stage)),
     ...backends,
-    ranked.length > 0 && section("Lines that break partitions", lines),
+    ranked.length > 0 && section("Lines that break partitions", lines, remark(ABOUT_BREAKS)),
     ranked.length > 0 && section("Why ops were left out", reasons),
   ];
 }

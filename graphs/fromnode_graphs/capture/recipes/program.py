@@ -61,7 +61,9 @@ class _Shipping:
             assert program.program
             unwritten = dict.fromkeys(("file", "file_bytes", "description_bytes", "named"))
             program.program = program.program.model_copy(update=unwritten)
-            program.notices.append(f"This is the .pt2 {how}. To see what you ship, use `fromnode run` on your script.")
+            program.notices.append(
+                f"This is the .pt2 {how}. To see what you ship, record your script with fromnode run."
+            )
         link_program(program, final, emission)
         link_through(program, final)
         return program
