@@ -40,10 +40,9 @@ def _reach(server: Fromnode, model: str, goal: str) -> int:
         server.wait_for(model_id, goal)
     if goal == "program":
         return int(server.http.get(f"{route}/report").json()["estimates"][0]["partitions"])
-    links = server.http.get(f"{route}/links", params={"to": goal}).json()["links"]
-    if goal == "edge":
-        return len({link["node"] for link in links})
-    return int(server.http.get(f"{route}/stages/{goal}/graph").json()["delegation"]["partitions"])
+    server.http.get(f"{route}/links", params={"to": goal}).raise_for_status()
+    graph = server.http.get(f"{route}/stages/{goal}/graph").json()
+    return len(graph["nodes"]) if goal == "edge" else int(graph["delegation"]["partitions"])
 
 
 def _time(python: str, pair: str, model: str, goal: str) -> None:
