@@ -5,9 +5,9 @@ import { askAhead, modelInAddress, withPatience } from "./state/server.js";
 
 const id = modelInAddress();
 if (id) {
-  askAhead(`api/models/${id}`, withPatience()).then((/** @type {Model | undefined} */ model) => {
-    for (const stage of model?.stages ?? []) {
-      if (stage.status === "ready") askAhead(`api/models/${model?.id}/stages/${stage.id}/graph`);
+  askAhead(`api/models/${id}`, withPatience(), (/** @type {Model} */ model) => {
+    for (const stage of model.stages) {
+      if (stage.status === "ready") askAhead(`api/models/${model.id}/stages/${stage.id}/graph`);
     }
   });
 }

@@ -152,3 +152,10 @@ def test_all_links_draws_more_curves_than_it_makes_elements(page, server, minilm
 def test_etrecord_says_how_its_delegation_is_counted(page, server):
     visit(page, server, server.upload(dumped("heavy.etrecord").read_bytes()), "tab=delegation")
     expect(page.locator(".panel")).to_contain_text("An ETRecord holds no partitioned graph")
+
+
+def test_link_downloads_each_graph_once(page, server, llama):
+    asked = []
+    page.on("request", lambda request: asked.append(request.url))
+    visit(page, server, llama, "node=exported:linear_7")
+    assert sorted(url.split("/")[-2] for url in asked if url.endswith("/graph")) == ["edge", "exported"]

@@ -43,11 +43,14 @@ function read(path, options) {
 }
 
 /** Starts a download for whoever reads that path first, and who also gets its failure.
- * @param {string} path @param {RequestInit} [options] */
-export function askAhead(path, options) {
-  const answer = call(path, options);
+ * @param {string} path @param {RequestInit} [options] @param {(answer: any) => void} [first] It runs before any reader. */
+export function askAhead(path, options, first) {
+  const answer = call(path, options).then((found) => {
+    first?.(found);
+    return found;
+  });
   answersAhead.set(path, answer);
-  return answer.catch(() => undefined);
+  answer.catch(() => undefined);
 }
 
 /** The id of the model that the address names, if any. */

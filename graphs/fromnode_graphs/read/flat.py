@@ -5,8 +5,6 @@ import struct
 from collections.abc import Iterator
 from typing import Any
 
-from flatbuffers.table import Table
-
 from fromnode_graphs.errors import BadInputError
 
 _MOST_FIELDS = 24
@@ -41,6 +39,9 @@ class Flat:
         at += _OFFSET.unpack_from(self.content, at)[0]
         place = at - _BACK.unpack_from(self.content, at)[0]
         if place not in self._layouts:
+            # It imports numpy, which would add a tenth of a second to every start.
+            from flatbuffers.table import Table
+
             table = Table(self.content, at)
             self._layouts[place] = [table.Offset(4 + 2 * field) for field in range(_MOST_FIELDS)]
             self.spend(4)
