@@ -47,6 +47,19 @@ def test_stored_stage_is_not_made_again_after_a_restart(server, tmp_path):
         assert restarted.get(model_id, "/stages/edge") == server.get(model_id, "/stages/edge")
 
 
+def test_write_that_was_cut_off_is_deleted_once_nobody_can_still_be_at_it(tmp_path):
+    folder = tmp_path / "models" / "gone"
+    folder.mkdir(parents=True)
+    young, foreign, old = (folder / name for name in (f".{'a' * 32}.partial", ".mine.partial", f".{'b' * 32}.partial"))
+    for path in (young, foreign, old):
+        path.write_bytes(b"half")
+    for path in (foreign, old):
+        os.utime(path, (time.time() - 4000,) * 2)
+    with Server(tmp_path):
+        wait_for(lambda: not old.exists())
+    assert set(folder.iterdir()) == {young, foreign}
+
+
 def test_killed_server_takes_its_workers_along_and_resumes(tmp_path):
     with Server(tmp_path, "--workers", 1, env=OWN_IMPORT) as server:
         model_id = lowering(server, "resumed")

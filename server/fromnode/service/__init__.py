@@ -47,7 +47,7 @@ class Service(OldServiceMethods):
         self.findings = Findings(store)
         self.profiles = Profiles(store, self.stages)
         self.answers = Answers(store, self.queue, self._pool, guarded=bool(self.token))
-        self._upkeep = Upkeep(self.models, self.stages, self.measurements)
+        self._upkeep = Upkeep(store.blobs, self.models, self.stages, self.measurements)
 
     def start(self) -> None:
         """Warms a worker, and from now on looks after whatever is unfinished or too old."""

@@ -8,6 +8,7 @@ from fromnode.jobs.scratch import remove_left_behind
 from fromnode.service.measurements import Measurements
 from fromnode.service.models import Models
 from fromnode.service.stage_jobs import StageJobs
+from fromnode.storage.blobs import Blobs
 from fromnode_graphs.errors import FromnodeError
 
 _log = logging.getLogger(__name__)
@@ -17,7 +18,8 @@ _SWEEPS_PER_HOUR = 3600 // _SWEEP_SECONDS
 
 
 class Upkeep:
-    def __init__(self, models: Models, stages: StageJobs, measurements: Measurements) -> None:
+    def __init__(self, blobs: Blobs, models: Models, stages: StageJobs, measurements: Measurements) -> None:
+        self._blobs = blobs
         self._models = models
         self._stages = stages
         self._measurements = measurements
@@ -35,6 +37,7 @@ class Upkeep:
                 remove_left_behind()
                 if turn % _SWEEPS_PER_HOUR == 0:
                     self._expire_or_resume_each_model()
+                    self._blobs.delete_unfinished()
                 self._stages.sweep()
                 self._measurements.drop_unwanted()
             except (FromnodeError, OSError) as error:

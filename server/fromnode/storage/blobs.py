@@ -4,12 +4,16 @@ import contextlib
 import os
 import shutil
 import sys
+import time
 import uuid
 from pathlib import Path
 from typing import Protocol
 
 from fromnode.errors import StorageError, needs_extra
 from fromnode.settings import Settings
+
+# Another process may still be writing a younger file.
+_LONGEST_WRITE_SECONDS = 3600
 
 
 class Blobs(Protocol):
@@ -31,6 +35,9 @@ class Blobs(Protocol):
     def delete(self, key: str) -> None: ...
 
     def delete_folder(self, folder: str) -> None: ...
+
+    def delete_unfinished(self) -> None:
+        """Deletes what a process was writing when it was killed."""
 
 
 def open_blobs(settings: Settings) -> Blobs:
@@ -105,6 +112,12 @@ class DirectoryBlobs:
 
     def delete_folder(self, folder: str) -> None:
         shutil.rmtree(self._root / folder, ignore_errors=True)
+
+    def delete_unfinished(self) -> None:
+        for path in self._root.rglob(f".{'[0-9a-f]' * 32}.partial"):
+            with contextlib.suppress(OSError):
+                if time.time() - path.stat().st_mtime > _LONGEST_WRITE_SECONDS:
+                    path.unlink()
 
 
 def _link_if_absent(partial: Path, path: Path) -> None:

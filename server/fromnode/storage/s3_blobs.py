@@ -86,3 +86,6 @@ class S3Blobs:
     def delete_folder(self, folder: str) -> None:
         for name in self._list(folder):
             self.delete(f"{folder.rstrip('/')}/{name}")
+
+    def delete_unfinished(self) -> None:
+        """A bucket keeps nothing of a write that did not end."""
