@@ -65,8 +65,10 @@ window.probes = {
     };
     const ratio = (flat) => {
       const [small, large] = [inputOf(0.1, flat), inputOf(1, flat)];
-      time(large, 2);
-      return time(large, 5) / time(small, 50);
+      const round = () => time(large, 2) / time(small, 20);
+      // The first rounds would time the compiler, and charge it to whichever size goes first.
+      const warm = Array.from({ length: 10 }, round).slice(5);
+      return warm.sort((a, b) => a - b)[2];
     };
     return { "with modules": ratio(false), flat: ratio(true) };
   },
