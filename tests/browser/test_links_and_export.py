@@ -66,6 +66,21 @@ def test_link_opens_the_exact_view(page, new_page, server, llama, tmp_path):
     assert_same_screen(seen, screen(open_standalone(new_page, download.value.path().read_bytes(), tmp_path)))
 
 
+@pytest.mark.parametrize("keys", ["", "&leftText=1&rightText=1"])
+def test_selection_at_the_top_of_a_large_window_is_in_sight_in_a_small_one(page, new_page, server, llama, keys):
+    page.set_viewport_size({"width": 1920, "height": 1400})
+    visit(page, server, llama, f"node=edge:aten_mm_default_9{keys}")
+    picked = '[data-stage="edge"] .picked[data-node="aten_mm_default_9"]'
+    page.locator(picked).hover()
+    page.mouse.wheel(0, page.locator(picked).bounding_box()["y"] - 200)
+    page.wait_for_function("it => document.querySelector(it).getBoundingClientRect().y < 210", arg=picked)
+    colleague = new_page()
+    colleague.set_viewport_size({"width": 1280, "height": 640})
+    colleague.goto(share(page))
+    ready(colleague)
+    expect(colleague.locator(picked)).to_be_in_viewport(ratio=0.3)
+
+
 def test_back_and_forward(page, server):
     visit(page, server, server.lowered(sample("conv")))
     click(page, "exported", "conv2d")

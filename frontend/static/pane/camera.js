@@ -175,11 +175,12 @@ export function afterScrubbing(before, scene) {
   return viewport(before).top > 0 ? { ...first, y } : first;
 }
 
-/** @param {Shot} shot @returns {Camera} the eye as a link holds it */
-export function bookmark(shot) {
+/** @param {Shot} shot @param {string} [node] from which to measure, if not from the one in the middle
+ * @returns {Camera} the eye as a link holds it */
+export function bookmark(shot, node) {
   const { scene, eye } = shot;
-  const middle = middleItem(shot);
-  const anchor = (middle && scene.tree.items.slice(middle).find((item) => item.node)?.node?.id) || "";
+  const middle = node ? 0 : middleItem(shot);
+  const anchor = node || (middle && scene.tree.items.slice(middle).find((item) => item.node)?.node?.id) || "";
   const item = anchor ? shownItem(scene, anchor) : 0;
   const [dx, dy] = [eye.x - scene.layout.x[item], eye.y - scene.layout.y[item]].map(Math.round);
   return { anchor, dx, dy, zoom: Number(eye.zoom.toPrecision(4)) };

@@ -7,6 +7,7 @@ import { measure } from "./boxes.js";
 import {
   afterFolding,
   afterScrubbing,
+  atBookmark,
   bookmark,
   firstLook,
   framing,
@@ -26,9 +27,10 @@ import { createStageText } from "./stage-text.js";
 import { createStandIn } from "./stand-in.js";
 
 /** @import { Stage } from "../graph/stage.js" */
+/** @import { Camera } from "../state/link.js" */
 /** @import { Owners } from "../state/open.js" */
 /** @import { Side } from "../state/store.js" */
-/** @import { Eye } from "./camera.js" */
+/** @import { Eye, Shot } from "./camera.js" */
 /** @import { Hit } from "./canvas.js" */
 /** @import { Painter, Scene } from "./scene.js" */
 /** @import { Face } from "./curves.js" */
@@ -54,6 +56,16 @@ function sizeText({ graph: { program }, nodes, isCode }) {
 /** @param {Stage} stage */
 const boundsText = ({ graph: { named_sizes: sizes = [] } }) =>
   sizes.flatMap(({ name, most }) => (most === undefined ? [] : `${name} ≤ ${most}`)).join(" · ");
+
+/** @param {Shot} shot @returns {Face} */
+const faceOf = (shot) => ({
+  width: shot.width,
+  height: shot.height,
+  zoom: shot.eye.zoom,
+  itemOf: (id) => shownItem(shot.scene, id),
+  rect: (item) => screenRect(shot, item),
+  lettered: () => letteredRects(shot),
+});
 
 export class Pane {
   /** @type {import("./stage-text.js").TextView | null} */
@@ -130,27 +142,51 @@ export class Pane {
   /** @returns {Face | null} */
   get face() {
     const shot = this.canvas.paintedShot;
-    if (this.text || !shot) return this.text?.face() ?? null;
-    const { scene, width, height, eye } = shot;
-    return {
-      width,
-      height,
-      zoom: eye.zoom,
-      itemOf: (id) => shownItem(scene, id),
-      rect: (item) => screenRect(shot, item),
-      lettered: () => letteredRects(shot),
-    };
+    return this.text?.face() ?? (shot ? faceOf(shot) : null);
+  }
+
+  /** The first of these nodes whose box or line has its middle in sight. @param {string[]} ids */
+  #inSight(ids) {
+    const { shot } = this.canvas;
+    const face = shot ? faceOf(shot) : this.face;
+    return ids.find((id) => {
+      if (!face || face.itemOf(id) <= 0) return false;
+      const { left, right, top, bottom } = face.rect(face.itemOf(id));
+      const [x, y] = [(left + right) / 2, (top + bottom) / 2];
+      return x > 0 && x < face.width && y > 0 && y < face.height;
+    });
+  }
+
+  /** Where the pane looks, measured from a node of `selected` that is in sight, or else from the one in the middle.
+   * @param {string[]} selected @returns {Camera | undefined} */
+  camera(selected) {
+    const { text, canvas } = this;
+    const [seen, middle] = [this.#inSight(selected), text?.middle()];
+    if (canvas.shot) return bookmark(canvas.shot, seen);
+    if (!text || !middle) return undefined;
+    const face = text.face();
+    const { top, bottom } = face.rect(face.itemOf(seen ?? middle));
+    return { anchor: seen ?? middle, dx: 0, dy: Math.round((face.height - top - bottom) / 2), zoom: 1 };
+  }
+
+  /** A selection that was in sight stays so in a smaller window.
+   * @param {Camera} camera @param {string[]} selected @returns {boolean} false if the camera's node is not here */
+  lookAs(camera, selected) {
+    const { text, canvas, scene } = this;
+    const { anchor, dy } = camera;
+    if (text) return text.reveal([anchor], text.face().height / 2 - dy) !== undefined;
+    const eye = scene && atBookmark(scene, camera);
+    if (!eye) return false;
+    canvas.look(eye);
+    if (selected.includes(anchor) && !this.#inSight([anchor])) {
+      this.bringIntoView([shownItem(scene, anchor)], canvas.height / 2 - dy * eye.zoom, false);
+    }
+    return true;
   }
 
   /** Where the user is: a node of `selected` that is in sight, or else the one in the middle. @param {string[]} selected */
   whereabouts(selected) {
-    const { face, text, canvas } = this;
-    if (!face) return undefined;
-    const inSight = selected.find((id) => {
-      const rect = face.itemOf(id) > 0 && face.rect(face.itemOf(id));
-      return rect && rect.bottom > 0 && rect.top < face.height;
-    });
-    return inSight ?? (canvas.shot ? bookmark(canvas.shot).anchor : text?.middle());
+    return this.#inSight(selected) ?? this.camera([])?.anchor;
   }
 
   async #copyText() {

@@ -3,7 +3,7 @@ import { keepLast } from "../graph/memo.js";
 import { otherSide, SIDES } from "../state/store.js";
 import { createDivider } from "../ui/divider.js";
 import { el, showError } from "../ui/dom.js";
-import { atBookmark, bookmark, screenRect, sees } from "./camera.js";
+import { screenRect, sees } from "./camera.js";
 import { boxPairs, Curves } from "./curves.js";
 import { ladder, matchingHeight } from "./in-step.js";
 import { Pane } from "./pane.js";
@@ -83,10 +83,8 @@ export class SideBySide {
   cameras() {
     if (this.#drawing) return null;
     const shots = SIDES.flatMap((side) => {
-      const { shot } = this[side].canvas;
-      const anchor = this[side].text?.middle();
-      if (anchor) return [[`${side}Camera`, { anchor, dx: 0, dy: 0, zoom: 1 }]];
-      return shot ? [[`${side}Camera`, bookmark(shot)]] : [];
+      const camera = this[side].camera(this.#spotlit(side));
+      return camera ? [[`${side}Camera`, camera]] : [];
     });
     return Object.fromEntries(shots);
   }
@@ -94,8 +92,7 @@ export class SideBySide {
   /** @returns {string} `STAGE:ID` of the node that the user is at, if any */
   whereabouts() {
     const side = this.#shown.isSingle() ? "right" : this.#shown.activeSide();
-    const [stage, traced] = [this.#shown.stageOf(side), this.#shown.spotlight().sides[side]];
-    const id = this[side].whereabouts(traced ? [...traced.picked, ...traced.counterpart] : []);
+    const [stage, id] = [this.#shown.stageOf(side), this[side].whereabouts(this.#spotlit(side))];
     return stage && id ? `${stage.id}:${id}` : "";
   }
 
@@ -158,9 +155,7 @@ export class SideBySide {
       this[side].present(scene, this.#surroundings.painter(scene.stage), change.from === side ? change.anchor : 0);
       const camera = view[`${side}Camera`];
       if (!camera || !(change.restore || fresh[index])) return;
-      const eye = atBookmark(scene, camera);
-      if (eye) this[side].canvas.look(eye);
-      else this.#surroundings.dropped(`the ${side} camera`);
+      if (!this[side].lookAs(camera, this.#spotlit(side))) this.#surroundings.dropped(`the ${side} camera`);
     });
     let height;
     if (change.reveal) height = this.#reveal(change, !fresh.includes(true));
@@ -176,7 +171,7 @@ export class SideBySide {
   #drawText(side, text, { restore }) {
     const camera = this.#store.view[`${side}Camera`];
     text.mark(this.#surroundings.painter(text.stage));
-    if (camera && (restore || !this.#textsDrawn.has(text))) text.reveal([camera.anchor]);
+    if (camera && (restore || !this.#textsDrawn.has(text))) this[side].lookAs(camera, []);
     else if (restore) text.reveal(this.#spotlit(side));
     this.#textsDrawn.add(text);
     const { dataset } = this[side].element;
