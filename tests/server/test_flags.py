@@ -58,7 +58,7 @@ def test_help_and_misuse_end_the_process(words, code, printed, capsys):
 
 def test_argparse_form_leaves_a_command_its_short_help():
     asked = "from fromnode import cli; cli.parser_for('worker'); cli.main(['worker', '-h'])"
-    assert python("-c", asked).returncode == 0
+    assert python("-c", asked, env={}).returncode == 0
 
 
 def test_argparse_still_gives_each_commands_values(monkeypatch):

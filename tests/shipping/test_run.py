@@ -28,7 +28,9 @@ def test_figures_and_file_equal_executorchs_and_every_call_has_a_line(script):
     for graph in filter(lambda graph: graph.program, bundle.graphs):
         calls = [node for node in graph.nodes if node.instruction is not None]
         assert [node.instruction for node in calls] == list(range(figures[graph.method]["instructions"]))
-        assert [node.id for node in calls if not stages.frames(graph, node.id)] == []
+        # torch itself adds the read of an input's dynamic size, and gives it no real line.
+        lineless = [(node.target, *node.inputs) for node in calls if not stages.frames(graph, node.id)]
+        assert [it for it in lineless if not re.fullmatch(r"aten::sym_size\.int input_\d+", " ".join(it))] == []
 
     sizes = report.sizes
     assert sizes.total == sum(path.stat().st_size for path in (pte, *run.data))
