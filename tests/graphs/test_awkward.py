@@ -110,9 +110,9 @@ def test_size_that_lowering_fixes_is_named_with_its_op():
 def test_mixed_dtypes_keep_the_op_the_dtypes_and_the_line_of_executorchs_error():
     with pytest.raises(Exception, match="mismatched dtypes") as refusal:
         to_edge(AWKWARD["mixed_dtypes"]())
-    line = lowered(file("mixed_dtypes")).nodes("exported")["cat"]["source_line"]
+    line = lowered(file("mixed_dtypes")).nodes("exported")["mm"]["source_line"]
     (notice,) = edge("mixed_dtypes").notices
-    for fact in ("aten.cat.default", "int32", "int64", line["file"], str(line["line"])):
+    for fact in ("aten.mm.default", "int32", "int64", line["file"], str(line["line"])):
         assert fact in str(refusal.value) and fact in notice
 
 

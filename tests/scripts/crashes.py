@@ -45,9 +45,9 @@ class Fixed(torch.nn.Module):
 
 class Mixed(torch.nn.Module):
     def forward(self, x, y):
-        first = torch.cat([x.int(), y.int()])
-        second = torch.cat([x.int(), y.long()])  # culprit: mismatched_dtypes
-        return first, second, torch.cat([x, y])
+        first = torch.mm(x.int(), y.int().T)
+        second = torch.mm(x.int(), y.long().T)  # culprit: mismatched_dtypes
+        return first, second, torch.mm(x, y.T)
 
 
 class Sines(torch.nn.Module):

@@ -134,7 +134,7 @@ AWKWARD = {
     "print": lambda: applied(printing, ones(3)),
     "print_decomposed": lambda: applied(printing, ones(3)).run_decompositions(),
     "no_inputs": lambda: applied(lambda: torch.arange(4).to(torch.float32) * 2),
-    "mixed_dtypes": lambda: applied(lambda a, b: torch.cat((a + 1, b)), ones(2).int(), ones(2).long()),
+    "mixed_dtypes": lambda: applied(lambda a, b: torch.mm(a + 1, b), ones(2, 2).int(), ones(2, 2).long()),
     "all_ops_removed": lambda: applied(torch.positive, ones(3)),
     "pt2e": lambda: quantized(nn.Linear(8, 8), torch.randn(2, 8)),
     "int4_weights": four_bit_weights,
