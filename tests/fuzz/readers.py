@@ -105,7 +105,7 @@ def reworded(text, rng):
         return text
     program = json.loads(text)
     places = list(_places(program))
-    for parent, key in rng.sample(places, rng.choice((1, 1, 2, 5))):
+    for parent, key in rng.sample(places, min(len(places), rng.choice((1, 1, 2, 5)))):
         with contextlib.suppress(LookupError):
             other, other_key = rng.choice(places)
             move = rng.randrange(5)

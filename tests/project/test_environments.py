@@ -44,7 +44,7 @@ def test_what_is_recorded_opens_where_torch_cannot_be_imported(no_torch):
 
 
 def test_doctor_knows_what_works_here():
-    doctor = python("-m", "fromnode", "doctor")
+    doctor = python("-m", "fromnode", "doctor", env=OWN_IMPORT)
     assert (doctor.returncode, doctor.stderr) == (0, "")
     assert importlib.metadata.version("executorch") in doctor.stdout and "yes  The XNNPACK backend" in doctor.stdout
 

@@ -1,6 +1,9 @@
 """Each model ships, and then fails on the real runtime, on the line marked `culprit`."""
 
+import functools
+
 import torch
+from executorch.backends.xnnpack.partition.config.generic_node_configs import SigmoidConfig
 from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
 from executorch.exir import EdgeCompileConfig, to_edge_transform_and_lower
 from executorch.exir.backend.test.op_partitioner_demo import AddMulPartitionerDemo
@@ -50,6 +53,13 @@ class Ranks(torch.nn.Module):
         return first, y.sigmoid()  # culprit: delegate_init
 
 
+class AnySigmoid(SigmoidConfig):
+    """The stock one refuses seven dimensions from ExecuTorch 1.6 on."""
+
+    def _check_tensor_ranks(self, node):
+        return True
+
+
 class Sums(torch.nn.Module):
     def forward(self, x, y):
         first = (x + x).erf()
@@ -64,6 +74,7 @@ class Unlinked(torch.nn.Module):
 
 ROWS = torch.export.Dim("rows", max=8)
 INDEXES = torch.arange(3)
+CARELESS = functools.partial(XnnpackPartitioner, configs=[AnySigmoid])
 # The model, its example inputs, the inputs that it fails on, its partitioner and its dynamic shapes.
 CASES = {
     "missing_kernel": (Missing(), (X, X + 1), None, None, None),
@@ -72,7 +83,7 @@ CASES = {
     "unhandled_dtype": (Dtypes(), (X, X.to(torch.complex64)), None, None, None),
     "input_size": (Sizes(), (X, X + 1), (X, X[:2]), None, None),
     "input_dtype": (Sizes(), (X, X + 1), (X, X.double()), None, None),
-    "delegate_init": (Ranks(), (X, X.reshape(1, 2, 1, 2, 1, 2, 3)), None, XnnpackPartitioner, None),
+    "delegate_init": (Ranks(), (X, X.reshape(1, 2, 1, 2, 1, 2, 3)), None, CARELESS, None),
     "delegate_failed": (Sums(), (X, X), (X, torch.rand(3, 6)), XnnpackPartitioner, ({0: ROWS}, {0: ROWS})),
     "missing_backend": (Unlinked(), (X, X + 1), None, AddMulPartitionerDemo, None),
 }

@@ -40,9 +40,9 @@ def log_of(capfd):
     def fail(kind):
         pte = shipped(kind).with_suffix(".pte").read_bytes()
         capfd.readouterr()
-        with pytest.raises(RuntimeError) as raised:
+        with pytest.raises((RuntimeError, ValueError)) as raised:
             device_errors.run(pte, kind)
-        return f"{capfd.readouterr().err}RuntimeError: {raised.value}\n"
+        return f"{capfd.readouterr().err}{raised.typename}: {raised.value}\n"
 
     return fail
 
@@ -75,6 +75,13 @@ def test_answer_gives_the_code_by_name_the_cause_and_the_shapes(log_of):
         "It takes float32[8, 4] and int64[3], and gives float32[3, 4]."
     )
     assert (finding.lines, [it.node for it in finding.nodes]) == ([], ["1"])
+
+
+def test_log_that_is_joined_into_one_line_says_the_same(log_of):
+    """As ExecuTorch 1.6 writes it into Python's exception."""
+    for kind in ("kernel_failed", "input_size"):
+        pte, lines = shipped(kind).with_suffix(".pte"), log_of(kind).splitlines()[:-1]
+        assert fromnode.explain(pte, text="; ".join(lines)) == fromnode.explain(pte, text="\n".join(lines))
 
 
 @pytest.mark.parametrize(
@@ -153,6 +160,6 @@ def test_command_route_and_trace(server, log_of, tmp_path):
 
 
 def test_code_alone_is_named_and_blames_nothing(log_of):
-    last = log_of("missing_kernel").splitlines()[-1]
-    (finding,) = fromnode.explain(ran("mixed").recording, text=last).findings
+    code = re.search(r"RuntimeError: .*?0x:?14", log_of("missing_kernel"))[0]
+    (finding,) = fromnode.explain(ran("mixed").recording, text=code).findings
     assert ("OperatorMissing (0x14)" in finding.text, finding.lines) == (True, [])

@@ -12,6 +12,7 @@ from fromnode_graphs.schema import Finding, Graph, Node, NodeRef
 from fromnode_graphs.targets import DELEGATE, op_stem
 
 # These say why, and the message that says where comes shortly after.
+_INPUT_DTYPES = ("input_dtype", "input_dtype_in_python")
 _CAUSES = ("check", "dim_orders", "unhandled_dtype", "resize", "node_refused", "tensor_refused")
 _NEAR = 4000
 _MOST_MESSAGES = 20
@@ -232,8 +233,8 @@ class _Explainer:
             dict.fromkeys(value_text(graph.values[it]) for graph, nodes in places for it in nodes[0].values)
         )
         text = f"Input {message.number} has to be {wanted}"
-        if message.form == "input_dtype":
-            given = _dtypes_named(message.rest.rpartition(" ")[2])
+        if message.form in _INPUT_DTYPES:
+            given = _dtypes_named(message.rest)
             return self._finding(
                 "input_dtype", f"{text}, but the app passed {given}.", "Convert it in the app.", places
             )
@@ -307,7 +308,7 @@ def runtime_findings(calls: Calls, messages: Sequence[Message]) -> list[Finding]
         "kernel_not_found": explainer.missing_operator,
         "missing_backend": explainer.missing_backend,
         "backend_init": explainer.backend_init,
-        **dict.fromkeys(("input_size", "input_size_of_old", "input_dtype"), explainer.bad_input),
+        **dict.fromkeys(("input_size", "input_size_of_old", *_INPUT_DTYPES), explainer.bad_input),
     }
     numbered = {message.op for message in messages if message.form == "missing_operator"}
     distinct: dict[Message, tuple[Message, list[Message]]] = {}

@@ -10,6 +10,8 @@ from fromnode_graphs.read.cells import ENCODINGS
 
 _OP = r"(?P<op>\w+::\w+(?:\.\w+)?)"
 _CODE = r"0x:?(?P<code>[0-9a-fA-F]{1,2})\b"
+# From 1.6 on, Python's exception repeats the log's lines with "; " between them.
+_IN_LINE = r"(?:(?!; )[^\n])"
 # Each starts with plain words, which are searched for first: that is ten times as fast.
 _FORMS = {
     "kernel_failed": rf"KernelCall failed at instruction \d+:(?P<number>\d{{1,9}}) in operator {_OP}\.?(?:: {_CODE})?",
@@ -21,13 +23,14 @@ _FORMS = {
     "node_refused": r"Failed to create (?P<name>[\w ]{1,60}?) node (?P<number>\d{1,9}) with code: (?P<rest>\w+)",
     "input_size": r"Error resizing tensor at input (?P<number>\d{1,9})",
     "input_size_of_old": r"Error setting input (?P<number>\d{1,9})",
-    "input_dtype": r"Input (?P<number>\d{1,9}) has unexpected scalar type: (?P<rest>expected \w+ but was \w+)",
+    "input_dtype": r"Input (?P<number>\d{1,9}) has unexpected scalar type: expected \w+ but was (?P<rest>\w+)",
+    "input_dtype_in_python": r"Input (?P<number>\d{1,9}) of method '[\w.]{1,200}' has dtype (?P<rest>\w+) but",
     "tensor_refused": r"Failed to define tensor \d+ with code: (?P<rest>\w+)",
-    "resize": r"Attempted to resize a (?P<rest>(?:static|bounded) tensor[^\n\"]{0,200})",
+    "resize": rf'Attempted to resize a (?P<rest>(?:static|bounded) tensor(?:(?!"){_IN_LINE}){{0,200}})',
     "dim_orders": r"input tensors have different dim orders",
     "unhandled_dtype": r"Unhandled dtype (?P<name>\w+) for (?P<rest>[\w:.]+)",
-    "check": r"Check failed (?P<rest>\([^\n]{0,300})",
-    "method": r"for method '(?P<name>[\w.]{1,200})' failed",
+    "check": rf"Check failed (?P<rest>\({_IN_LINE}{{0,300}})",
+    "method": r" method '(?P<name>[\w.]{1,200})' (?:failed|has dtype)",
     "error_code": rf"rror:? (?:code:? )?{_CODE}",
 }
 _PATTERNS = {form: (re.split(r"[(\\]|:\?", pattern)[0], re.compile(pattern)) for form, pattern in _FORMS.items()}

@@ -40,7 +40,7 @@ _LOOSE = frozenset({"convert", "clamp", "copy", "transpose", "staticreshape", "c
 # Between two converts, it turns any of these into a lookup table, whose event is named "Invalid Unary Op".
 _TABULATED = {
     *("Sigmoid", "Tanh", "Gelu", "ELU", "Hardswish", "LeakyReLU", "Exp", "Log", "Sin", "Cos", "Abs", "Negate"),
-    *("Square", "SquareRoot", "ReciprocalSquareRoot", "Floor", "Ceiling"),
+    *("Square", "SquareRoot", "ReciprocalSquareRoot", "Floor", "Ceiling", "ApproxGelu"),
 }
 _QUANTIZED, _FLOAT = "with quantized weights", "with float weights"
 # It neither invents nor drops one of these.

@@ -62,6 +62,7 @@ _KINDS: list[tuple[str, Fields, str]] = [
     ("Sin", _UNARY, "sin"),
     ("Copy", _UNARY, "clone"),
     ("Cos", _UNARY, "cos"),
+    ("ApproxGelu", _UNARY, "gelu"),
 ]
 STANDS_FOR = {f"xnnpack::{name}": stems.split() for name, _, stems in _KINDS}
 
