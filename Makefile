@@ -15,7 +15,7 @@ run: $(VENV)/.product
 test: $(VENV)/.dev $(VENV)/.chromium $(VENV)/.services node_modules/.installed
 	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
-test-large: $(VENV)/.dev $(VENV)/.chromium node_modules/.installed
+test-large: $(VENV)/.dev $(VENV)/.chromium $(VENV)/.services node_modules/.installed
 	$(BIN)/pytest -m large -s $(ARGS)
 
 test-newest:
@@ -34,7 +34,7 @@ lint: $(VENV)/.dev node_modules/.installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	for platform in darwin win32; do $(BIN)/mypy --platform $$platform --cache-dir .mypy_cache/$$platform server graphs || exit; done
+	printf '%s\n' darwin win32 | xargs -P 2 -I @ $(BIN)/mypy --platform @ --cache-dir .mypy_cache/@ server graphs
 	$(BIN)/lint-imports
 	npx biome ci --error-on-warnings
 	$(BIN)/python -m scripts.page_schema | npx json2ts --unreachableDefinitions --no-additionalProperties > frontend/schema.d.ts

@@ -22,7 +22,7 @@ from tests.support.archives import save
 from tests.support.library import opened
 from tests.support.scripts import SCRIPTS, bundle_of, python, ran
 
-BOTH = pytest.mark.parametrize("backend", ["vulkan", "coreml"])
+BOTH = pytest.mark.parametrize("backend", [pytest.param("vulkan", marks=pytest.mark.large), "coreml"])
 
 
 def recorded(backend):

@@ -19,7 +19,9 @@ from tests.support.programs import Then, X
 ROOT = Path(__file__).parents[2]
 
 
-@pytest.mark.parametrize("page", ["pipeline.md", "numbers.md", "backends.md"])
+@pytest.mark.parametrize(
+    "page", ["numbers.md", *(pytest.param(it, marks=pytest.mark.large) for it in ("pipeline.md", "backends.md"))]
+)
 def test_code_of_a_how_to_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(webbrowser, "open", lambda _: True)
@@ -58,6 +60,7 @@ def test_reference_is_what_the_code_says():
     assert (ROOT / "docs/reference.md").read_text() == reference()
 
 
+@pytest.mark.large
 def test_notebook_runs_in_a_real_kernel_and_its_output_traces(new_page, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
     notebook = NotebookClient(nbformat.read(ROOT / "docs/examples/notebook.ipynb", 4), timeout=300).execute()

@@ -24,7 +24,9 @@ def wheel(folder):
     return next(folder.glob("*.whl"))
 
 
-@pytest.mark.parametrize("source", [wheel, lambda _: f"git+file://{ROOT}"], ids=["wheel", "git URL"])
+@pytest.mark.parametrize(
+    "source", [wheel, pytest.param(lambda _: f"git+file://{ROOT}", marks=pytest.mark.large)], ids=["wheel", "git URL"]
+)
 def test_installed_product_does_the_main_job(page, tmp_path, source):
     home = tmp_path / "venv"
     run(sys.executable, "-m", "venv", "--without-pip", home)

@@ -141,6 +141,7 @@ def test_deleted_model_takes_its_waiting_measurement_along(small):
         assert (small.kept_weights(), (small.data_dir / "models" / model_id).exists()) == ([], False)
 
 
+@pytest.mark.large
 def test_measurement_fails_and_its_weights_go_however_the_server_ends(small):
     model_id = small.lowered(conv("k1"))
     for how in (signal.SIGHUP, signal.SIGKILL):

@@ -36,7 +36,11 @@ def sign_in(page, address):
     expect(page.get_by_role("button", name="Sign out")).to_be_visible()
 
 
-@pytest.mark.parametrize("public", ["", "http://tools.example:{}/fromnode"], ids=["no public URL", "public URL"])
+@pytest.mark.parametrize(
+    "public",
+    ["", pytest.param("http://tools.example:{}/fromnode", marks=pytest.mark.large)],
+    ids=["no public URL", "public URL"],
+)
 def test_main_job_under_two_host_names_and_at_the_printed_address(new_page, tmp_path, port, public):
     with (
         Server(tmp_path / "data", "--public-url", public.format(port), token=TOKEN) as server,

@@ -1,5 +1,7 @@
 """A real S3 server, behind an nginx that answers some requests as AWS does on a bad day."""
 
+import pytest
+
 from tests.support.archives import sample
 from tests.support.server import Server, wait_for
 from tests.support.team import Team, free_ports, nginx
@@ -21,6 +23,7 @@ location ~ /edge.json.gz$ {{
 """
 
 
+@pytest.mark.large
 def test_job_outlasts_failed_polls_and_a_conflicting_write(tmp_path):
     (port,) = free_ports(1)
     (tmp_path / "conflicting").touch()
