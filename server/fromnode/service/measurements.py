@@ -1,5 +1,6 @@
 """Measuring accuracy, as a job. It runs beside the process that has the weights; only the statistics are stored."""
 
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from pathlib import Path
@@ -22,6 +23,8 @@ class Measurements:
         self._pool = pool
         self._room = room
         self._turns: dict[tuple[str, str], Future[FromnodeError | None]] = {}
+        # Upkeep may get to a job first, and a delete must not be answered while that is still clearing up.
+        self._dropping = threading.Lock()
 
     def request(
         self,
@@ -81,9 +84,10 @@ class Measurements:
 
     def drop_unwanted(self) -> None:
         """Lets go of each job that was cancelled or deleted before its turn. A running one stops by itself."""
-        for (model_id, job), turn in self._turns.copy().items():
-            if not is_pending(self._store, model_id, job):
-                turn.cancel()
+        with self._dropping:
+            for (model_id, job), turn in self._turns.copy().items():
+                if not is_pending(self._store, model_id, job):
+                    turn.cancel()
 
     def _why_stopped(self, model_id: str, job: str) -> FromnodeError:
         if not self._store.records.has(model_id):
