@@ -1,5 +1,4 @@
 import contextlib
-import gc
 import os
 
 import pytest
@@ -46,8 +45,6 @@ BACKGROUND = (
 
 
 def pytest_configure(config):
-    # Tracing makes millions of objects, and each full collection walks all of torch.
-    gc.set_threshold(100_000, 20, 100)
     # Otherwise a fault of the watcher only ends the recording.
     os.environ["FROMNODE_RAISE"] = "1"
     if "PRELOADED_HOST" not in os.environ:

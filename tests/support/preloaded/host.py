@@ -74,6 +74,5 @@ if listening in select.select([listening, sys.stdin], [], [])[0]:
     for library in LIBRARIES:
         importlib.import_module(library)
     gc.freeze()
-    gc.set_threshold(100_000, 20, 100)
     gc.enable()
     run(serve(listening))
