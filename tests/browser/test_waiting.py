@@ -95,10 +95,14 @@ def test_late_answer_does_not_overwrite_the_chosen_stage(page, stalled):
 
 
 def test_page_asks_only_to_be_told_of_a_change(page, stalled):
-    waiting_page(page, stalled)
-    with page.expect_request(THE_MODEL) as asked:
-        pass
-    assert re.search(r"\?since=\w+&wait=", asked.value.url)
+    visit(page, stalled, FROZEN_MODEL)
+    asked = []
+    page.on("request", lambda request: THE_MODEL.search(request.url) and asked.append(request.url))
+    ask_for(page, "memory")
+    while len(asked) < 3:
+        page.wait_for_timeout(20)
+    # The first question fetches the revision that the others name.
+    assert [bool(re.search(r"\?since=\w+&wait=", url)) for url in asked[:3]] == [False, True, True]
     stalled.http.post(f"/api/models/{FROZEN_MODEL}/stages/memory/cancel").raise_for_status()
     assert_stopped_waiting(page, "cancelled")
 
