@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from fromnode.capped import Capped
-from fromnode.storage.packed import read_upload
+from fromnode.storage.uploaded import read_upload
 from fromnode_graphs.errors import BadInputError, TooLargeError
 from fromnode_graphs.read.bundle import read_bundle
 from tests.support import large

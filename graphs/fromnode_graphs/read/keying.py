@@ -35,9 +35,9 @@ def _keyings(sheet: Sheet, column: int, naming: Naming, try_handles: bool) -> li
     handles: Counter[str] = Counter()
     for run in sheet.columns[column]:
         # Without a letter it holds no name, which spares a look at each number.
-        has_letters = run.lower().islower()
+        has_letters = run.lower() != run.upper()
         for cell, count in Counter(cells_of(run) if has_letters or try_handles else ()).items():
-            if has_letters and naming.is_name(cell):
+            if has_letters and (cell in names or naming.is_name(cell)):
                 names[cell] += count
             elif try_handles and (cell in handles or naming.by_handle(cell)):
                 handles[cell] += count

@@ -24,6 +24,16 @@ _MOST_LISTED = 1000
 _LARGEST = 1e300
 
 
+class _Keys:
+    """What the matched rows name, numbered, since a list is quicker to add into than a dictionary."""
+
+    def __init__(self, rows: list[_Nodes]) -> None:
+        self.rows = rows
+        self.counts = Counter(rows)
+        place_of = dict(zip(self.counts, itertools.count()))
+        self.places = list(map(place_of.__getitem__, rows))
+
+
 def _nodes_of_rows(sheet: Sheet, keying: Keying, graph: Graph) -> tuple[list[_Nodes], set[int]]:
     """The nodes of each row, and the rows that only repeat the time of another."""
     found = list(map(keying.nodes_of.get, sheet.cells(keying.column), itertools.repeat(())))
@@ -63,28 +73,31 @@ def _other_rows(sheet: Sheet, key: int, matched: list[bytes], repeats: set[int])
 
 
 def _sum_up(
-    name: str, column: Column, mark: DecimalMark, keys: list[_Nodes], row_numbers: Sequence[int]
+    name: str, column: Column, mark: DecimalMark, keys: _Keys, row_numbers: Sequence[int]
 ) -> tuple[dict[str, float], list[LeftOut]]:
     """Each node's sum of one column, and the cells that gave it nothing."""
-    sums: dict[_Nodes, float] = {}
+    sums = [0.0] * len(keys.counts)
+    rows = list(keys.counts.values())
     examples: list[str] = []
     count = start = 0
     for index, run in enumerate(column.runs):
         values = column.values(index, mark)
-        is_whole = True
-        for nodes, value in zip(keys[start : start + len(values)], values, strict=True):
-            if abs(value) < _LARGEST:
-                sums[nodes] = sums.get(nodes, 0) + value
-            else:
-                is_whole = False
-        for row, (cell, value) in enumerate(() if is_whole else zip(cells_of(run), values, strict=True), start):
-            if not abs(value) < _LARGEST and cell.strip():
-                count += 1
-                if count <= EXAMPLES:
-                    examples.append(row_text(row_numbers[row], [cell]))
+        places = keys.places[start : start + len(values)]
+        # A NaN anywhere makes the sum one.
+        if not sum(map(abs, values)) < _LARGEST:
+            for at, (cell, value) in enumerate(zip(cells_of(run), values, strict=True)):
+                if not abs(value) < _LARGEST:
+                    values[at] = 0
+                    rows[places[at]] -= 1
+                    if cell.strip():
+                        count += 1
+                        if count <= EXAMPLES:
+                            examples.append(row_text(row_numbers[start + at], [cell]))
+        for place, value in zip(places, values, strict=True):
+            sums[place] += value
         start += len(values)
     totals: dict[str, float] = {}
-    for nodes, value in sums.items():
+    for nodes, value in itertools.compress(zip(keys.counts, sums, strict=True), rows):
         for node in nodes:
             totals[node] = totals.get(node, 0) + value / len(nodes)
     reason = f"no finite number{f' of {column.unit}' if column.unit else ''} in {quoted(name)}"
@@ -148,7 +161,7 @@ def read_table(
 
     is_matched = map(bool, found)
     matched = [bytes(itertools.islice(is_matched, run.count(END))) for run in sheet.columns[0]]
-    keys = list(filter(None, found))
+    keys = _Keys(list(filter(None, found)))
     row_numbers = array("L", itertools.compress(itertools.count(sheet.first_row), found))
     measures, other_columns = find_measures(sheet, keying.column, matched)
     marks = choose_marks(measures, sheet.delimiter, decimal, row_numbers)
@@ -159,15 +172,14 @@ def read_table(
         examples = [row_text(sheet.first_row + row, [WRAPPER_EVENT]) for row in sorted(repeats)[:EXAMPLES]]
         left_out.append(LeftOut(what="rows", count=len(repeats), reason="a kernel's time, repeated", examples=examples))
     unmatched, unmatched_rows = _other_rows(sheet, keying.column, matched, repeats)
-    counts = Counter(keys)
-    nodes = dict.fromkeys(itertools.chain.from_iterable(counts))
+    nodes = dict.fromkeys(itertools.chain.from_iterable(keys.counts))
     return Numbers(
         kind="table",
         title=title,
         stage=keying.stage,
         columns=list(measures),
         rows=[Row(node=node, values=[totals.get(node) for totals, _ in sums]) for node in nodes],
-        notes=_notes(sheet.names[keying.column], keying.stage, counts, marks),
+        notes=_notes(sheet.names[keying.column], keying.stage, keys.counts, marks),
         unmatched=unmatched,
         reading=Reading(
             key=sheet.names[keying.column],
@@ -179,8 +191,8 @@ def read_table(
             doubtful=marks.doubtful,
             delimiter=sheet.delimiter,
             heading_row=sheet.heading_row,
-            first_rows=_first_rows(sheet, keying.column, keys, row_numbers, measures, marks),
-            matched_rows=len(keys),
+            first_rows=_first_rows(sheet, keying.column, keys.rows, row_numbers, measures, marks),
+            matched_rows=len(keys.rows),
             unmatched_rows=unmatched_rows,
             left_out=left_out,
         ),

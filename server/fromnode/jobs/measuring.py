@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from fromnode.storage.derived import link_ends
-from fromnode.storage.packed import program_ids
 from fromnode.storage.store import Store
+from fromnode.storage.uploaded import program_ids
 from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.schema import Numbers
 

@@ -12,9 +12,9 @@ from fromnode.service.measurements import Measurements
 from fromnode.service.stage_jobs import StageJobs
 from fromnode.storage.derived import paired
 from fromnode.storage.ingest import clean_name, ingest, is_whole, printable_name
-from fromnode.storage.packed import Uploaded
 from fromnode.storage.shares import Shares
 from fromnode.storage.store import Store
+from fromnode.storage.uploaded import Uploaded
 from fromnode.storage.weightless import as_one, blaming, checked_entries, joint_name
 from fromnode_graphs import limits
 from fromnode_graphs.errors import BadInputError, FromnodeError, TooLargeError

@@ -1,7 +1,6 @@
 """What is worked out from stored graphs. Each function is pure, so that `Capped.run` can take it."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from fromnode.storage.packed import PackedGraph, PackedModel, pack_model
 from fromnode.storage.packing import parse
@@ -14,7 +13,6 @@ from fromnode_graphs.handles import lost_its_handles
 from fromnode_graphs.lineage import Ancestry
 from fromnode_graphs.pairs.pair import pair_graphs
 from fromnode_graphs.read.log import decoded, read_log
-from fromnode_graphs.read.table import read_table
 from fromnode_graphs.schema import Content, Explanation, Graph, Links, Profile
 from fromnode_graphs.timing.chrome import chrome_trace
 
@@ -32,10 +30,6 @@ def expanded_json(line: Sequence[PackedGraph], child: PackedGraph | None) -> byt
 def paired(first: PackedGraph, second: PackedGraph) -> tuple[PackedModel, bool]:
     bundle, swapped = pair_graphs(first.open(), second.open())
     return pack_model(bundle, None), swapped
-
-
-def table_json(content: bytes, title: str, graphs: Sequence[PackedGraph], **options: Any) -> bytes:
-    return read_table(content, title, [packed.open() for packed in graphs], **options).to_json()
 
 
 def holds_of(graph: PackedGraph) -> list[Content]:

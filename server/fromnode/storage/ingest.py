@@ -8,9 +8,9 @@ from typing import IO
 
 from fromnode.errors import DamagedError
 from fromnode.storage import layout
-from fromnode.storage.packed import Uploaded, read_upload
 from fromnode.storage.packing import verify
 from fromnode.storage.store import Store
+from fromnode.storage.uploaded import Uploaded, read_upload
 from fromnode_graphs.errors import NotReadyError
 from fromnode_graphs.schema import ModelRef
 

@@ -1,13 +1,11 @@
 """Graphs and models in the form that is stored, which is also how they pass to and from a capped process."""
 
 import time
-from collections.abc import Container
 from dataclasses import dataclass
-from typing import IO, Any
+from typing import Any
 
 from fromnode.storage.packing import pack, parse, unpack
 from fromnode_graphs.allowance import spend, spend_on_json
-from fromnode_graphs.read.upload import find_members
 from fromnode_graphs.schema import Bundle, Graph, Model, StageState
 
 
@@ -46,16 +44,6 @@ class PackedModel:
         return Model(id=model_id, name=name, created=time.time(), stages=self.states, **fields)
 
 
-@dataclass(frozen=True)
-class Uploaded:
-    """One model of an upload."""
-
-    id: str
-    label: str
-    has_program: bool
-    content: PackedModel | None
-
-
 def pack_model(bundle: Bundle, program: bytes | None, further: tuple[str, ...] = ()) -> PackedModel:
     return PackedModel(
         states=bundle.states(),
@@ -66,21 +54,3 @@ def pack_model(bundle: Bundle, program: bytes | None, further: tuple[str, ...] =
         further=further,
         profiles=tuple(profile.to_json() for profile in bundle.profiles or ()),
     )
-
-
-def program_ids(file: IO[bytes]) -> set[str]:
-    """The ids of the file's models from which stages can be made."""
-    return {member.id for member in find_members(file) if member.program}
-
-
-def read_upload(file: IO[bytes], stored: Container[str]) -> list[Uploaded]:
-    """A model whose id is in `stored` is not read, and has no content."""
-    return [
-        Uploaded(
-            it.id,
-            it.label,
-            it.program is not None,
-            None if it.id in stored else pack_model(it.read(), it.program, it.further),
-        )
-        for it in find_members(file)
-    ]

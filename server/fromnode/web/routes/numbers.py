@@ -11,8 +11,8 @@ from fastapi import APIRouter, Form, Response, UploadFile
 from pydantic import BaseModel
 
 from fromnode.jobs.scratch import ScratchFolder
-from fromnode.storage.derived import table_json
 from fromnode.storage.ingest import clean_name
+from fromnode.storage.tabled import table_json
 from fromnode.web.routes import CurrentService, respond
 from fromnode_graphs import limits
 from fromnode_graphs.errors import TooLargeError

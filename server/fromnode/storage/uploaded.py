@@ -1,0 +1,36 @@
+"""The models of an upload, packed. Each function is pure, so that `Capped.run` can take it."""
+
+from collections.abc import Container
+from dataclasses import dataclass
+from typing import IO
+
+from fromnode.storage.packed import PackedModel, pack_model
+from fromnode_graphs.read.upload import find_members
+
+
+@dataclass(frozen=True)
+class Uploaded:
+    """One model of an upload."""
+
+    id: str
+    label: str
+    has_program: bool
+    content: PackedModel | None
+
+
+def program_ids(file: IO[bytes]) -> set[str]:
+    """The ids of the file's models from which stages can be made."""
+    return {member.id for member in find_members(file) if member.program}
+
+
+def read_upload(file: IO[bytes], stored: Container[str]) -> list[Uploaded]:
+    """A model whose id is in `stored` is not read, and has no content."""
+    return [
+        Uploaded(
+            it.id,
+            it.label,
+            it.program is not None,
+            None if it.id in stored else pack_model(it.read(), it.program, it.further),
+        )
+        for it in find_members(file)
+    ]
