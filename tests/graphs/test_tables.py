@@ -113,6 +113,8 @@ def test_each_event_of_the_inspector_lands_on_its_own_node(writer, tmp_path):
         (f"node,ms\n{A},1\n", {"stage": "exported"}, "choose edge"),
         (f"node,ms\n{A},1\n", {"heading_row": 9}, "Row 9 cannot be the heading"),
         ("node" + ",c" * 199 + f"\n{A}" * 10 + "\nx" * 20_000, {}, "Most rows lack"),
+        (f'```json\n[{{"node": "{A}", "ms": 1}}]\n```', {}, "The JSON starts only on line 2"),
+        (f'// times\r\n\r\n{{\r\n"{A}": 1}}', {}, "The JSON starts only on line 3"),
         ("[" * 100_000, {}, "not a table"),
         ("", {}, "This file is empty"),
     ],

@@ -13,6 +13,7 @@ IsName = Callable[[str], bool]
 
 # A CSV's title may start with a bracket too.
 _OPENING = re.compile(r'\s*(\{\s*("|\}|$)|\[\s*(\{|\[\s*["\[\]\d]|"|\]|$))')
+_TOP_LETTERS = 2000
 _NOT_A_TABLE = "This JSON is not a table; give a list of records, or an object from node name to number."
 
 
@@ -25,6 +26,12 @@ class JsonTable(NamedTuple):
 
 def is_json(text: str) -> bool:
     return bool(_OPENING.match(text))
+
+
+def json_below_text(text: str) -> int | None:
+    """The number of the line on which JSON opens under a comment or a code fence."""
+    marked = re.match(r"(\s*(```|//|/\*|#)[^\n]*\n)+\s*", text[:_TOP_LETTERS])
+    return marked[0].count("\n") + 1 if marked and _OPENING.match(text, marked.end()) else None
 
 
 def _parse(text: str) -> Any:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.read.cells import BATCH_ROWS, DELIMITERS, csv_batches, csv_reader, decode, text_of
 from fromnode_graphs.read.headings import Claim, claim_of, find_heading, usual_width
-from fromnode_graphs.read.json_rows import IsName, is_json, json_table
+from fromnode_graphs.read.json_rows import IsName, is_json, json_below_text, json_table
 from fromnode_graphs.read.spelling import END, cells_of, is_number
 from fromnode_graphs.schema import LeftOut
 
@@ -126,6 +126,8 @@ def read_sheet(content: bytes, is_name: IsName, heading_row: int | None = None) 
         table = json_table(text, is_name)
         heading, beside = table.heading, list(table.beside)
         batches = _json_batches(itertools.chain([] if heading is None else [heading], table.rows), most_cells)
+    elif line := json_below_text(text):
+        raise BadInputError(f"The JSON starts only on line {line}; remove the comments or code fences around it.")
     else:
         delimiter = _delimiter(text, is_name)
         batches = csv_batches(text, delimiter, is_name)
