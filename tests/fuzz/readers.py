@@ -1,12 +1,11 @@
 """Mutation fuzzers for what reads a file: python -m tests.fuzz.readers SECONDS [READER ...] [--seed N]
 
-A round passes if it gives a result or a BadInputError, in bounded time and memory.
+A round passes if it gives a result or refuses, by a BadInputError or False, in bounded time and memory.
 To add a reader, add its round to ROUNDS.
 """
 
 import argparse
 import ast
-import contextlib
 import faulthandler
 import functools
 import io
@@ -31,6 +30,9 @@ from fromnode_graphs.read.upload import find_members
 from fromnode_graphs.schema import Graph, Numbers, Profile
 from fromnode_graphs.timing.chrome import chrome_trace
 from fromnode_graphs.timing.profile import make_profile
+from tests.fuzz.logs import log_round
+from tests.fuzz.mutations import ODD_VALUES, garbled, reworded, with_words_changed
+from tests.fuzz.tensors import tensors_round
 from tests.support.archives import entries_of, zipped
 from tests.support.dumps import dumped, graphs_of
 
@@ -39,8 +41,6 @@ SAMPLES = Path(__file__).parents[1] / "samples"
 RECORDINGS = [path.read_bytes() for path in sorted(SAMPLES.glob("*.fromnode"))]
 BUNDLES = [path.read_bytes() for path in sorted(SAMPLES.glob("*/*.zip"))]
 ARCHIVES = [inner for bundle in BUNDLES for name, inner in entries_of(bundle).items() if name.endswith(".pt2")]
-ODD_VALUES = [None, True, -1, 2**70, 1e999, "", "a/b", "\ud800", ";,;", "٣", "x" * 999, [], {}, [[]], {"as_new": 1}]
-ODD_TEXTS = ['[["a"]]', '[{"name":"\\ud800","target":"","graph_id":1}]', "[" * 2000, '[{"from_node":3}]', "null"]
 ODD_CELLS = ["1,5", "1.234,5", "12 ms", "5%", "nan", "-inf", "9" * 5000, '"', '"a\nb"', "[1, 2]", "(1,", "\0", "²"]
 WORDS = [
     *("s0", "u1", "2", "-1", "1e999", "9" * 99, "'s0'", "'1.5'", "True", "oo", "x", "lambda", "__import__", "f'{1}'"),
@@ -80,45 +80,6 @@ WORDS = [
         "\0",
     ),
 ]
-
-
-def garbled(content, rng):
-    data = bytearray(content)
-    for _ in range(rng.choice((1, 1, 3, 20))):
-        # The directory, where most of the parsing is, lies at the end.
-        at = rng.randrange(max(0, len(data) - rng.choice((30, 600, len(data)))), len(data) + 1)
-        data[at : at + rng.choice((0, 1, 1, 4, 4, 200))] = rng.choice((rng.randbytes(1), b"\xff" * 4, b"\0" * 4, b""))
-    return bytes(data)
-
-
-def _places(tree):
-    pending = [tree]
-    for parent in pending:
-        for key in parent if isinstance(parent, dict) else range(len(parent)):
-            yield parent, key
-            if isinstance(parent[key], dict | list):
-                pending.append(parent[key])
-
-
-def reworded(text, rng):
-    if text.count(b":" if isinstance(text, bytes) else ":") < 4:
-        return text
-    program = json.loads(text)
-    places = list(_places(program))
-    for parent, key in rng.sample(places, min(len(places), rng.choice((1, 1, 2, 5)))):
-        with contextlib.suppress(LookupError):
-            other, other_key = rng.choice(places)
-            move = rng.randrange(5)
-            if move == 0:
-                del parent[key]
-            elif move == 1:
-                parent[key] = rng.choice(ODD_VALUES)
-            elif move == 2 and isinstance(parent, dict):
-                parent[rng.choice(("from_node", "nn_module_stack", "debug_handle", key))] = rng.choice(ODD_TEXTS)
-            else:
-                alike = [p[k] for p, k in places[:: rng.randint(1, 9)] if k == key] or [other[other_key]]
-                parent[key] = json.loads(json.dumps(rng.choice(alike)))
-    return json.dumps(program)
 
 
 def mutated_archive(rng):
@@ -173,17 +134,6 @@ def shipped_sets():
     sets = [[mixed.pte], [branches.pte, *branches.data], [mixed.pte, mixed.recording], [branches.recording]]
     record = mixed.pte.with_suffix(".etrecord")
     return [without_weights(*files) for files in (*sets, [mixed.pte, record], [record])], mixed.pte.read_bytes()
-
-
-def with_words_changed(content, rng):
-    """A flatbuffer is offsets and small numbers, so one that is a little off gets further than noise does."""
-    changed = bytearray(content)
-    for _ in range(rng.choice((1, 1, 2, 8))):
-        at = rng.randrange(len(content) - 4) & ~rng.choice((1, 3))
-        old = int.from_bytes(content[at : at + 4], "little")
-        new = rng.choice((0, 1, -1, old + 1, old - 4, old + 4, 2**31, rng.randrange(64), rng.randrange(len(content))))
-        changed[at : at + 4] = (new % 2**32).to_bytes(4, "little")
-    return bytes(changed)
 
 
 def pte_round(rng):
@@ -257,20 +207,21 @@ ROUNDS = {
     "recording": lambda rng: read_and_use(with_an_entry_changed(rng.choice(RECORDINGS), rng)),
     "table": table_round,
     "pte": pte_round,
+    "log": log_round,
+    "tensors": tensors_round,
     "etrecord": lambda rng: read_and_use(with_an_entry_changed(rng.choice(etrecords()), rng)),
 }
 
 
 def accepts(target, seed):
     try:
-        ROUNDS[target](random.Random(seed))
+        return ROUNDS[target](random.Random(seed)) is not False
     except BadInputError as error:
         assert str(error).encode() and "\n" not in str(error)
         return False
     except Exception as error:
         error.add_note(f"seed {seed}")
         raise
-    return True
 
 
 def fuzz(target, seconds, first):

@@ -129,6 +129,16 @@ def test_report_says_which_inputs_it_used_and_no_weights_are_kept(server):
     assert stored == {"json", "json.gz"}
 
 
+def test_damaged_weights_and_inputs_are_named(server):
+    whole = sample("planted")
+    cut = {name: content[:-1] for name, content in entries_of(whole).items() if "/weights/weight_" in name}
+    assert "are damaged; download" in measure(server, zipped(entries_of(whole) | cut)).json()["detail"]
+    npz = io.BytesIO()
+    numpy.savez(npz, x=X.numpy())
+    flipped = npz.getvalue().replace(X.numpy().tobytes(), (-X).numpy().tobytes())
+    assert "inputs cannot be read" in measure(server, whole, inputs_file=("x.npz", flipped)).json()["detail"]
+
+
 def test_report_names_its_file_and_knows_its_weights_however_they_were_saved(server, tmp_path):
     program = then(torch.tan)
     first = save(program)

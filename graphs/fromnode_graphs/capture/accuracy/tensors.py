@@ -1,8 +1,10 @@
 """Real weights and inputs, from a whole file."""
 
+import contextlib
 import io
 import json
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -18,21 +20,37 @@ from fromnode_graphs.errors import BadInputError, quoted
 
 SEED = 0
 
+_DAMAGED = "This file's weights or example inputs are damaged; download, copy or save it again."
+
+
+@contextlib.contextmanager
+def _refused_with(message: str) -> Iterator[None]:
+    """zipfile, numpy and torch each report damage by many kinds of exception."""
+    try:
+        yield
+    except (BadInputError, MemoryError):
+        raise
+    except Exception as error:
+        raise BadInputError(message) from error
+
 
 class Payloads:
     """The tensors that an archive stores beside one model's graph."""
 
     def __init__(self, path: Path, graph_entry: str) -> None:
-        self._archive = zipfile.ZipFile(path)
+        with _refused_with(_DAMAGED):
+            self._archive = zipfile.ZipFile(path)
         self._folder, _, name = graph_entry.rpartition("models/")
         self._name = name.removesuffix(".json")
 
+    @_refused_with(_DAMAGED)
     def _read(self, entry: str) -> bytes | None:
         try:
             return self._archive.read(f"{self._folder}data/{entry}")
         except KeyError:
             return None
 
+    @_refused_with(_DAMAGED)
     def weights(self) -> dict[str, torch.Tensor]:
         weights = {}
         for kind in ("weights", "constants"):
@@ -91,14 +109,12 @@ def _misfit(node: torch.fx.Node, value: Any) -> str | None:
 
 
 def _from_file(path: Path, nodes: list[torch.fx.Node]) -> list[Any]:
-    try:
+    with _refused_with("The inputs cannot be read; give an .npz of plain arrays or a .safetensors file."):
         if zipfile.is_zipfile(path):
             with numpy.load(path, allow_pickle=False) as arrays:
                 given = {name: torch.from_numpy(arrays[name]) for name in arrays}
         else:
             given = safetensors.torch.load_file(path)
-    except (OSError, ValueError, TypeError, safetensors.SafetensorError):
-        raise BadInputError("The inputs cannot be read; give an .npz of plain arrays or a .safetensors file.") from None
     wanted = [node.name for node in nodes if isinstance(node.meta["val"], torch.Tensor)]
     if len(given) == len(wanted) == 1 or list(given) == [f"arr_{index}" for index in range(len(wanted))]:
         given = dict(zip(wanted, given.values(), strict=True))
