@@ -115,6 +115,8 @@ def test_each_event_of_the_inspector_lands_on_its_own_node(writer, tmp_path):
         ("node" + ",c" * 199 + f"\n{A}" * 10 + "\nx" * 20_000, {}, "Most rows lack"),
         (f'```json\n[{{"node": "{A}", "ms": 1}}]\n```', {}, "The JSON starts only on line 2"),
         (f'// times\r\n\r\n{{\r\n"{A}": 1}}', {}, "The JSON starts only on line 3"),
+        (f'{{"{B}": 4, "{A}": 1, "{A}": 2}}', {}, f"The key '{A}' stands twice"),
+        (f'{{"node": "{B}", "ms": 4}}\n{{"node": "{A}", "ms": 1, "ms": 2}}', {}, "The key 'ms' stands twice"),
         ("[" * 100_000, {}, "not a table"),
         ("", {}, "This file is empty"),
     ],
@@ -249,6 +251,26 @@ def test_kinds_of_op_are_not_taken_for_the_first_node_of_each_kind():
     text, model = "op_type,ms\nrelu,1\nadd,2\nrelu,3\n", opened(colliding())
     assert question(text, model) == ("key", ["op_type"])
     assert first(read(text, model, key="op_type")) == first(read(text.replace("op_type", "node"), model))
+
+
+def test_totals_by_kind_of_op_are_asked_about_but_a_list_of_nodes_is_not():
+    model, times = opened(colliding()), pandas.DataFrame({"op": ["relu", "add", "relu"], "ms": [1, 2, 3]})
+    assert question(times.groupby("op").ms.agg(["count", "sum"]).to_csv(), model) == ("key", ["op"])
+    assert first(read("op,ms\nrelu,1\nrelu_1,3\n", model)) == {"relu": 1, "relu_1": 3}
+    assert first(read("op,ms\nadd,2\n", model)) == {"add": 2}
+
+
+def test_unknown_entry_of_a_list_is_listed():
+    numbers = read('debug_handle,ms\n"[2, 99]",8\n1,1\n')
+    assert (first(numbers), left_out(numbers)) == ({"relu": 8, "linear": 1}, [("entries", 1, ["99"])])
+    numbers = read(f'stack_traces,ms\n"{ {f"{A}_": "line", "gone_": "line"} }",8\n')
+    assert (first(numbers), left_out(numbers)) == ({A: 8}, [("entries", 1, ["gone"])])
+
+
+def test_handles_that_contradict_the_names_are_noted():
+    agreeing = "node,debug_handle,ms\nlinear,1,5\nrelu,2,7\n"
+    assert read(agreeing).notes[1:] == []
+    assert read(agreeing + "linear,2,1\n").notes[-1] == "In row 4, 'debug_handle' names another node than the key does."
 
 
 def test_second_table_in_a_sheet_is_not_added_to_the_first():

@@ -40,6 +40,10 @@ def may_hold_handles(heading: str) -> bool:
     return bool(re.search(r"(\b|debug)handles?(\b|id)", _words(heading)))
 
 
+def may_hold_kinds(heading: str) -> bool:
+    return bool(re.search(r"\b(op|operator|operation|kernel|target|function|kind|type)s?\b", _words(heading)))
+
+
 def is_identifier(heading: str) -> bool:
     return bool(claim_of(heading) or _IDENTIFIER.fullmatch(_words(heading)))
 

@@ -3,10 +3,11 @@
 import itertools
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from fromnode_graphs.errors import BadInputError
+from fromnode_graphs.errors import BadInputError, quoted
 
 IsName = Callable[[str], bool]
 """Whether a text names a node of any stage."""
@@ -34,12 +35,22 @@ def json_below_text(text: str) -> int | None:
     return marked[0].count("\n") + 1 if marked and _OPENING.match(text, marked.end()) else None
 
 
+def _distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """The parser would keep the last value of a repeated key, and drop the others."""
+    found = dict(pairs)
+    if len(found) < len(pairs):
+        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+        raise BadInputError(f"The key {quoted(key)} stands twice in one JSON object; give a list of records instead.")
+    return found
+
+
 def _parse(text: str) -> Any:
+    parse = json.JSONDecoder(object_pairs_hook=_distinct).decode
     try:
-        return json.loads(text)
+        return parse(text)
     except ValueError as error:
         try:
-            return [json.loads(line) for line in text.splitlines() if line.strip()]
+            return [parse(line) for line in text.splitlines() if line.strip()]
         except ValueError:
             raise BadInputError(f"This JSON is malformed ({error}); correct it, or save a CSV.") from None
 

@@ -1,16 +1,21 @@
 """Which column of a table is its key, and which stage's nodes it names."""
 
+import functools
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fromnode_graphs.errors import BadInputError, quoted
-from fromnode_graphs.read.headings import Claim, claim_of, may_hold_handles
-from fromnode_graphs.read.naming import Naming
+from fromnode_graphs.read.headings import Claim, claim_of, may_hold_handles, may_hold_kinds
+from fromnode_graphs.read.naming import Naming, handles_in, names_in
 from fromnode_graphs.read.questions import AmbiguousTableError
 from fromnode_graphs.read.sheet import Sheet
 from fromnode_graphs.read.spelling import cells_of
 from fromnode_graphs.schema import Choice, Question
+
+_CACHED_HANDLES = 2**16
+_NUMBERED = re.compile(r"_\d+$")
 
 
 @dataclass
@@ -75,8 +80,10 @@ def _kind_of_op(sheet: Sheet, keying: Keying, naming: Naming) -> str | None:
         for cell in keying.nodes_of
         if (second := naming.by_name(f"{cell.strip()}_1", keying.stage)) and keying.nodes.isdisjoint(second)
     }
+    # Totals by kind have one row for each, so only the heading and the lack of numbered names give them away.
+    are_totals = may_hold_kinds(sheet.headings[keying.column]) and not any(map(_NUMBERED.search, keying.nodes))
     counts = Counter(filter(firsts.__contains__, sheet.cells(keying.column)) if firsts else ())
-    return next((cell.strip() for cell, count in counts.items() if count > 1), None)
+    return next((cell.strip() for cell, count in counts.items() if count > 1 or are_totals), None)
 
 
 def choose_key(sheet: Sheet, naming: Naming, key: str | None) -> tuple[list[Keying], list[Choice]]:
@@ -118,11 +125,33 @@ def choose_key(sheet: Sheet, naming: Naming, key: str | None) -> tuple[list[Keyi
             )
     if claim < Claim.HANDLE and (kind := _kind_of_op(sheet, leader, naming)):
         raise AmbiguousTableError(
-            f"The column {quoted(sheet.names[leader.column])} seems to hold kinds of op, since {quoted(kind)} repeats "
-            f"and no row names {quoted(kind + '_1')}; add a column of node names, or choose this one if it holds them.",
+            f"The column {quoted(sheet.names[leader.column])} seems to hold kinds of op, since it has {quoted(kind)} "
+            f"but not {quoted(kind + '_1')}; add a column of node names, or choose this one if it holds them.",
             question,
         )
     return columns[leader.column], choices
+
+
+def contradiction(sheet: Sheet, keying: Keying, naming: Naming) -> tuple[str, int] | None:
+    """A column of handles, and the first row in which it names other nodes than the key does."""
+    if keying.by_handle or keying.stage != naming.handle_stage:
+        return None
+    by_handle = functools.lru_cache(_CACHED_HANDLES)(naming.by_handle)
+    for column in (at for at, name in enumerate(sheet.names) if at != keying.column and may_hold_handles(name)):
+        named = map(keying.nodes_of.get, sheet.cells(keying.column))
+        for row, (nodes, cell) in enumerate(zip(named, sheet.cells(column), strict=True), sheet.first_row):
+            if nodes and (others := by_handle(cell)) and nodes != others and set(nodes).isdisjoint(others):
+                return sheet.names[column], row
+    return None
+
+
+def strays(keying: Keying, naming: Naming) -> list[str]:
+    """The handles or names that are no node's, in cells that list others which are."""
+    if keying.by_handle:
+        found = (it for cell in keying.nodes_of for it in handles_in(cell) if not naming.by_handle(it))
+    else:
+        found = (it for cell in keying.nodes_of for it in names_in(cell) if not naming.by_name(it, keying.stage))
+    return list(dict.fromkeys(found))
 
 
 def _disagree(one: Keying, other: Keying, naming: Naming) -> bool:

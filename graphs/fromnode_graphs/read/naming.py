@@ -35,9 +35,14 @@ def _bearers(home: Graph, lowered: Graph | None) -> dict[str, list[str]]:
     return {str(handle): list(nodes) for handle, nodes in {**carried, **linked}.items() if handle}
 
 
-def _spelled(cell: str) -> list[str]:
+def names_in(cell: str) -> list[str]:
     text = cell.strip().lower()
     return listed_names(text) if text.startswith("{") else [text.lstrip("%'")]
+
+
+def handles_in(cell: str) -> list[str]:
+    text = _ZERO_FRACTION.sub("", cell.strip().lstrip("'"))
+    return re.findall(r"\d+", text) if _HANDLES.fullmatch(text) else []
 
 
 class Naming:
@@ -56,19 +61,17 @@ class Naming:
         return {} if self.handles_are_lost else _bearers(self.graphs[self.handle_stage], self._lowered)
 
     def is_name(self, cell: str) -> bool:
-        for name in _spelled(cell):
+        for name in names_in(cell):
             if name in self._names or (":" in name and name.partition(":")[0] in self.graphs):
                 return True
         return False
 
     def by_name(self, cell: str, stage: str) -> tuple[str, ...]:
         nodes = self._nodes[stage]
-        return tuple([node.id for name in _spelled(cell) if (node := nodes.get(name.removeprefix(f"{stage}:")))])
+        return tuple([node.id for name in names_in(cell) if (node := nodes.get(name.removeprefix(f"{stage}:")))])
 
     def by_handle(self, cell: str) -> tuple[str, ...]:
-        text = _ZERO_FRACTION.sub("", cell.strip().lstrip("'"))
-        handles = re.findall(r"\d+", text) if _HANDLES.fullmatch(text) else []
-        return tuple(name for handle in handles for name in self._bearers.get(handle.lstrip("0"), ()))
+        return tuple(name for handle in handles_in(cell) for name in self._bearers.get(handle.lstrip("0"), ()))
 
     def place(self, stage: str, node: str) -> tuple[str, str, int] | None:
         """A node's module and source line, if it has a line of its own."""

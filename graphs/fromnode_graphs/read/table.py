@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from fromnode_graphs.errors import BadInputError, quoted
 from fromnode_graphs.read.cells import Cell
 from fromnode_graphs.read.inspector import WRAPPER_EVENT, own_nodes
-from fromnode_graphs.read.keying import Keying, choose_key, choose_stage
+from fromnode_graphs.read.keying import Keying, choose_key, choose_stage, contradiction, strays
 from fromnode_graphs.read.measures import Marks, choose_marks, find_measures
 from fromnode_graphs.read.naming import Naming
 from fromnode_graphs.read.sheet import EXAMPLES, Sheet, read_sheet, row_text, shortened
@@ -171,6 +171,15 @@ def read_table(
     if repeats:
         examples = [row_text(sheet.first_row + row, [WRAPPER_EVENT]) for row in sorted(repeats)[:EXAMPLES]]
         left_out.append(LeftOut(what="rows", count=len(repeats), reason="a kernel's time, repeated", examples=examples))
+    if unknown := strays(keying, naming):
+        reason, examples = (
+            "unknown, in a list whose other nodes take the whole figure",
+            list(map(shortened, unknown[:EXAMPLES])),
+        )
+        left_out.append(LeftOut(what="entries", count=len(unknown), reason=reason, examples=examples))
+    notes = _notes(sheet.names[keying.column], keying.stage, keys.counts, marks)
+    if other := contradiction(sheet, keying, naming):
+        notes.append(f"In row {other[1]}, {quoted(other[0])} names another node than the key does.")
     unmatched, unmatched_rows = _other_rows(sheet, keying.column, matched, repeats)
     nodes = dict.fromkeys(itertools.chain.from_iterable(keys.counts))
     return Numbers(
@@ -179,7 +188,7 @@ def read_table(
         stage=keying.stage,
         columns=list(measures),
         rows=[Row(node=node, values=[totals.get(node) for totals, _ in sums]) for node in nodes],
-        notes=_notes(sheet.names[keying.column], keying.stage, keys.counts, marks),
+        notes=notes,
         unmatched=unmatched,
         reading=Reading(
             key=sheet.names[keying.column],
