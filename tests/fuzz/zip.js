@@ -28,7 +28,7 @@ async function survives(index, edits) {
     assert.match(error.message, /unzip it first\.$/),
   );
   if (sliced?.size > 64) {
-    for (const { filename: name, uncompressedSize: size } of await listEntries(sliced))
+    for (const { filename: name, uncompressedSize: size } of (await listEntries(sliced)).files)
       assert.ok(size === 0 || !name.includes("weight_"), name);
   }
 }

@@ -146,6 +146,7 @@ def lookalikes():
         "safetensors": safetensors.torch.save(weights),
         "Git LFS pointer": b"version https://git-lfs.github.com/spec/v1\noid sha256:" + b"0" * 64 + b"\nsize 1234\n",
         "cut-off": save(PROGRAMS["conv"]())[:3000],
+        "interrupted download": save(PROGRAMS["conv"]())[:-100],
         "empty": b"",
         "web page": b"<!DOCTYPE html><title>Sign in</title>",
         "AOTInductor package": frozen("packages/aotinductor.zip", "without_graph.pt2"),

@@ -80,6 +80,13 @@ def _open(file: IO[bytes]) -> zipfile.ZipFile:
         raise BadInputError(lookalikes.describe_bytes(file.read(lookalikes.HEAD_BYTES))) from None
 
 
+def _refuse_if_cut_off(file: IO[bytes], archive: zipfile.ZipFile) -> None:
+    """A .pt2 that lost its end opens as the last zip stored in it, which is torch.save's file of example inputs."""
+    if min((info.header_offset for info in archive.infolist()), default=0) > 0:
+        file.seek(0)
+        raise BadInputError(lookalikes.describe_bytes(file.read(lookalikes.HEAD_BYTES)))
+
+
 def _too_many_entries() -> TooLargeError:
     return TooLargeError(f"The archive has more than {limits.ARCHIVE_ENTRIES:,} entries; upload one .pt2 on its own.")
 
@@ -119,6 +126,8 @@ class _Search:
                 raise _too_many_entries()
             graphs = {name: match[1] for name in members if (match := GRAPH_ENTRY.search(name))}
             graphs |= _extra_recorded(members, graphs)
+            if not graphs and not any(map(NESTED_ARCHIVE.search, members)):
+                _refuse_if_cut_off(file, archive)
             for name, role in graphs.items():
                 self._count_graph(members[name].file_size)
                 yield Entry(folder + name, role, b"".join(_chunks(archive, members[name])))

@@ -54,17 +54,22 @@ function graphEntries(entries) {
 
 /** @param {Blob} blob @param {number} depth @returns {Promise<Part[]>} */
 async function parts(blob, depth) {
-  const kept = (await listEntries(blob)).filter((entry) => !LITTER.test(nameOf(entry)));
+  const { files, startsLate } = await listEntries(blob);
+  const kept = files.filter((entry) => !LITTER.test(nameOf(entry)));
   // Of two entries with one name the last counts, as it does on the server.
   const entries = [...new Map(kept.map((entry) => [nameOf(entry), entry])).values()];
   const graphs = graphEntries(entries);
   if (graphs.length) return Promise.all(graphs.map((entry) => graphPart(blob, entry)));
 
+  const nested = entries.filter((entry) => NESTED_ARCHIVE.test(nameOf(entry)));
+  // A .pt2 that lost its end opens as the last zip stored in it.
+  if (startsLate && !nested.length) throw new DamagedZip();
+
   // With no graph, a few names are enough for the server to say what the file is.
   const telling = entries.filter((entry) => TELLING_NAME.test(nameOf(entry)) && !NESTED_ARCHIVE.test(nameOf(entry)));
   /** @type {Part[]} */
   const found = telling.slice(0, MOST_NAMES).map((entry) => ({ name: nameOf(entry), bytes: new Blob() }));
-  for (const entry of entries.filter((entry) => NESTED_ARCHIVE.test(nameOf(entry)))) {
+  for (const entry of nested) {
     const inner = await parts(await innerArchive(blob, entry, depth), depth + 1);
     // It stays an archive: in a folder, a record's further programs would not count.
     found.push({ name: nameOf(entry), bytes: await writeZip(inner) });

@@ -24,13 +24,16 @@ function damaged(error) {
   throw error instanceof DOMException ? error : new DamagedZip();
 }
 
-/** @param {Blob} blob @returns {Promise<FileEntry[]>} */
+/** @param {Blob} blob @returns {Promise<{ files: FileEntry[], startsLate: boolean }>} */
 export async function listEntries(blob) {
   const { BlobReader, ZipReader } = await loadZipLibrary();
   // Nothing is written to a disk under these names, and the server judges what is sent.
   const reader = new ZipReader(new BlobReader(blob), { strictness: "tolerant", filenameValidation: "tolerant" });
   const entries = await reader.getEntries().catch(damaged);
-  return entries.flatMap((entry) => (entry.directory ? [] : entry));
+  return {
+    files: entries.flatMap((entry) => (entry.directory ? [] : entry)),
+    startsLate: entries.length > 0 && entries.every(({ offset }) => offset > 0),
+  };
 }
 
 /** An entry's bytes as they lie in the archive, as a slice that copies none of them.
@@ -63,5 +66,5 @@ export async function writeZip(parts) {
 /** Loads the library and runs it once while the user chooses a file: its first run takes twice as long as the next. */
 export async function warmUpZip() {
   const archive = await writeZip([{ name: "warm", bytes: new Blob(["up"]) }]);
-  await packedBytes(archive, (await listEntries(archive))[0]);
+  await packedBytes(archive, (await listEntries(archive)).files[0]);
 }
