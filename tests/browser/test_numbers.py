@@ -59,6 +59,9 @@ def test_from_a_wrong_quantized_model_to_its_source_line(page, new_page, server,
             [re.compile(r"0.pt2weights \w{16}1.pt2weights \w{16}"), "the archive's own examples", re.compile(r"20\d\d")]
         )
         expect(copy.get_by_role("img", name="SQNR in program order")).to_be_visible()
+    page.get_by_label("Or your own").set_input_files({"name": "x.npz", "mimeType": "application/zip", "buffer": b"PK"})
+    page.get_by_role("button", name="Send the weights").click()
+    expect(page.get_by_text("The inputs cannot be read")).to_be_in_viewport(timeout=120_000)
 
 
 def test_memory_plan_leads_to_nodes(page, new_page, server, planted, tmp_path):

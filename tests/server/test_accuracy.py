@@ -139,6 +139,12 @@ def test_damaged_weights_and_inputs_are_named(server):
     assert "inputs cannot be read" in measure(server, whole, inputs_file=("x.npz", flipped)).json()["detail"]
 
 
+def test_compare_says_which_file_is_cut_off(tmp_path):
+    (tmp_path / "a.pt2").write_bytes(sample("planted"))
+    (tmp_path / "b.pt2").write_bytes(sample("planted")[:-100])
+    assert "'b.pt2': This is a cut-off" in fromnode("compare", tmp_path / "a.pt2", tmp_path / "b.pt2").stderr
+
+
 def test_report_names_its_file_and_knows_its_weights_however_they_were_saved(server, tmp_path):
     program = then(torch.tan)
     first = save(program)

@@ -76,6 +76,8 @@ export function createMeasuring(jobs, finished) {
       ];
     });
     if (wasBusy && !busy && !refusal && job?.numbers) finished(job.numbers);
+    // The form is hidden meanwhile, so what takes its place or follows it can lie past the panel's edge.
+    if (wasBusy ? !busy && error : sending) requestAnimationFrame(() => status.scrollIntoView({ block: "nearest" }));
     wasBusy = busy;
   });
   return section("Measure accuracy", form, status);

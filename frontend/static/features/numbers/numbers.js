@@ -80,8 +80,8 @@ export const numbers = {
               at,
               tableReading(documents, table, at, tables.changer(id), jobs.canChange),
             )),
-        others.length > 0 && section("Other numbers", others),
         jobs.canChange && button("Remove these numbers", () => remove(id).catch(showError)),
+        others.length > 0 && section("Other numbers", others),
         ...additions(),
       ];
     }

@@ -20,6 +20,10 @@ from fromnode_graphs.errors import BadInputError, quoted
 
 SEED = 0
 
+_UNREADABLE = (
+    "The inputs cannot be read: the file is damaged, or is neither an .npz of plain arrays nor a .safetensors file; "
+    "save them again."
+)
 _DAMAGED = "This file's weights or example inputs are damaged; download, copy or save it again."
 
 
@@ -109,7 +113,7 @@ def _misfit(node: torch.fx.Node, value: Any) -> str | None:
 
 
 def _from_file(path: Path, nodes: list[torch.fx.Node]) -> list[Any]:
-    with _refused_with("The inputs cannot be read; give an .npz of plain arrays or a .safetensors file."):
+    with _refused_with(_UNREADABLE):
         if zipfile.is_zipfile(path):
             with numpy.load(path, allow_pickle=False) as arrays:
                 given = {name: torch.from_numpy(arrays[name]) for name in arrays}
