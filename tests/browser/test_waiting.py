@@ -13,6 +13,8 @@ from tests.support.server import wait_for
 pytestmark = pytest.mark.usefixtures("server_may_go_away")
 
 THE_MODEL = re.compile(rf"/api/models/{FROZEN_MODEL}(\?|$)")
+# The Findings tab would ask for a stage of its own after a few seconds.
+QUIET = "tab=numbers"
 
 
 def ask_for(page, stage):
@@ -21,7 +23,7 @@ def ask_for(page, stage):
 
 
 def waiting_page(page, server):
-    visit(page, server, FROZEN_MODEL)
+    visit(page, server, FROZEN_MODEL, QUIET)
     ask_for(page, "memory")
     expect(page.get_by_role("progressbar")).to_be_visible()
 
@@ -60,7 +62,7 @@ def test_dead_server_is_reported_and_the_page_carries_on_when_it_is_back(page, s
 
 
 def test_request_that_was_taken_just_before_the_server_fell_silent_stays_on_screen(page, stalled):
-    visit(page, stalled, FROZEN_MODEL)
+    visit(page, stalled, FROZEN_MODEL, QUIET)
     page.route(THE_MODEL, lambda route: route.abort())
     ask_for(page, "memory")
     assert_stopped_waiting(page, "does not answer")
@@ -95,7 +97,7 @@ def test_late_answer_does_not_overwrite_the_chosen_stage(page, stalled):
 
 
 def test_page_asks_only_to_be_told_of_a_change(page, stalled):
-    visit(page, stalled, FROZEN_MODEL)
+    visit(page, stalled, FROZEN_MODEL, QUIET)
     asked = []
     page.on("request", lambda request: THE_MODEL.search(request.url) and asked.append(request.url))
     ask_for(page, "memory")
@@ -121,7 +123,7 @@ def test_refused_retry_says_so_and_can_be_tried_again(page, tmp_path, cancelled_
         for route in ["passes", "passes/cancel"] * cancelled_before:
             server.http.post(f"{stages}/{route}").raise_for_status()
         wait_for(lambda: server.http.post(f"{stages}/memory").is_success)
-        visit(page, server, FROZEN_MODEL)
+        visit(page, server, FROZEN_MODEL, QUIET)
         page.get_by_label("Stage in the right pane").select_option("passes")
         retry = page.get_by_role("button", name="Retry")
         with page.expect_response(lambda response: response.status == 429):
