@@ -4,6 +4,7 @@ import functools
 import io
 import os
 import re
+import sys
 import tempfile
 import traceback
 from pathlib import Path
@@ -39,8 +40,8 @@ def write_samples(folder):
 @functools.cache
 def samples():
     with tempfile.TemporaryDirectory() as folder:
-        code = f"from tests.fuzz.logs import write_samples; write_samples({folder!r})"
-        python("-c", code, cwd=Path(__file__).parents[2], check=True)
+        result = python("-m", __name__, folder, cwd=Path(__file__).parents[2])
+        assert result.returncode == 0, result.stderr[-3000:]
         return [
             (log.read_text(), find_members(io.BytesIO(log.with_suffix(".fromnode").read_bytes()))[0].read().graphs)
             for log in sorted(Path(folder).glob("*.log"))
@@ -63,3 +64,7 @@ def log_round(rng):
     for finding in Explanation.model_validate_json(answer.to_json()).findings:
         assert all((it.stage, it.node) in nodes for it in finding.nodes)
     return bool(answer.findings)
+
+
+if __name__ == "__main__":
+    write_samples(sys.argv[1])
