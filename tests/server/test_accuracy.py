@@ -3,6 +3,7 @@ import json
 import math
 import re
 import time
+import zipfile
 
 import numpy
 import pytest
@@ -11,6 +12,8 @@ import torch
 from torchao.quantization.pt2e import compare_results, extract_results_from_loggers, prepare_for_propagation_comparison
 from torchao.quantization.utils import compute_error
 
+from fromnode_graphs.capture.accuracy.tensors import Payloads
+from fromnode_graphs.errors import BadInputError
 from tests.support.archives import entries_of, sample, save, zipped
 from tests.support.commands import fromnode
 from tests.support.files import SAMPLES
@@ -137,6 +140,15 @@ def test_damaged_weights_and_inputs_are_named(server):
     numpy.savez(npz, x=X.numpy())
     flipped = npz.getvalue().replace(X.numpy().tobytes(), (-X).numpy().tobytes())
     assert "inputs cannot be read" in measure(server, whole, inputs_file=("x.npz", flipped)).json()["detail"]
+
+
+def test_weight_that_claims_to_be_larger_than_its_file_is_refused_unread(tmp_path):
+    with zipfile.ZipFile(tmp_path / "m.pt2", "w") as archive:
+        for name, content in entries_of(sample("planted")).items():
+            archive.writestr(name, content)
+        next(it for it in archive.infolist() if "/weight_" in it.filename).compress_size = 2**30
+    with pytest.raises(BadInputError, match="damaged"):
+        Payloads(tmp_path / "m.pt2", "archive/models/model.json")
 
 
 def test_compare_says_which_file_is_cut_off(tmp_path):

@@ -44,6 +44,9 @@ class Payloads:
     def __init__(self, path: Path, graph_entry: str) -> None:
         with _refused_with(_DAMAGED):
             self._archive = zipfile.ZipFile(path)
+        # zipfile sets aside memory for the size that the directory claims.
+        if max((it.compress_size for it in self._archive.infolist()), default=0) > path.stat().st_size:
+            raise BadInputError(_DAMAGED)
         self._folder, _, name = graph_entry.rpartition("models/")
         self._name = name.removesuffix(".json")
 
