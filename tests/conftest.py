@@ -1,5 +1,6 @@
 import contextlib
 import os
+import signal
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -47,6 +48,9 @@ BACKGROUND = (
 def pytest_configure(config):
     # Otherwise a fault of the watcher only ends the recording.
     os.environ["FROMNODE_RAISE"] = "1"
+    # Under nohup, the servers that the tests hang up on would inherit its deafness. A handler is not inherited.
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, lambda *_: None)
     if "PRELOADED_HOST" not in os.environ:
         stack = contextlib.ExitStack()
         stack.enter_context(preloading())
