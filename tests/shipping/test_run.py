@@ -107,11 +107,27 @@ def test_script_imports_torch_itself_and_is_recorded_from_a_loaded_file(tmp_path
 
 
 @pytest.mark.parametrize(
-    ("words", "sentence"), [(["nothing.py"], "no file"), (["-o", "no/folder", SCRIPTS / "mixed.py"], "Cannot write")]
+    ("words", "sentence"),
+    [
+        (["nothing.py"], "no file"),
+        (["-o", "no/folder", SCRIPTS / "mixed.py"], "Cannot write"),
+        (["-o", "mixed.pte", SCRIPTS / "mixed.py"], "ends like a model"),
+        (["-o", "notes", SCRIPTS / "mixed.py"], "is not a recording"),
+    ],
 )
 def test_what_cannot_work_is_refused_before_the_script_runs(tmp_path, words, sentence):
+    (tmp_path / "notes").write_text("mine")
     result = python("-m", "fromnode", "run", *words, env={}, cwd=tmp_path)
     assert (result.returncode, sentence in result.stderr) == (2, True)
+
+
+def test_recording_replaces_an_older_one_but_not_what_the_script_wrote_there(tmp_path):
+    lines = ["import torch", "torch.export.export(torch.nn.ReLU(), (torch.ones(2),))", "open('out', 'w').write('mine')"]
+    (tmp_path / "write.py").write_text("\n".join(lines))
+    (tmp_path / "out").write_bytes(ran("mixed").recording.read_bytes())
+    result = python("-m", "fromnode", "run", "-o", "out", "write.py", cwd=tmp_path)
+    assert (result.returncode, (tmp_path / "out").read_bytes()) == (0, b"mine")
+    assert list(bundle_of(tmp_path / "out-2.fromnode").titles) == ["exported"] and "out-2.fromnode" in result.stderr
 
 
 @pytest.mark.large

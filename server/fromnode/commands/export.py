@@ -6,6 +6,7 @@ from typing import Any
 
 from fromnode.commands.flags import command, flag
 from fromnode.commands.offline import file_flags, open_file, require_ready, scratch_service
+from fromnode.commands.overwriting import check_ending
 from fromnode.commands.terminal import printable
 from fromnode.errors import StorageError
 from fromnode.page.standalone import standalone_page, stored_documents
@@ -14,6 +15,7 @@ from fromnode.page.standalone import standalone_page, stored_documents
 def write_page(path: Path, page: str, *sources: Path, flag_name: str = "-o") -> None:
     if any(path.resolve() == source.resolve() for source in sources):
         raise StorageError(f"The output would overwrite the model; pass another path with {flag_name}.")
+    check_ending(path, flag_name)
     try:
         path.write_text(page, encoding="utf-8")
     except OSError as error:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fromnode.commands.flags import flag, passing_command
+from fromnode.commands.overwriting import check_ending, free_name, holds_other_data
 from fromnode.commands.terminal import printable
 from fromnode_graphs.capture.script import ScriptRun, quietly
 from fromnode_graphs.errors import BadInputError, FromnodeError
@@ -27,6 +28,9 @@ def _check_writable(output: Path, script: Path) -> None:
         raise BadInputError("The recording would overwrite the script; pass another path with -o.")
     if output.is_dir() or not os.access(output.parent, os.W_OK):
         raise BadInputError(f"Cannot write {str(output)!r}; pass the path of a file in an existing folder with -o.")
+    check_ending(output)
+    if holds_other_data(output):
+        raise BadInputError(f"{str(output)!r} exists and is not a recording; pass another path with -o.")
 
 
 def _measure(recording: Any, trace: "Trace", inputs: Path | None) -> None:
@@ -39,7 +43,9 @@ def _measure(recording: Any, trace: "Trace", inputs: Path | None) -> None:
     _say(*measured_lines(Stages(trace.bundle().graphs), "fromnode: "), *(f"fromnode: {note}" for note in notes))
 
 
-def _deliver(script: ScriptRun, output: Path, browse: bool, measure: bool, inputs: Path | None) -> None:
+def _deliver(
+    script: ScriptRun, output: Path, was_there: bool, browse: bool, measure: bool, inputs: Path | None
+) -> None:
     if not script.recording:
         raise FromnodeError(script.fault or "The script never exported or loaded a program, so nothing was recorded.")
     from fromnode.api import Trace
@@ -52,6 +58,10 @@ def _deliver(script: ScriptRun, output: Path, browse: bool, measure: bool, input
         _say("", *finding_lines(finding, "fromnode: "))
     for shortfall in script.recording.shortfalls():
         _say(f"fromnode: {shortfall}")
+    # A new file can look empty, if the script never closed it.
+    if holds_other_data(output) or (not was_there and output.exists() and not output.stat().st_size):
+        _say(f"fromnode: {output} was written while the script ran, and is left as it is.")
+        output = free_name(output)
     trace.save(output)
     _say(f"fromnode: The recording is {output}.")
     # Only now, since a failed check of the runtime's can abort the process.
@@ -95,12 +105,13 @@ def run(
         output or Path(f"{words[0].rpartition('.')[2] if as_module else Path(words[0]).stem}.fromnode")
     ).absolute()
     _check_writable(output, Path(words[0]))
+    was_there = output.exists()
     script, own_process = ScriptRun(with_sources=not no_source, to_measure=measure), os.getpid()
     code = script.run(words, as_module=as_module)
     try:
         # A child that the script forked ends here too.
         if os.getpid() == own_process:
-            _deliver(script, output, not no_browser, measure, inputs)
+            _deliver(script, output, was_there, not no_browser, measure, inputs)
     except (FromnodeError, OSError) as error:
         _say(f"fromnode: {error}")
     return code
