@@ -162,6 +162,9 @@ class PlannedTensor(Document):
     alive: list[int] | None = Field(
         default=None, description="`start` and `end` count its own graph's steps; these two, the whole program's."
     )
+    made_by: str | None = Field(
+        default=None, description="Of a delegate call's result, the op in its blob that writes it."
+    )
 
 
 class MemoryPlan(Document):

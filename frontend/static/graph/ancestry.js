@@ -1,7 +1,8 @@
 // The same ancestry that the server computes, here so that a click waits on no request and a saved page needs none.
+import { isState } from "./helpers.js";
 import { Lines } from "./lines.js";
 import { prefixOf } from "./stage.js";
-import { GETITEM, isOp } from "./targets.js";
+import { GETITEM, isInBlob, isOp } from "./targets.js";
 
 /** @import { Node, StageState } from "../../schema" */
 /** @import { Stage } from "./stage.js" */
@@ -85,6 +86,14 @@ export class Ancestry {
       );
   }
 
+  /** Two lowerings of one stage have no links of their own: all that came from one of its nodes are counterparts.
+   * @param {Stage} one @param {Stage} other @returns {Stage | undefined} that stage, unless one came from the other */
+  fork(one, other) {
+    const theirs = this.line(other);
+    const shared = this.line(one).find((stage) => theirs.includes(stage));
+    return shared === one || shared === other ? undefined : shared;
+  }
+
   /** The kinds of evidence on the way between a node and one of its counterparts.
    * @param {Stage} from @param {string} id @param {Stage} to @param {string} other @returns {string[]} */
   evidence(from, id, to, other) {
@@ -117,6 +126,24 @@ export class Ancestry {
     if (across(node.id).some((id) => later.node(id).target === node.target)) return [];
     const ops = stage.calledBy(node).filter(isOp);
     return [...new Set(ops.flatMap(({ id }) => across(id)))];
+  }
+
+  /** A .pte does not name the weights in a blob, so one that is gone is known only by the delegated ops that take it.
+   * @param {Stage} stage @param {Node} node @param {Stage} later @returns {string[]} those ops, in `stage` */
+  packedFor(stage, node, later) {
+    if (!later.graph.program || !isState(node)) return [];
+    const across = this.crossing(stage, later);
+    if (across(node.id).length) return [];
+    const [passed, takers] = [new Set([node.id]), new Set()];
+    for (const user of passed.values()) {
+      for (const id of stage.users.get(user) ?? []) {
+        const results = across(id).map((result) => later.node(result));
+        if (results.some(isInBlob)) takers.add(id);
+        // A weight reaches its op through its partition's input, and often a dequantize or a permute.
+        else if (!results.length && passed.has(stage.node(id).inputs[0] ?? user)) passed.add(id);
+      }
+    }
+    return [...takers];
   }
 
   /** The node that answers for one with no descendants of its own. Tracing records a `getitem` under the op that it

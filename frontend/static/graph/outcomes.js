@@ -24,6 +24,7 @@ export class NodeOutcomes {
       this.became.set(node, results);
       if (ancestry.inlinedAs(earlier, node, later).length) this.of.set(node, "inlined");
       else if (results.length) this.of.set(node, survival(node, results));
+      else if (ancestry.packedFor(earlier, node, later).length) this.of.set(node, "folded");
       else this.of.set(node, ancestry.tracedWith(earlier, node, later) ? "folded" : "removed");
     }
     const between = ancestry.line(later).filter((stage) => !ancestry.line(earlier).includes(stage));

@@ -4,6 +4,7 @@ import { compareLayers } from "./likeness.js";
 import { keepEach } from "./memo.js";
 import { append, prefixOf } from "./stage.js";
 import { DELEGATE } from "./targets.js";
+import { writesThroughView } from "./writes.js";
 
 /** @import { Node } from "../../schema" */
 /** @import { Folded } from "./helpers.js" */
@@ -26,7 +27,7 @@ import { DELEGATE } from "./targets.js";
  * @property {Folded[]} chips The weights and helpers that serve it.
  */
 
-/** @typedef {{ items: Item[], itemOf: Map<string, number>, edges: Int32Array, likeness: Map<number, Likeness> }} Tree */
+/** @typedef {{ items: Item[], itemOf: Map<string, number>, edges: Int32Array, alone: Uint8Array, likeness: Map<number, Likeness> }} Tree */
 /** @typedef {{ group: Group | null, node: Node | null, children: Branch[], count: number }} Branch */
 
 const LONG_RUN = 6;
@@ -168,7 +169,11 @@ export function buildTree(stage) {
       if (from !== undefined) edges.push(from, to);
     }
   });
-  return { items, itemOf, edges: Int32Array.from(edges), likeness: compareLayers(stage, items) };
+  const alone = new Uint8Array(items.length);
+  items.forEach(({ node }, index) => {
+    if (node && writesThroughView(stage, node)) for (let at = index; at > 0; at = items[at].parent) alone[at] = 1;
+  });
+  return { items, itemOf, edges: Int32Array.from(edges), alone, likeness: compareLayers(stage, items) };
 }
 
 /** A stage's tree, built once. */

@@ -19,11 +19,12 @@ export const HEADING_END = 28;
 const MOST_PORTS_MOVED = 12;
 
 /** All that the phases work out, in one array for each figure. @param {LayoutInput} input @param {Levels} levels */
-export function newPlan({ open, width, height }, levels) {
+export function newPlan({ open, width, height, alone }, levels) {
   const [items, wires] = [levels.firstPort, levels.source.length];
   return {
     ...levels,
     open,
+    alone,
     x: new Float64Array(items),
     y: new Float64Array(items),
     width: width.slice(),

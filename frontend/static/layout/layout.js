@@ -11,6 +11,7 @@ import { splitIntoLevels, visibleItems } from "./levels.js";
  * @property {Float64Array} width For an open group, the least width that its heading needs.
  * @property {Float64Array} height
  * @property {Int32Array} edges Pairs of items, from and to, in the order of the second.
+ * @property {Uint8Array} [alone] 1 for an item that may not stand beside another, whatever its edges say.
  * @property {number} [room] The width that the whole should keep to, by putting branches below each other.
  */
 

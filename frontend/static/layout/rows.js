@@ -111,6 +111,11 @@ export function assignRows(plan, items, room) {
   /** @type {Band} */
   let band = [[]];
   for (const item of items) {
+    if (plan.alone?.[item]) {
+      row = place(plan, [[item]], place(plan, band, row));
+      band = [[]];
+      continue;
+    }
     const box = newcomer(plan, item);
     if (band.length === 1) {
       const [column] = band;

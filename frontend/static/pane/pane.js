@@ -258,7 +258,7 @@ export class Pane {
     this.#room = room;
     const { boxes, ...sizes } = measure(stage, tree, open);
     const started = performance.now();
-    const layout = await layOutAside({ ...sizes, open, hidden, room, edges: tree.edges });
+    const layout = await layOutAside({ ...sizes, open, hidden, room, edges: tree.edges, alone: tree.alone });
     performance.measure(`layout ${stage.id}`, { start: started });
     this.#hidden = hidden;
     return { stage, tree, boxes, layout };

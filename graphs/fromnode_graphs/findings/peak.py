@@ -45,5 +45,5 @@ def memory_peak(stages: Stages, graph: Graph, weight_bytes: int) -> Iterator[Ran
         if any(it.bounded for it in values)
         else None
     )
-    nodes = [*dict.fromkeys(it.node for it in named)]
+    nodes = [*dict.fromkeys(it.made_by or it.node for it in named)]
     yield Ranked(0.5 * arena / (arena + weight_bytes), stages.finding("memory_peak", text, advice, graph, nodes))

@@ -71,6 +71,7 @@ def _check_contents(graph: Graph) -> None:
         _require(ids.issuperset(kernel.nodes) and all(len(span) == 2 for span in kernel.lines), "a kernel")
     for tensor in graph.plan.tensors if graph.plan else ():
         _require(tensor.node in ids and min(tensor.offset, tensor.size, tensor.start) >= 0, "its memory plan")
+        _require(tensor.made_by is None or tensor.made_by in ids, "its memory plan")
         _require(tensor.alive is None or (len(tensor.alive) == 2 and min(tensor.alive) >= 0), "its memory plan")
         _require(max(tensor.end, *tensor.alive or (0,)) <= 2 * limits.NODES, "its memory plan")
         _require(_within([tensor.arena], len(graph.plan.arenas if graph.plan else ())), "its memory plan")

@@ -166,15 +166,20 @@ function delegationOverlay(ancestry, partitioned) {
     legend: [
       ["teal", "delegated"],
       ["red", "left outside"],
+      ["amber", "unknown: only part of its origin is delegated"],
     ],
     painter(stage) {
       const across = ancestry.crossing(stage, partitioned);
       const inside = insideOf(partitioned);
+      const isApart = ancestry.fork(stage, partitioned);
       return {
         paint(node) {
           const results = node.op === "call_function" ? across(node.id).map((id) => partitioned.node(id)) : [];
-          if (results.some((result) => isOutside(partitioned, result))) return { tone: "red", text: "outside" };
-          return results.some((result) => inside.has(result)) ? { tone: "teal", text: "" } : null;
+          const isTaken = results.some((result) => inside.has(result));
+          if (!results.some((result) => isOutside(partitioned, result)))
+            return isTaken ? { tone: "teal", text: "" } : null;
+          if (!isTaken) return { tone: "red", text: "outside" };
+          return isApart ? { tone: "amber", text: "unknown" } : { tone: "red", text: "partly outside" };
         },
       };
     },

@@ -1,9 +1,10 @@
 // The Memory tab: ExecuTorch's plan as tensors over time, and those that are alive at the peak.
 
 import { bytes } from "../../graph/figures.js";
-import { clipped, counted, placeText } from "../../graph/format.js";
+import { clipped, counted, opName, placeText } from "../../graph/format.js";
 import { keepEach } from "../../graph/memo.js";
 import { append } from "../../graph/stage.js";
+import { GETITEM, isOp } from "../../graph/targets.js";
 import { nodePick } from "../../state/link.js";
 import { el, svg } from "../../ui/dom.js";
 import { invitation } from "../../ui/invitation.js";
@@ -51,9 +52,10 @@ function picture(store, stage, plan, selected) {
   const total = arenas.reduce((sum, size) => sum + size, 0) || 1;
   /** @param {number} step */
   const x = (step) => ((WIDTH - 8) * Math.max(0, step - from)) / (steps - from);
-  const blocks = tensors.map(({ node, arena, offset, size, start, end }) => {
+  const blocks = tensors.map(({ node, made_by = node, arena, offset, size, start, end }) => {
     const below = arenas.slice(0, arena).reduce((sum, other) => sum + other, offset);
-    const kind = selected.has(node) ? "picked" : start <= peakStep && peakStep <= end ? "peak" : "";
+    const kind =
+      selected.has(node) || selected.has(made_by) ? "picked" : start <= peakStep && peakStep <= end ? "peak" : "";
     const height = (HEIGHT * size) / total;
     const place = {
       x: x(start),
@@ -89,15 +91,23 @@ function picture(store, stage, plan, selected) {
   );
 }
 
+/** Whether fromnode lowered it from a bare .pt2, and no file was written. @param {Stage} stage */
+const isForeseen = ({ graph }) => Boolean(graph.program) && !graph.program?.file_bytes;
+
 /** @param {PlannedTensor[]} tensors */
 const largestFirst = (tensors) => tensors.toSorted((a, b) => b.size - a.size);
 
 /** @param {ViewStore} store @param {Ancestry} ancestry @param {Stage} stage @param {string} name @param {PlannedTensor[]} tensors */
 function tensorTable(store, ancestry, stage, name, tensors) {
   /** @param {PlannedTensor} tensor */
-  function cell({ node }) {
-    const lines = ancestry.lines.of(stage, stage.node(node));
-    return [stage.label(node), el("div", { class: "muted" }, clipped(lines.map(placeText).join(", "), 80))];
+  function cell({ node, made_by }) {
+    const maker = stage.node(made_by ?? node);
+    const lines = ancestry.lines.of(stage, maker);
+    return [
+      made_by ? `${opName(maker)} in ${stage.label(node)}` : stage.label(node),
+      maker.values.length === 1 && el("div", { class: "muted mono" }, stage.typeText(maker)),
+      el("div", { class: "muted" }, clipped(lines.map(placeText).join(", "), 80)),
+    ];
   }
   return sortableTable(
     store,
@@ -107,7 +117,7 @@ function tensorTable(store, ancestry, stage, name, tensors) {
       { title: "Size", sort: ({ size }) => size, cell: ({ size }) => bytes(size), numeric: true },
     ],
     tensors,
-    ({ node }) => nodePick(stage.id, node),
+    ({ node, made_by }) => nodePick(stage.id, made_by ?? node),
   );
 }
 
@@ -122,7 +132,10 @@ function memoryTab(store, ancestry, stage, plan, selected) {
       "header",
       {},
       el("h2", {}, `${bytes(total)} planned`),
-      remark(`${total.toLocaleString("en-US")} bytes for ${counted(plan.tensors.length, "tensor")}, weights aside.`),
+      remark(
+        `${total.toLocaleString("en-US")} bytes for ${counted(plan.tensors.length, "tensor")}, weights aside. ` +
+          `This is the plan of the ${stage.title} stage${isForeseen(stage) ? ", an estimate of what you would ship" : ""}.`,
+      ),
     ),
     picture(store, stage, plan, selected),
     time.hidden > 0 &&
@@ -146,21 +159,35 @@ function peakOverlay(ancestry, planned, plan) {
   return {
     id: "memory",
     title: "Memory peak",
-    legend: [["purple", "its result is alive at the peak"]],
+    legend: [
+      ["purple", "makes a tensor of the peak"],
+      ["amber", "one of these ops does"],
+    ],
     painter(stage) {
       const { tensors, peakStep } = timelineOf(plan);
       const across = ancestry.crossing(planned, stage);
       /** @type {Map<string, PlannedTensor[]>} */
       const alive = new Map();
+      const certain = new Set();
       for (const tensor of tensors.filter(({ start, end }) => start <= peakStep && peakStep <= end)) {
-        for (const id of across(tensor.node)) append(alive, id, tensor);
+        const found = across((stage !== planned && tensor.made_by) || tensor.node).map((id) => stage.node(id));
+        const ops = found.filter((node) => isOp(node) && node.target !== GETITEM);
+        const makers = ops.length ? ops : found;
+        for (const { id } of makers) append(alive, id, tensor);
+        // In another stage a tensor can stand for several ops, of which only one makes it.
+        if (makers.length === 1) certain.add(makers[0].id);
       }
-      /** In another stage a tensor can stand for several ops, of which only one makes it. @param {{ id: string }[]} nodes */
+      /** @param {{ id: string }[]} nodes */
       function sum(nodes) {
         const size = nodes.flatMap(({ id }) => alive.get(id) ?? []).reduce((total, it) => total + it.size, 0);
-        return !size ? "" : stage === planned ? bytes(size) : "at the peak";
+        if (!size || stage === planned) return size ? bytes(size) : "";
+        return nodes.some(({ id }) => certain.has(id)) ? "at the peak" : "perhaps";
       }
-      return { paint: (node) => (alive.has(node.id) ? { tone: "purple", text: sum([node]) } : null), sum };
+      return {
+        paint: (node) =>
+          alive.has(node.id) ? { tone: certain.has(node.id) ? "purple" : "amber", text: sum([node]) } : null,
+        sum,
+      };
     },
   };
 }

@@ -3,12 +3,13 @@
 import { bytes } from "../../graph/figures.js";
 import { counted, opName, stateName } from "../../graph/format.js";
 import { twinIn } from "../../graph/twins.js";
+import { writesThroughView } from "../../graph/writes.js";
 import { SIDES } from "../../state/store.js";
 import { el } from "../../ui/dom.js";
 import { facts, list, nodeButton, remark, section } from "../../ui/parts.js";
 import { chainTree } from "./chain.js";
 import { conflictNote } from "./conflict.js";
-import { became, cameFrom, endedAs } from "./origin.js";
+import { became, cameFrom, endedAs, sameOrigin } from "./origin.js";
 import { sourceSection } from "./source-lines.js";
 
 /** @import { Node } from "../../../schema" */
@@ -70,6 +71,11 @@ function oneNode(store, documents, stage, node, onScreen) {
           el("span", { class: "muted" }, ` ${kind}`),
         ],
       ],
+      [
+        "Writes",
+        writesThroughView(stage, node) &&
+          "In place, on what may be a view. No wire leads to later readers of the whole tensor.",
+      ],
       ["Created by", history.created_by],
       ["Rewritten by", history.rewritten_by?.join(", ")],
       ["Stack lost in", history.stack_lost_by],
@@ -81,6 +87,7 @@ function oneNode(store, documents, stage, node, onScreen) {
     ...cameFrom(store, ancestry, stage, node),
     ...became(store, ancestry, stage, node, onScreen),
     ...endedAs(store, ancestry, stage, node, onScreen),
+    ...sameOrigin(store, ancestry, stage, node, onScreen),
     (node.sources.length > 0 || (Boolean(stage.graph.parent) && !stage.isCode && !stage.graph.program)) &&
       section("from_node", chainTree(store, ancestry, stage, node)),
     node.args.length > 0 &&

@@ -58,17 +58,51 @@ export function cameFrom(store, ancestry, stage, node) {
   return sections;
 }
 
+/** @param {ViewStore} store @param {Stage} stage @param {string[]} takers */
+const packed = (store, stage, takers) => [
+  el(
+    "p",
+    { class: "opening" },
+    el("strong", {}, "Packed."),
+    " No instruction takes it. The backend keeps its own form of it in the blob, for:",
+  ),
+  list(takers, (id) => nodeRow(store, stage, id)),
+];
+
 /** @param {ViewStore} store @param {Ancestry} ancestry @param {Stage} stage @param {Node} node @param {Stage[]} shown
  * @returns {Child[]} a section for a stage on screen that is several stages later */
 export function endedAs(store, ancestry, stage, node, shown) {
   return shown.flatMap((later) => {
-    const ids = ancestry.line(later).indexOf(stage) > 1 && !later.owner ? ancestry.crossing(stage, later)(node.id) : [];
+    if (ancestry.line(later).indexOf(stage) < 2 || later.owner) return [];
+    const [ids, takers] = [ancestry.crossing(stage, later)(node.id), ancestry.packedFor(stage, node, later)];
+    if (takers.length) return section(`Ends in ${later.title}`, packed(store, stage, takers));
     return ids.length
       ? section(
           `Ends in ${later.title} as`,
           list(ids, (id) => nodeRow(store, later, id)),
         )
       : [];
+  });
+}
+
+/** @param {ViewStore} store @param {Ancestry} ancestry @param {Stage} stage @param {Node} node @param {Stage[]} shown
+ * @returns {Child[]} a section for a stage on screen that was lowered apart from this one */
+export function sameOrigin(store, ancestry, stage, node, shown) {
+  return shown.flatMap((other) => {
+    const fork = ancestry.fork(stage, other);
+    const ids = fork ? ancestry.crossing(stage, other)(node.id) : [];
+    if (!fork || !ids.length) return [];
+    const why =
+      `${stage.title} and ${other.title} were each made from ${fork.title}. ` +
+      "Which of these nodes stands for this one is not known.";
+    return section(
+      `Same origin in ${other.title}`,
+      el("p", { class: "muted opening" }, why),
+      list(
+        ids.filter((id) => other.node(id).role !== "body"),
+        (id) => nodeRow(store, other, id),
+      ),
+    );
   });
 }
 
@@ -96,6 +130,8 @@ export function became(store, ancestry, stage, node, shown) {
         evidenceNotes(child, links),
       );
     }
+    const takers = ancestry.packedFor(stage, node, child);
+    if (takers.length) return section(title, packed(store, stage, takers));
     const owner = ancestry.tracedWith(stage, node, child);
     if (owner && child.graph.folded?.[node.id]) {
       return section(

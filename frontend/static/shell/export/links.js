@@ -9,6 +9,7 @@ import { lineKey } from "../../graph/format.js";
 function linkRows(ancestry, [earlier, later]) {
   if (!later) throw new Error("There are no links until the panes show two different stages.");
   const back = ancestry.crossing(later, earlier);
+  const apart = ancestry.fork(later, earlier) ? ["same_origin"] : [];
   return later.nodes.flatMap((node) => {
     const origins = back(node.id);
     const line = ancestry.lines.best(later, node);
@@ -17,7 +18,7 @@ function linkRows(ancestry, [earlier, later]) {
       target: node.target,
       origin,
       origin_target: origin && earlier.node(origin).target,
-      evidence: origin && ancestry.evidence(later, node.id, earlier, origin).join("+"),
+      evidence: origin && [...apart, ...ancestry.evidence(later, node.id, earlier, origin)].join("+"),
       debug_handle: ancestry.handle(later, node) ?? null,
       module: node.module,
       source: line ? lineKey(line) : null,

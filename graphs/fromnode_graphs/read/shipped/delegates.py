@@ -26,6 +26,8 @@ class Body:
         self._builder, self._pte, self._delegate = builder, pte, delegate
         self._name = f"{delegate.backend.removesuffix('Backend').lower().replace('/', '_')[:40] or 'blob'}_{number}"
         self.stored: list[Stored] = []
+        self.makers: dict[int, str] = {}
+        """The op that writes each result, by the result's place among the call's arguments."""
 
     def _add(self, name: str, op: str, target: str, inputs: list[str], **fields: Any) -> str:
         self._builder.add(plain_node(f"{self._name}/{name}", op, target, inputs, **fields))
@@ -54,6 +56,7 @@ class Body:
             return self._builder.tensor(blob.values[value].dtype, tuple(map(str, blob.values[value].sizes)), "cpu")
 
         holders: dict[int, list[str]] = {}
+        outputs = set(blob.outputs)
         for value in blob.inputs:
             position = blob.values[value].argument
             holders[value] = [self._input(len(holders), operands[position], [typed(value)])]
@@ -73,6 +76,7 @@ class Body:
             facts = {"values": [*map(typed, made)], "debug_handle": node.handle}
             added = self._add(f"node_{number}", "call_function", node.target, inputs, **facts)
             holders |= {value: [added] for value in made}
+            self.makers |= {blob.values[value].argument: added for value in made if value in outputs}
         inside = sum(it.size for it in self.stored if it.key.startswith(f"{self._delegate.key}:"))
         results = [holder for value in blob.outputs for holder in holders.get(value, ())]
         return self._close(results, max(0, self._delegate.size - inside))

@@ -113,6 +113,10 @@ def link_program(program: Graph, final: Graph, emission: Emission) -> None:
             program.links.append(Link(node=node.inputs[0], origin=call.inputs[0], evidence="emitted"))
             program.links += link_blob(blobs[body_prefix(node, nodes)], ops)
     place_as_origins(program, final)
+    linked = {link.node for link in program.links}
+    for tensor in program.plan.tensors if program.plan else ():
+        # An op that the compiler added has no line, where the call has those of its partition.
+        tensor.made_by = tensor.made_by if tensor.made_by in linked else None
     emitted = {link.origin for link in program.links}
     in_partitions = {body_prefix(node, before) for node in final.nodes if node.target == DELEGATE}
     program.removed_by = {

@@ -232,6 +232,10 @@ class _MethodReader:
         self._stored += body.stored
         more = [("backend", delegate.backend)]
         self._add(str(number), "call_function", DELEGATE, taken, results, instruction=number, body=[holder], more=more)
+        for position, index in enumerate(results, len(taken)):
+            for tensor in self._planned[index]:
+                if tensor.node == str(number):
+                    tensor.made_by = body.makers.get(position)
 
 
 def read_method(pte: Pte, method: Method, stage: str, result_counts: Mapping[int, int] | None = None) -> Graph:
