@@ -120,6 +120,29 @@ def test_stock_quantized_pipeline_passes_check(partitioners):
     assert (found.losses, found.conflicts) == ([], [])
 
 
+def test_stock_step_is_known_however_it_is_held_and_an_edit_beside_it_still_counts():
+    from executorch.backends.xnnpack.quantizer import xnnpack_quantizer as xnnpack
+    from torchao.quantization.pt2e import move_exported_model_to_eval
+    from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
+
+    x, quantizer = torch.ones(2), xnnpack.XNNPACKQuantizer().set_global(xnnpack.get_symmetric_quantization_config())
+    with fromnode.record() as run:
+        model = torch.nn.Sequential(torch.nn.Linear(2, 2), torch.nn.Dropout())
+        module = prepare_pt2e(torch.export.export(model, (x,)).module(), quantizer)
+        module(x)
+        module = move_exported_model_to_eval(convert_pt2e(module))
+        with module.graph.inserting_before(output := module.graph.output_node()):
+            (result,) = output.all_input_nodes
+            output.replace_input_with(result, module.graph.call_function(torch.ops.aten.neg.default, (result,)))
+        module.recompile()
+        torch.export.export(module, (x,))
+    _, last = run.bundle().graphs
+    assert {"prepare_pt2e", "move_exported_model_to_eval"} <= {step.title for step in last.steps}
+    assert [(it.target, it.pass_name) for it in checked(run.bundle()).losses] == [
+        ("aten.neg.default", "code between passes")
+    ]
+
+
 def test_torchs_own_wrong_chain_stands_apart():
     with fromnode.record() as run:
         to_edge(AWKWARD["view_after_write"]())

@@ -54,7 +54,7 @@ def hooked():
     from executorch.exir.backend.backend_api import to_backend
 
     methods = PassBase.__call__, torch.export.ExportedProgram.run_decompositions
-    return *methods, torch.export.export, to_backend, tuple(torch.fx.proxy._COPY_META_FIELDS)
+    return *methods, torch.export.export.__code__, to_backend, tuple(torch.fx.proxy._COPY_META_FIELDS)
 
 
 def test_hooks_are_undone_after_an_exception():

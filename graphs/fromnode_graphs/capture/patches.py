@@ -5,6 +5,7 @@ import sys
 import threading
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
+from types import FunctionType
 from typing import Any
 
 Patch = contextlib.AbstractContextManager[Any]
@@ -39,6 +40,33 @@ def rebound(changes: Mapping[Any, Any]) -> Iterator[None]:
         yield
     finally:
         _rebind({new: old for old, new in changes.items()})
+
+
+def _relay(*args: Any, _wrapped: Callable[..., Any], **kwargs: Any) -> Any:
+    return _wrapped(*args, **kwargs)
+
+
+@contextlib.contextmanager
+def wrapped(function: Any, wrap: Callable[[Any], Any]) -> Iterator[None]:
+    """Changes the function itself, for whoever holds it: in `prepare(export(...))` it is held before any hook."""
+    if not isinstance(function, FunctionType) or function.__closure__:
+        # Python takes other code only with as many free variables.
+        with rebound({function: wrap(function)}):
+            yield
+        return
+    code, defaults = function.__code__, function.__kwdefaults__
+    twin = FunctionType(code, function.__globals__, function.__name__, function.__defaults__)
+    twin.__kwdefaults__, twin.__annotations__ = defaults, function.__annotations__
+    # This keeps its signature and source for `inspect`.
+    inner = vars(function).setdefault("__wrapped__", twin)
+    function.__kwdefaults__ = {**(defaults or {}), "_wrapped": wrap(twin)}
+    function.__code__ = _relay.__code__
+    try:
+        yield
+    finally:
+        function.__code__, function.__kwdefaults__ = code, defaults
+        if inner is twin:
+            del vars(function)["__wrapped__"]
 
 
 @dataclass

@@ -14,7 +14,7 @@ from torch.fx.passes.infra.pass_base import PassBase
 
 from fromnode_graphs.capture.emitted import keep_handles
 from fromnode_graphs.capture.live import Live, graphs_in
-from fromnode_graphs.capture.patches import Patch, rebound, replaced, shared
+from fromnode_graphs.capture.patches import Patch, replaced, shared, wrapped
 from fromnode_graphs.capture.watch import emitter, tracing
 from fromnode_graphs.capture.watch.features import Feature, forget_losses, needed_for
 from fromnode_graphs.capture.watch.refusals import partition_with_reasons
@@ -39,6 +39,8 @@ _STEP_FUNCTIONS = (
     "torchao.quantization.pt2e.quantize_pt2e:prepare_pt2e",
     "torchao.quantization.pt2e.quantize_pt2e:prepare_qat_pt2e",
     "torchao.quantization.pt2e.quantize_pt2e:convert_pt2e",
+    "torchao.quantization.pt2e.export_utils:_move_exported_model_to_eval",
+    "torchao.quantization.pt2e.export_utils:_move_exported_model_to_train",
     "executorch.exir.program._program:remove_unused_parameters_pass",
     "executorch.exir.program._program:lift_constant_tensor_pass",
     "executorch.exir.backend.backend_api:to_backend",
@@ -128,13 +130,8 @@ def _pass_method(path: str, name: str | None) -> Patch:
     return replaced(pkgutil.resolve_name(kind), method, _as_pass(pkgutil.resolve_name(path), name))
 
 
-def _step_functions() -> Patch:
-    changes = {}
-    for path in _STEP_FUNCTIONS:
-        with needed_for(Feature.STEPS):
-            function = pkgutil.resolve_name(path)
-            changes[function] = _as_pass(function, function.__name__.lstrip("_"))
-    return rebound(changes)
+def _step_function(path: str) -> Patch:
+    return wrapped(pkgutil.resolve_name(path), lambda function: _as_pass(function, function.__name__.lstrip("_")))
 
 
 def _plain_passes(manager: str) -> Patch:
@@ -210,7 +207,7 @@ def _all_hooks() -> Iterator[None]:
         (Feature.PATTERNS, lambda: tracing.replaced_patterns(_stamps)),
         (Feature.REGIONS, lambda: tracing.inlined_regions(_stamps)),
         (Feature.FIXED_SIZES, lambda: tracing.fixed_sizes(tell_fixed)),
-        (Feature.STEPS, _step_functions),
+        *((Feature.STEPS, functools.partial(_step_function, path)) for path in _STEP_FUNCTIONS),
     ]
     forget_losses()
     with contextlib.ExitStack() as stack:
