@@ -46,13 +46,14 @@ def make_program(service: Service, model: Model, on_step: OnStep, *stages: str, 
 def _kernel_list(runtime: str | Path) -> str:
     if runtime in RUNTIMES or "::" in str(runtime):
         return str(runtime)
+    advice = "give portable, quantized, or a file with names such as aten::add.out."
     try:
-        return Path(runtime).read_text(encoding="utf-8", errors="replace")
+        listed = Path(runtime).read_text(encoding="utf-8", errors="replace")
     except OSError as error:
-        raise BadInputError(
-            f"Cannot read the runtime {str(runtime)!r} ({error.strerror}); "
-            "give portable, quantized, or a file of kernels."
-        ) from None
+        raise BadInputError(f"Cannot read the runtime {str(runtime)!r} ({error.strerror}); {advice}") from None
+    if "::" not in listed:
+        raise BadInputError(f"The runtime {str(runtime)!r} names no kernel; {advice}")
+    return listed
 
 
 def report_on(

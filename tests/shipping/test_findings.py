@@ -14,6 +14,7 @@ from torchao.quantization import IntxWeightOnlyConfig, PerAxis, quantize_
 from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 
 import fromnode
+from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.findings.report import make_report
 from fromnode_graphs.findings.stages import Stages
 from scripts.list_kernels import FILE, wheel_kernels
@@ -77,11 +78,45 @@ def test_all_ops_outside_core_aten_are_named_at_once():
     assert run.report().findings == []
 
 
+def test_op_that_a_partitioner_keeps_or_the_user_allows_is_not_called_outside_core_aten():
+    model = Wrap(lambda linear, x: linear(x).erfinv().lgamma(), linear=nn.Linear(2, 2))
+    program = torch.export.export(model, (torch.ones(1, 2),))
+
+    def lower(*allowed):
+        config = EdgeCompileConfig(_core_aten_ops_exception_list=[*allowed])
+        to_edge_transform_and_lower(program, partitioner=[XnnpackPartitioner()], compile_config=config)
+
+    with pytest.raises(Exception, match="lgamma"), fromnode.record() as run:
+        lower(torch.ops.aten.erfinv.default)
+    assert [it.text.split()[0] for it in found(run, "outside_core_aten")] == ["aten.lgamma.default"]
+    with fromnode.record() as run:
+        lower(torch.ops.aten.erfinv.default, torch.ops.aten.lgamma.default)
+    assert found(run, "outside_core_aten") == []
+
+
 @pytest.mark.parametrize(("op", "kernel"), [(torch.erfinv, "aten::erfinv.out"), (torch.erf, None)])
 def test_missing_kernel_is_found_exactly_where_the_runtime_cannot_load(op, kernel):
     run, pte = ship(Wrap(op), ROWS, _check_ir_validity=False)
     assert [it.text.split()[0] for it in found(run, "missing_kernel")] == [kernel] * (not executes(pte, ROWS))
     assert len(found(run, "missing_kernel", "aten::add.out, aten::erfinv.out")) == (kernel is None)
+
+
+def test_pte_whose_weights_are_only_numbered_otherwise_is_refused_for_what_differs(tmp_path):
+    class Scales(nn.Module):
+        def __init__(self, keeps):
+            super().__init__()
+            self.keeps = keeps
+            self.register_buffer("last", torch.zeros(2))
+            self.register_buffer("scale", torch.ones(2))
+
+        def forward(self, x):
+            x = x * self.scale
+            return self.last.add_(x) if self.keeps else x.erf()
+
+    recording = ship(Scales(keeps=True), torch.ones(2))[0].save(tmp_path / "keeps.fromnode")
+    (tmp_path / "other.pte").write_bytes(ship(Scales(keeps=False), torch.ones(2))[1])
+    with pytest.raises(BadInputError, match=r"\.pte has instruction 1, aten::erf.*recording has the tensor value_0"):
+        bundle_of(recording, tmp_path / "other.pte")
 
 
 def test_list_of_kernels_is_the_wheels():
@@ -253,6 +288,9 @@ def test_budgets_set_the_exit_code(tmp_path):
     within, over, unknown = report(run.pte, 0), report(run.pte, 1), report(run.pte.with_suffix(".etrecord"), 0)
     assert (within.returncode, over.returncode, over.stderr.count("Over budget")) == (0, 1, 4)
     assert (unknown.returncode, "add the .pte" in unknown.stderr) == (2, True)
+    (tmp_path / "kernels.yaml").write_text("portable")
+    with pytest.raises(BadInputError, match=r"kernels\.yaml' names no kernel"):
+        fromnode.report(run.pte, runtime=tmp_path / "kernels.yaml")
     assert '-DEXECUTORCH_SELECT_OPS_LIST="aten::cumsum.out,aten::embedding.out,aten::erf.out"' in within.stdout
 
 

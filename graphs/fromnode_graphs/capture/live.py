@@ -25,10 +25,14 @@ class Live(NamedTuple):
     """Of a program that was emitted: the manager that holds its .pte."""
     program: "weakref.ref[ExportedProgram] | None" = None
     """Weak, so that watching keeps no weights alive."""
+    verifier: Any = None
+    """Of a whole program: the class that checks it, which knows the ops that its pipeline allows."""
 
     @classmethod
     def of(cls, program: ExportedProgram) -> "Live":
-        return cls(program.graph_module, program.graph_signature, program=weakref.ref(program))
+        return cls(
+            program.graph_module, program.graph_signature, program=weakref.ref(program), verifier=program.verifier
+        )
 
 
 @dataclass

@@ -83,8 +83,8 @@ class Recording(Watcher):
                 graph = self.cut(trail, self._BEFORE_A_FAILURE)
                 found = locate(failure.text, graph)
                 failure.nodes = found.nodes or [it.id for it in graph.nodes if it.id in at_hand]
-                if found.kind == "outside_core_aten":
-                    graph.outside_core = outside_core_aten(trail.nodes().values())
+                if found.kind in ("outside_core_aten", "mismatched_dtypes"):
+                    graph.outside_core = outside_core_aten(trail.nodes().values(), crash.verifier_at_hand(error))
             else:
                 graph = crash.unfinished_export(self.new_stage_id(), self._ground, error, failure.frames)
                 graph.notices.append("The run failed before export was done, so this is only what had been traced.")

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from types import FrameType, SimpleNamespace
 
 import torch
+from torch._export.verifier import Verifier
 
 from fromnode_graphs.builder import GraphBuilder
 from fromnode_graphs.capture.live import Live
@@ -40,6 +41,10 @@ def _held_nodes(error: BaseException) -> Iterator[torch.fx.Node]:
         for held in map(frame.f_locals.get, ("node", "n")):
             if isinstance(held, torch.fx.Node):
                 yield held
+
+
+def verifier_at_hand(error: BaseException) -> Verifier | None:
+    return next((held for frame in _frames(error) if isinstance(held := frame.f_locals.get("self"), Verifier)), None)
 
 
 def trail_at_hand(error: BaseException, trails: Sequence[Trail]) -> Trail | None:

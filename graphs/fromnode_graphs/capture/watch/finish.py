@@ -38,7 +38,7 @@ def finish(graph: Graph, live: Live, parent: Graph | None) -> Graph:
         graph.named_sizes = named_sizes(live.module) or None
     graph.plan = memory_plan(live.module)
     if graph.plan is None and any(isinstance(node.target, EdgeOpOverload) for node in nodes.values()):
-        graph.outside_core = outside_core_aten(nodes.values())
+        graph.outside_core = outside_core_aten(nodes.values(), live.verifier)
     restore_handles(graph, live, nodes)
     for node in graph.nodes:
         if nodes[node.id].target is memory.alloc:

@@ -1,5 +1,6 @@
 """Proves, instruction by instruction, that a .pte is the program which a recording or a lowering describes."""
 
+import re
 from collections.abc import Iterator
 from itertools import zip_longest
 
@@ -40,13 +41,19 @@ def _steps(graph: Graph, *, with_blobs: bool) -> Iterator[tuple[str, str]]:
 def first_difference(shipped: Graph, other: Graph, other_name: str, *, with_blobs: bool = True) -> str | None:
     """Where the two part, as a part of a sentence. Values of weights play no part."""
     steps = (_steps(graph, with_blobs=with_blobs) for graph in (shipped, other))
-    for ours, theirs in zip_longest(*steps, fillvalue=("", "nothing more")):
-        if ours != theirs:
-            return (
-                f"In the method {quoted(shipped.method or '')} they part at {ours[0] or theirs[0]}: "
-                f"the .pte has {ours[1][:200]}, and {other_name} has {theirs[1][:200]}"
-            )
-    return None
+    unequal = [(ours, theirs) for ours, theirs in zip_longest(*steps, fillvalue=("", "nothing more")) if ours != theirs]
+    if not unequal:
+        return None
+    # One more tensor anywhere renumbers the others, which says nothing of what differs.
+    telling = (pair for pair in unequal if len({re.sub(r"value_\d+", "", " ".join(step)) for step in pair}) > 1)
+    (here, ours), (there, theirs) = next(telling, unequal[0])
+    parting = next((at for at, (a, b) in enumerate(zip_longest(ours, theirs)) if a != b), 0)
+    start = max(0, parting - 150)
+    ours, theirs = ("…" * bool(start) + text[start : start + 200] for text in (ours, theirs))
+    method = f"In the method {quoted(shipped.method or '')}"
+    if here and there and here != there:
+        return f"{method} they part where the .pte has {here}, {ours}, and {other_name} has {there}, {theirs}"
+    return f"{method} they part at {here or there}: the .pte has {ours}, and {other_name} has {theirs}"
 
 
 def not_a_pair(source: str, where: str, advice: str = "give the two files of one run") -> BadInputError:
