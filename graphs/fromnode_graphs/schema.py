@@ -194,9 +194,12 @@ class OutputDistance(Document):
 class Parting(Document):
     """Where a program's values leave those that it should have."""
 
-    cause: Literal["quantization", "passes", "runtime", "both"]
+    cause: Literal["quantization", "passes", "runtime", "both", "initial_values"]
     stage: str
-    nodes: list[str] = Field(description="Several, if the values between them were not seen. None, if not found.")
+    nodes: list[str] = Field(
+        description="Several, if the values between them were not seen. None, if not found. "
+        "For `initial_values`, the buffers."
+    )
     inputs_db: float | None = Field(default=None, description="Absent if their inputs are exact.")
     result_db: float | None = None
     not_found: str | None = Field(default=None, description="Why no op is named.")

@@ -3,6 +3,7 @@
 Beside the .pte it saves each method's inputs, and the outputs that the model itself gives for them.
 """
 
+import copy
 import sys
 from pathlib import Path
 
@@ -10,8 +11,10 @@ import torch
 from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
 from executorch.backends.xnnpack.quantizer.xnnpack_quantizer import XNNPACKQuantizer, get_symmetric_quantization_config
 from executorch.backends.xnnpack.xnnpack_preprocess import XnnpackBackend
-from executorch.exir import to_edge_transform_and_lower
-from executorch.exir.pass_base import ExportedProgramPassBase, ExportedProgramPassResult
+from executorch.exir import ExecutorchBackendConfig, to_edge_transform_and_lower
+from executorch.exir.dialects._ops import ops
+from executorch.exir.pass_base import ExportedProgramPassBase, ExportedProgramPassResult, ExportPass
+from executorch.exir.passes.init_mutable_pass import InitializedMutableBufferPass
 from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 
 
@@ -48,6 +51,28 @@ class Outlier(Layers):
         x = self.first(x)
         x = self.second(x)[:, 1:]  # culprit: in_quantization
         return self.third(torch.nn.functional.pad(x, (1, 0)))
+
+
+class Counter(torch.nn.Module):
+    """`kept` is given its initial value in the .pte, and `lost` is not."""
+
+    def __init__(self, start, op):
+        super().__init__()
+        self.op = op
+        self.register_buffer("kept", torch.full((8,), 2.0))
+        self.register_buffer("lost", torch.full((8,), start))
+
+    def forward(self, x):
+        x = x * self.kept.add_(1)
+        x = x + self.lost.add_(1)  # culprit: in_a_buffer
+        return self.op(x)  # culprit: in_a_kernel
+
+
+class WrongKernel(ExportPass):
+    def call_operator(self, op, args, kwargs, meta):
+        return super().call_operator(
+            ops.edge.aten.erf.default if op == ops.edge.aten.atan.default else op, args, kwargs, meta
+        )
 
 
 # A fault strikes the weights that have so many rows.
@@ -95,8 +120,13 @@ if __name__ == "__main__":
         "in_the_backend": (Layers(FAULTY_BACKEND), rows),
         "in_a_quantized_partition": (Convolutions().eval(), image, True),
         "in_quantization": (Outlier(), rows, True),
+        "in_a_buffer": (Counter(3.0, torch.erf), rows),
+        "in_a_kernel": (Counter(0.0, torch.atan), rows),
     }
-    torch.save({name: (x, model(x).detach()) for name, (model, x, *_) in cases.items()}, f"{sys.argv[1]}.pt")
+    torch.save(
+        {name: (x, copy.deepcopy(model)(x).detach()) for name, (model, x, *_) in cases.items()}, f"{sys.argv[1]}.pt"
+    )
     programs = {name: exported(*case) for name, case in cases.items()}
     edge = to_edge_transform_and_lower(programs, transform_passes=[Corrupt()], partitioner=[XnnpackPartitioner()])
-    Path(sys.argv[1]).write_bytes(edge.to_executorch().buffer)
+    config = ExecutorchBackendConfig(passes=[InitializedMutableBufferPass(["kept"]), WrongKernel()])
+    Path(sys.argv[1]).write_bytes(edge.to_executorch(config).buffer)

@@ -20,6 +20,8 @@ CAUSES = {
     "in_the_backend": "runtime",
     "in_a_quantized_partition": "runtime",
     "in_quantization": "quantization",
+    "in_a_buffer": "initial_values",
+    "in_a_kernel": "runtime",
 }
 
 
@@ -31,11 +33,12 @@ def measured():
 
 def test_outputs_are_those_of_the_file_that_ships(measured):
     run, report = measured
-    program = Runtime.get().load_program(run.pte)
     cases = torch.load(f"{run.pte}.pt")
     assert {method.name for method in report.methods} == set(cases)
     for method in report.methods:
         x, expected = cases[method.name]
+        # Methods of one loaded program share an arena, where a buffer would find another's leftovers.
+        program = Runtime.get().load_program(run.pte)
         (actual,) = program.load_method(method.name).execute([x])
         (output,) = method.measured.outputs
         assert output.largest_error == pytest.approx(float((actual - expected).abs().max()), rel=1e-4)
@@ -47,7 +50,15 @@ def test_each_fault_is_found_at_its_line_and_a_sound_method_has_none(measured):
     wrong = {it.method: [line.line for line in it.lines] for it in report.findings if it.kind == "wrong_output"}
     assert wrong == {name: [line] for name, line in CULPRITS.items()}
     assert {it.name: it.measured.parting.cause for it in report.methods if it.measured.parting} == CAUSES
-    assert run.result.stderr.count("# culprit") == len(bundle_of(run.recording).numbers) == len(CAUSES)
+    assert run.result.stderr.count("# culprit") == len(CAUSES)
+    # No op is at fault for a buffer, so that gets no table of ops.
+    assert len(bundle_of(run.recording).numbers) == len(CAUSES) - 1
+
+
+def test_advice_names_the_lost_buffer_and_speaks_of_a_partition_only_for_an_op_in_one(measured):
+    advice = {it.method: it.advice for it in measured[1].findings if it.kind == "wrong_output"}
+    assert "InitializedMutableBufferPass(['b_lost'])" in advice["in_a_buffer"]
+    assert {name for name in advice if "partition" in advice[name]} == {"in_the_backend", "in_a_quantized_partition"}
 
 
 def test_each_method_gets_a_profile_if_the_wheel_has_a_tracer(measured):

@@ -102,9 +102,13 @@ class MeasuringRecording(ScriptRecording):
         if live.shipped is not None and live.method:
             self._manager, self._shipped[live.method] = live.shipped, trail
 
+    @property
+    def can_measure(self) -> bool:
+        return bool(self._shipped) and not self.fault
+
     def measure(self, bundle: Bundle, inputs_file: Path | None) -> list[str]:
         """Adds the figures to `bundle`, which is this recording's own, and gives what else the user should know."""
-        if not self._shipped or self.fault:
+        if not self.can_measure:
             return ["Nothing was measured, since no call of to_executorch() was recorded."]
         stages, ran = Stages(bundle.graphs), {}
         for method in methods_of(stages):

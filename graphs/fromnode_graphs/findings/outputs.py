@@ -1,10 +1,11 @@
 """What a measured run says of a method's outputs."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 
-from fromnode_graphs.findings.stages import FATAL, Ranked, Stages
+from fromnode_graphs.findings.stages import FATAL, Ranked, Stages, undelegated_ops
 from fromnode_graphs.findings.text import finding_lines, listed
-from fromnode_graphs.schema import Graph, Measured, OutputDistance, Parting
+from fromnode_graphs.schema import Finding, Graph, Measured, Node, NodeRef, OutputDistance, Parting
 
 _CAUSES = {
     "quantization": ("Quantization does it", "Leave that op in float, or calibrate it on real inputs."),
@@ -21,6 +22,7 @@ _CAUSES = {
         "Lower the model unquantized; if the outputs then agree, quantize less of it.",
     ),
 }
+_OUTSIDE_PARTITIONS = "No backend takes that op, so look at its kernel, and at any passes that to_executorch is given."
 
 
 def _distance(output: OutputDistance) -> str:
@@ -47,11 +49,42 @@ def _where(parting: Parting, ops: list[str]) -> str:
     )
 
 
+def _is_delegated(stages: Stages, graph: Graph, nodes: list[Node], program: Graph) -> bool:
+    reached = {node.id for node in nodes}
+    for later in reversed([*takewhile(lambda it: it is not graph, stages.line_of(program))]):
+        reached = {link.node for link in later.links if link.origin in reached}
+        outside = {it.id for it in undelegated_ops(later)}
+        if any(it.op == "call_function" and it.id in reached and it.id not in outside for it in later.nodes):
+            return True
+    return False
+
+
+def _lost_initial_values(stages: Stages, measured: Measured, graph: Graph, buffers: list[Node]) -> Finding:
+    names = listed([(it.signature or it.name).removeprefix("buffer:") for it in buffers])
+    text = (
+        f"{measured_text(measured)} ExecuTorch does not store the initial value of a buffer that the model writes to, "
+        f"and with zeros in {names}, torch makes the same error."
+    )
+    advice = (
+        f"Pass ExecutorchBackendConfig(passes=[InitializedMutableBufferPass({[it.name for it in buffers]})]) to "
+        "to_executorch; the pass is in executorch.exir.passes.init_mutable_pass."
+    )
+    readers = dict.fromkeys(user.id for it in buffers for user in stages.users(graph, it.id))
+    finding = stages.finding("wrong_output", text, advice, graph, [*readers])
+    finding.nodes[:0] = [NodeRef(stage=graph.stage, node=it.id) for it in buffers]
+    return finding
+
+
 def wrong_outputs(stages: Stages, program: Graph) -> Iterator[Ranked]:
     measured = program.program and program.program.measured
     if measured and (parting := measured.parting) and (graph := stages.graphs.get(parting.stage)):
         nodes = [node for node in graph.nodes if node.id in parting.nodes]
+        if parting.cause == "initial_values":
+            yield Ranked(FATAL / 2, _lost_initial_values(stages, measured, graph, nodes))
+            return
         cause, advice = _CAUSES[parting.cause]
+        if parting.cause == "runtime" and not _is_delegated(stages, graph, nodes, program):
+            advice = _OUTSIDE_PARTITIONS
         ops = [node.target + (node.module and f" in {node.module}") for node in nodes]
         text = f"{measured_text(measured)} {cause}, {_where(parting, ops)}."
         yield Ranked(

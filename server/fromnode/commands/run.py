@@ -37,7 +37,8 @@ def _measure(recording: Any, trace: "Trace", inputs: Path | None) -> None:
     from fromnode_graphs.findings.outputs import measured_lines
     from fromnode_graphs.findings.stages import Stages
 
-    _say("fromnode: Measuring on this machine's runtime.")
+    if recording.can_measure:
+        _say("fromnode: Measuring on this machine's runtime.")
     with quietly():
         notes = recording.measure(trace.bundle(), inputs)
     _say(*measured_lines(Stages(trace.bundle().graphs), "fromnode: "), *(f"fromnode: {note}" for note in notes))

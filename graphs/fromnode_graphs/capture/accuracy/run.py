@@ -1,7 +1,7 @@
 """Runs a program node by node, and compares tensors."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import torch
@@ -35,11 +35,14 @@ def copied(value: Any) -> Any:
     return pytree.tree_map_only(torch.Tensor, lambda tensor: tensor.detach().clone(), value)
 
 
-def run(program: ExportedProgram, inputs: list[Any], observe: Observer = lambda *_: None) -> list[Any]:
-    """Gives the outputs that the user sees."""
+def run(
+    program: ExportedProgram, inputs: list[Any], observe: Observer = lambda *_: None, *, zeroed: Iterable[str] = ()
+) -> list[Any]:
+    """Gives the outputs that the user sees. The buffers named in `zeroed` start from zeros."""
     given = iter(copied(inputs))
     # An effect's token has no name and no content.
     held = {"": torch.empty(0), **program.state_dict, **program.constants}
+    held |= {name: torch.zeros_like(held[name]) for name in zeroed}
     values = [
         next(given) if spec.kind == InputKind.USER_INPUT else held[spec.target or ""]
         for spec in program.graph_signature.input_specs

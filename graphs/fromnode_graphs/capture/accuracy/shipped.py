@@ -77,10 +77,26 @@ class Comparison:
                 rows = compare_nodes(self._sides[earlier], self._sides[at], pairs, self._inputs)
                 return self._located("quantization" if quantizing else "passes", line[-1], rows)
             earlier = at
+        edge, lost = self._sides[earlier], self._lost_initial_values()
+        if lost and _worst(run(edge.program, self._inputs, zeroed=lost), shipped) >= worst + _ALIKE_DB:
+            return Parting(cause="initial_values", stage=self._line[earlier].stage, nodes=[*lost.values()])
         parting = self._on_the_runtime(worst, lowering)
         if _worst(self._expected, outputs) <= worst + _ALIKE_DB:
             parting.cause = "both"
         return parting
+
+    def _lost_initial_values(self) -> dict[str, str]:
+        """The edge program's mutated buffers that are not all zeros and have no bytes in the .pte, with their nodes."""
+        program, last = self._sides[max(self._sides)].program, self._line[-1]
+        assert last.program
+        with_bytes = {it.node for it in last.program.stored}
+        stored = {node.signature for node in last.nodes if node.id in with_bytes}
+        signature, held = program.graph_signature, {**program.state_dict, **program.constants}
+        return {
+            name: node
+            for node, name in signature.inputs_to_buffers.items()
+            if name in signature.buffers_to_mutate.values() and f"buffer:{name}" not in stored and held[name].any()
+        }
 
     def _on_the_runtime(self, worst: float, lowering: Lowering) -> Parting:
         at = max(self._sides)
