@@ -30,4 +30,5 @@ def explain_in(
         answers = [Explanation.model_validate_json(service.findings.explanation(it.id, content)) for it in models]
     # An ETRecord's methods are models of their own, and the log may be of any.
     findings = [finding for answer in answers for finding in answer.findings]
-    return Explanation(findings=[it for it in findings if it.nodes] or answers[0].findings)
+    fitting = next((it for it in answers if all(found.kind != "other_build" for found in it.findings)), answers[0])
+    return Explanation(findings=[it for it in findings if it.nodes] or fitting.findings)

@@ -113,11 +113,19 @@ def test_log_of_another_build_blames_no_line(log_of):
         assert answer([shipped("unhandled_dtype").with_suffix(".fromnode")], log_of(kind)) == [("other_build", [])]
 
 
+def test_log_about_another_input_or_method_blames_no_line(log_of):
+    other, own = ([shipped(kind).with_suffix(".fromnode")] for kind in ("kernel_failed", "input_size"))
+    for kind in ("input_size", "input_dtype"):
+        assert answer(other, log_of(kind)) == [("other_build", [])]
+    assert answer(own, log_of("input_size").replace("'forward'", "'score'")) == [("other_build", [])]
+
+
 def test_bare_pt2_has_no_numbers_so_every_op_of_that_name_is_a_candidate(log_of, tmp_path):
     model, inputs, *_ = device_errors.CASES["kernel_failed"]
     torch.export.save(torch.export.export(model, inputs), tmp_path / "m.pt2")
     culprit = ON_DEVICE["kernel_failed"]
     assert answer([tmp_path / "m.pt2"], log_of("kernel_failed")) == [("kernel_failed", [culprit - 1, culprit])]
+    assert "Without its .pte" in fromnode.explain(tmp_path / "m.pt2", text=log_of("kernel_failed")).findings[0].text
 
 
 @pytest.mark.parametrize("kind", IN_EXPORT)
@@ -155,6 +163,8 @@ def test_command_route_and_trace(server, log_of, tmp_path):
         assert "return words + self.places(y)" in command("trace", file, "0:1").stdout
     unknown = command("explain", recording, input="All is well.")
     assert (unknown.returncode, "no error that fromnode knows" in unknown.stdout) == (1, True)
+    as_a_file = command("explain", recording, "device.LOG", input="")
+    assert (as_a_file.returncode, "put < before 'device.LOG'" in as_a_file.stderr) == (2, True)
     coloured = command("explain", recording, input=log.replace("50 >=", "\x1b[2J"))
     assert "\\x1b[2J" in coloured.stdout and "\x1b" not in coloured.stdout
 

@@ -39,7 +39,7 @@ class Calls:
 
         `named` holds the methods that the log says failed.
         """
-        self.stages = stages
+        self.stages, self.is_bare = stages, is_bare
         self._ends = []
         methods = methods_of(stages)
         for method in [it for it in methods if it.name in named] or methods:

@@ -4,10 +4,13 @@ import re
 from pathlib import PureWindowsPath
 
 from fromnode_graphs.builder import is_internal
+from fromnode_graphs.errors import quoted
 from fromnode_graphs.findings.calls import Calls
 from fromnode_graphs.findings.export_errors import Diagnosis, failure_findings, recognize
-from fromnode_graphs.findings.runtime_errors import error_name, runtime_findings
+from fromnode_graphs.findings.methods import methods_of
+from fromnode_graphs.findings.runtime_errors import SAME_BUILD, error_name, runtime_findings
 from fromnode_graphs.findings.stages import Stages, as_lines
+from fromnode_graphs.findings.text import listed
 from fromnode_graphs.lines import own_line
 from fromnode_graphs.read.log import ERROR_NAMES, Log
 from fromnode_graphs.schema import Explanation, Finding, Graph, SourceLine
@@ -74,6 +77,12 @@ def _export_findings(stages: Stages, text: str) -> list[Finding]:
 
 def explain(stages: Stages, log: Log, *, is_bare: bool = False) -> Explanation:
     named = {message.name for message in log.messages if message.form == "method"}
+    # A bare .pt2 does not say what its method will be called.
+    here = [method.name for method in methods_of(stages) if any(graph.method for graph in method.line)]
+    if named and here and not is_bare and named.isdisjoint(here):
+        theirs, ours = (listed([*map(quoted, sorted(names))]) for names in (named, here))
+        text = f"This log is about the method {theirs}, and this model has only {ours}."
+        return Explanation(findings=[Finding(kind="other_build", text=text, advice=SAME_BUILD, lines=[], nodes=[])])
     findings = runtime_findings(Calls(stages, is_bare=is_bare, named=named), log.messages) if log.messages else []
     findings += _export_findings(stages.whole(), log.traceback) if log.traceback and not findings else []
     codes = [message.code for message in log.messages if message.code and message.code in ERROR_NAMES]

@@ -1,5 +1,6 @@
 """What the runtime's messages mean for one program."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 
@@ -8,7 +9,7 @@ from fromnode_graphs.findings.runtime import MIXED_DIM_ORDER_ADVICE, missing_ker
 from fromnode_graphs.findings.stages import as_lines
 from fromnode_graphs.findings.text import counted, listed, value_text
 from fromnode_graphs.read.log import ERROR_NAMES, Message
-from fromnode_graphs.schema import Finding, Graph, Node, NodeRef
+from fromnode_graphs.schema import Finding, Graph, Node, NodeRef, Value
 from fromnode_graphs.targets import DELEGATE, op_stem
 
 # These say why, and the message that says where comes shortly after.
@@ -32,7 +33,7 @@ _DTYPES = {
 }
 _CAST = "Cast that op's inputs to float32, and its result back."
 _DYNAMIC = "Give it the shape that was exported, or export that size with a Dim whose max covers it."
-_SAME_BUILD = "Give the recording or .pte of the build that wrote this log."
+SAME_BUILD = "Give the recording or .pte of the build that wrote this log."
 
 
 def error_name(code: int) -> str:
@@ -45,6 +46,34 @@ def _with_code(message: Message) -> str:
 
 def _dtypes_named(text: str) -> str:
     return re.sub(r"\b[A-Z]\w+", lambda word: _DTYPES.get(word[0], word[0].lower()), text)
+
+
+def _can_be(value: Value, message: Message) -> bool:
+    """Whether a tensor agrees with what a message says that the runtime expected. A symbolic size can be any."""
+    shape = value.shape or []
+    if message.form in _INPUT_DTYPES:
+        return (
+            value.dtype == _dtypes_named(message.name) if message.name else value.dtype != _dtypes_named(message.rest)
+        )
+    if expected := re.search(r"Expected shape \((.*?)\)", message.rest):
+        sizes = re.findall(r"\d+", expected[1])
+        return len(sizes) == len(shape) and all(a == b or not b.isdecimal() for a, b in zip(sizes, shape, strict=True))
+    capacity = re.search(r"capacity of (\d+) elements", message.rest)
+    if capacity and all(size.isdecimal() and len(size) < 20 for size in shape):
+        return math.prod(map(int, shape[:64])) == int(capacity[1])
+    return True
+
+
+def _agreeing(places: Sequence[Place], message: Message) -> list[Place]:
+    found = (
+        Place(graph, [node for node in nodes if any(_can_be(graph.values[it], message) for it in node.values)])
+        for graph, nodes in places
+    )
+    return [place for place in found if place.nodes]
+
+
+def _types(inputs: Sequence[Place]) -> str:
+    return " or ".join(dict.fromkeys(value_text(graph.values[it]) for graph, nodes in inputs for it in nodes[0].values))
 
 
 class _Explainer:
@@ -101,7 +130,7 @@ class _Explainer:
 
     def _other_build(self, logged: str, here: str) -> Finding:
         return self._finding(
-            "other_build", f"This log is from another build: it has {logged}, but {here}.", _SAME_BUILD, []
+            "other_build", f"This log is from another build: it has {logged}, but {here}.", SAME_BUILD, []
         )
 
     def _mismatch(self, logged: str, number: int, found: Sequence[Call]) -> Finding:
@@ -110,6 +139,13 @@ class _Explainer:
         ]
         here = f"here that is {' or '.join(dict.fromkeys(names))}" if found else "this program has no such instruction"
         return self._other_build(f"{logged} at instruction {number}", here)
+
+    def _why_unnumbered(self) -> str:
+        if self._calls.is_bare:
+            return "Without its .pte, a .pt2 has no instruction numbers"
+        if self._calls.knows_instructions:
+            return "An ETRecord does not note every instruction"
+        return "These files end before to_executorch(), which numbers the instructions"
 
     def _cause(self, causes: Sequence[Message], kind: str) -> tuple[str, str, str | None]:
         """The kind of fault, the rest of the sentence, and the advice."""
@@ -137,7 +173,7 @@ class _Explainer:
         if not places and (found or (self._calls.knows_instructions and self._calls.knows_all_instructions)):
             return self._mismatch(message.op, message.number, found)
         if not places:
-            doubt = " These files do not number that instruction, so it is known only by its op."
+            doubt = f" {self._why_unnumbered()}, so this one is known only by its op."
             if not (places := self._calls.of_kernel(message.op)):
                 return self._other_build(message.op, "this program never calls it")
         kind, why, advice = self._cause(causes, "kernel_failed")
@@ -149,7 +185,7 @@ class _Explainer:
         found = self._calls.numbered(message.number)
         text = f"Instruction {message.number}, a delegate call, failed{_with_code(message)}"
         if not found and not (self._calls.knows_instructions and self._calls.knows_all_instructions):
-            return self._finding("delegate_failed", f"{text}, and these files do not number it.", _SAME_BUILD, [])
+            return self._finding("delegate_failed", f"{text}. {self._why_unnumbered()}.", SAME_BUILD, [])
         if not (calls := [call for call in found if call.backend]):
             return self._mismatch("a delegate call", message.number, found)
         _, why, advice = self._cause(causes, "")
@@ -227,12 +263,13 @@ class _Explainer:
         )
 
     def bad_input(self, message: Message, causes: Sequence[Message]) -> Finding:
-        if not (places := self._calls.inputs(message.number)):
+        if not (inputs := self._calls.inputs(message.number)):
             return self._other_build(f"an input {message.number}", "no method here has that many")
-        wanted = " or ".join(
-            dict.fromkeys(value_text(graph.values[it]) for graph, nodes in places for it in nodes[0].values)
-        )
-        text = f"Input {message.number} has to be {wanted}"
+        resizes = [cause for cause in causes if cause.form == "resize" and message.form not in _INPUT_DTYPES]
+        if not (places := _agreeing(inputs, resizes[-1] if resizes else message)):
+            logged = f"an input {message.number} of another {'shape' if resizes else 'dtype'}"
+            return self._other_build(logged, f"here that is {_types(inputs) or 'no tensor'}")
+        text = f"Input {message.number} has to be {_types(places)}"
         if message.form in _INPUT_DTYPES:
             given = _dtypes_named(message.rest)
             return self._finding(
@@ -264,15 +301,7 @@ class _Explainer:
                 for graph, ops in self._calls.ops()
             ]
         elif message.form == "resize":
-            expected = re.search(r"Expected shape \((.*?)\)", message.rest)
-            shape = expected and re.findall(r"\d+", expected[1])
-            places = [
-                Place(
-                    graph,
-                    [it for it in inputs if not shape or any(graph.values[at].shape == shape for at in it.values)],
-                )
-                for graph, inputs in self._calls.inputs()
-            ]
+            places = _agreeing(self._calls.inputs(), message)
         else:
             return None
         places = [place for place in places if place.nodes]

@@ -23,7 +23,8 @@ _FORMS = {
     "node_refused": r"Failed to create (?P<name>[\w ]{1,60}?) node (?P<number>\d{1,9}) with code: (?P<rest>\w+)",
     "input_size": r"Error resizing tensor at input (?P<number>\d{1,9})",
     "input_size_of_old": r"Error setting input (?P<number>\d{1,9})",
-    "input_dtype": r"Input (?P<number>\d{1,9}) has unexpected scalar type: expected \w+ but was (?P<rest>\w+)",
+    "input_dtype": r"Input (?P<number>\d{1,9}) has unexpected scalar type: "
+    r"expected (?P<name>\w+) but was (?P<rest>\w+)",
     "input_dtype_in_python": r"Input (?P<number>\d{1,9}) of method '[\w.]{1,200}' has dtype (?P<rest>\w+) but",
     "tensor_refused": r"Failed to define tensor \d+ with code: (?P<rest>\w+)",
     "resize": rf'Attempted to resize a (?P<rest>(?:static|bounded) tensor(?:(?!"){_IN_LINE}){{0,200}})',

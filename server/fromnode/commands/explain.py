@@ -12,6 +12,7 @@ from fromnode.commands.setting_flags import setting_flags
 from fromnode.commands.terminal import printable, progress_line
 from fromnode.explaining import explain_in
 from fromnode_graphs import limits
+from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.findings.text import finding_lines
 
 NO_ANSWER = "This text holds no error that fromnode knows; paste the runtime's log, or the whole traceback."
@@ -26,6 +27,8 @@ def run(files: Sequence[Path], as_json: bool, **options: Any) -> int:
 
     FILE is a recording, an ETRecord or a .pt2, with its .pte if you have it. Exits with 1 if there is no answer.
     """
+    if logs := [str(file) for file in files if file.suffix.lower() in (".log", ".txt")]:
+        raise BadInputError(f"The log is read from standard input; put < before {logs[0]!r}, after the model's files.")
     if sys.stdin.isatty():
         print("Paste the error, then end the input with Ctrl+D (Ctrl+Z on Windows).", file=sys.stderr)
     log = sys.stdin.buffer.read(limits.LOG_BYTES + 1)
