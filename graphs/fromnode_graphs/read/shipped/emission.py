@@ -91,6 +91,10 @@ def place_as_origins(program: Graph, parent: Graph) -> None:
             node.role, node.signature, node.module = found[0].role, found[0].signature, found[0].module
         elif found and node.instruction is not None and "::" in node.target:
             node.not_delegated, node.debug_handle = found[0].not_delegated, found[0].debug_handle
+    for tensor in program.plan.tensors if program.plan else ():
+        # An op that the compiler added has no line, where the call has those of its partition.
+        if tensor.made_by and not origins[tensor.made_by]:
+            tensor.made_by = None
 
 
 def link_program(program: Graph, final: Graph, emission: Emission) -> None:
@@ -113,10 +117,6 @@ def link_program(program: Graph, final: Graph, emission: Emission) -> None:
             program.links.append(Link(node=node.inputs[0], origin=call.inputs[0], evidence="emitted"))
             program.links += link_blob(blobs[body_prefix(node, nodes)], ops)
     place_as_origins(program, final)
-    linked = {link.node for link in program.links}
-    for tensor in program.plan.tensors if program.plan else ():
-        # An op that the compiler added has no line, where the call has those of its partition.
-        tensor.made_by = tensor.made_by if tensor.made_by in linked else None
     emitted = {link.origin for link in program.links}
     in_partitions = {body_prefix(node, before) for node in final.nodes if node.target == DELEGATE}
     program.removed_by = {
