@@ -148,6 +148,7 @@ def lookalikes():
         "cut-off": save(PROGRAMS["conv"]())[:3000],
         "interrupted download": save(PROGRAMS["conv"]())[:-100],
         "empty": b"",
+        "Python script": b"# Exports the model.\n\nimport sys, torch\n",
         "web page": b"<!DOCTYPE html><title>Sign in</title>",
         "AOTInductor package": frozen("packages/aotinductor.zip", "without_graph.pt2"),
         "package with no graph": zipped({"a/archive_format": "pt2"}),

@@ -34,6 +34,8 @@ def describe_bytes(head: bytes) -> str:
         return f"This looks like an ONNX model, not a PyTorch export; {_EXPORT}."
     if head.lstrip().lower().startswith((b"<!doctype", b"<html")):
         return "This is a web page, as left by a failed download; download the raw file instead."
+    if re.match(rb'#!.*python|"""|(#.*\n|\s)*(import \w|from [\w.]+ import )', head):
+        return "This looks like a Python script, not a model; record what it exports with 'fromnode run'."
     if re.match(rb"[^\0\n]*[,;\t][^\0\n]*\n", head):
         return "This looks like a table, not a model; open its model first, and then drop the table on that page."
     return f"This is not a .pt2 file, since it is not a zip archive; {_EXPORT}."
