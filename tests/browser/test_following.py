@@ -3,13 +3,28 @@
 import re
 
 import pytest
+import torch
+from executorch.exir import to_edge
 from playwright.sync_api import expect
 
+import fromnode
 from fromnode.page.assets import STATIC
+from fromnode_graphs.read.bundle import write_bundle
 from tests.support.browser import assert_accessible, box, in_sight, marked, pane, ready, settle, visit
 from tests.support.dumps import dumped
 
 Q, K, V = "linear", "linear_1", "linear_2"
+
+
+class Repeating(torch.nn.Module):
+    def __init__(self, times):
+        super().__init__()
+        self.times = times
+
+    def forward(self, x):
+        x = x.repeat(1, self.times)
+        x = x.erf()
+        return x[:, :8]
 
 
 @pytest.fixture
@@ -99,11 +114,15 @@ def test_source_stands_above_the_graphs_in_a_narrow_window(page, server, minilm)
     assert_accessible(page)
 
 
-def test_finding_of_several_lines_shows_its_first_node_wherever_the_user_was(page, server, minilm):
-    (finding,) = (it for it in server.get(minilm, "/report")["findings"] if it["kind"] == "memory_peak")
+def test_finding_of_several_lines_shows_its_first_node_wherever_the_user_was(page, server):
+    with fromnode.record() as run:
+        layers = torch.nn.Sequential(Repeating(1024), *(Repeating(2) for _ in range(11)))
+        to_edge(torch.export.export(layers, (torch.ones(8, 8),))).to_executorch()
+    model = server.upload(write_bundle(run.bundle()))
+    (finding,) = (it for it in server.get(model, "/report")["findings"] if it["kind"] == "memory_peak")
     first = finding["nodes"][0]
     assert len(finding["lines"]) > 1
-    visit(page, server, minilm, f"node=exported:linear_33&right={first['stage']}&tab=findings")
+    visit(page, server, model, f"node=exported:erf_11&depth=9&right={first['stage']}&tab=findings&source=on")
     page.locator('[data-kind="memory_peak"] .sentence').click()
     settle(page)
     assert in_sight(page, first["stage"], box(page, first["stage"], first["node"]).last)
