@@ -88,5 +88,7 @@ def test_browser_lets_no_other_site_speak_as_the_page(new_page, server, tmp_path
             "url => fetch(url + '/api/models', {headers: {'Fromnode-Page': url}}).then(() => 'read', () => 'refused')"
         )
         assert page.evaluate(send, server.url) == "refused"
+        # The browser may still be asking that site for its icon.
+        page.close()
     new_page.errors.clear()
     assert server.http.get("/api/models").json() == before
