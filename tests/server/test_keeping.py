@@ -4,6 +4,9 @@ import json
 
 import pytest
 
+from fromnode.storage.blobs import DirectoryBlobs
+from fromnode.storage.store import Store
+from fromnode_graphs.errors import NotFoundError
 from tests.support import large
 from tests.support.server import Server, frozen_worker, wait_for
 
@@ -36,6 +39,18 @@ def test_new_upload_of_an_unchanged_graph_renews_it(tmp_path):
     with Server(tmp_path, "--expire-days", 1) as server:
         wait_for(lambda: forgotten not in listed(server), 30)
         assert listed(server) == [renewed]
+
+
+def test_model_that_is_deleted_while_it_is_read_is_gone(own):
+    model_id = own.upload(recording("deleted"))
+
+    class DeletedBeforeTheListing(DirectoryBlobs):
+        def keys(self, folder):
+            own.http.delete(f"/api/models/{model_id}").raise_for_status()
+            return super().keys(folder)
+
+    with pytest.raises(NotFoundError):
+        Store(DeletedBeforeTheListing(own.data_dir)).model(model_id)
 
 
 def test_full_queue_takes_a_model_that_is_finished(own):

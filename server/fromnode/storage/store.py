@@ -69,7 +69,11 @@ class Store(OldStoreMethods):
             self.stages.put(model_id, graph)
 
     def model(self, model_id: str) -> Model:
-        return self.with_states(self.records.get(model_id))
+        model = self.with_states(self.records.get(model_id))
+        # One that was deleted meanwhile would seem to have no jobs, and a page would stop waiting without a word.
+        if not self.records.has(model_id):
+            raise layout.no_such_model()
+        return model
 
     def with_states(self, model: Model) -> Model:
         """Adds to a record its reports, and the present state of its jobs."""
