@@ -22,9 +22,17 @@ class Repeating(torch.nn.Module):
         self.times = times
 
     def forward(self, x):
-        x = x.repeat(1, self.times)
-        x = x.erf()
-        return x[:, :8]
+        x = x[:, :8].repeat(1, self.times)
+        return x.erf()
+
+
+class LargeAtBothEnds(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layers = torch.nn.ModuleList(Repeating(times) for times in (1200, *[2] * 10, 1000))
+
+    def forward(self, x):
+        return [x := layer(x) for layer in self.layers]
 
 
 @pytest.fixture
@@ -116,8 +124,7 @@ def test_source_stands_above_the_graphs_in_a_narrow_window(page, server, minilm)
 
 def test_finding_of_several_lines_shows_its_first_node_wherever_the_user_was(page, server):
     with fromnode.record() as run:
-        layers = torch.nn.Sequential(Repeating(1024), *(Repeating(2) for _ in range(11)))
-        to_edge(torch.export.export(layers, (torch.ones(8, 8),))).to_executorch()
+        to_edge(torch.export.export(LargeAtBothEnds(), (torch.ones(8, 8),))).to_executorch()
     model = server.upload(write_bundle(run.bundle()))
     (finding,) = (it for it in server.get(model, "/report")["findings"] if it["kind"] == "memory_peak")
     first = finding["nodes"][0]
