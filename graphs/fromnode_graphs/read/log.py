@@ -25,7 +25,8 @@ _FORMS = {
     "input_size_of_old": r"Error setting input (?P<number>\d{1,9})",
     "input_dtype": r"Input (?P<number>\d{1,9}) has unexpected scalar type: "
     r"expected (?P<name>\w+) but was (?P<rest>\w+)",
-    "input_dtype_in_python": r"Input (?P<number>\d{1,9}) of method '[\w.]{1,200}' has dtype (?P<rest>\w+) but",
+    "input_dtype_in_python": r"Input (?P<number>\d{1,9}) of method '[\w.]{1,200}' has dtype (?P<rest>\w+) but"
+    r"(?: the method expects (?P<name>\w+))?",
     "tensor_refused": r"Failed to define tensor \d+ with code: (?P<rest>\w+)",
     "resize": rf'Attempted to resize a (?P<rest>(?:static|bounded) tensor(?:(?!"){_IN_LINE}){{0,200}})',
     "dim_orders": r"input tensors have different dim orders",
