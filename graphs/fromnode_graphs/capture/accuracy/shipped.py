@@ -77,17 +77,18 @@ class Comparison:
                 rows = compare_nodes(self._sides[earlier], self._sides[at], pairs, self._inputs)
                 return self._located("quantization" if quantizing else "passes", line[-1], rows)
             earlier = at
-        edge, lost = self._sides[earlier], self._lost_initial_values()
-        if lost and _worst(run(edge.program, self._inputs, zeroed=lost), shipped) >= worst + _ALIKE_DB:
+        edge = self._sides[earlier].program
+        lost = self._lost_initial_values(edge)
+        if lost and _worst(run(edge, self._inputs, zeroed=lost), shipped) >= worst + _ALIKE_DB:
             return Parting(cause="initial_values", stage=self._line[earlier].stage, nodes=[*lost.values()])
         parting = self._on_the_runtime(worst, lowering)
         if _worst(self._expected, outputs) <= worst + _ALIKE_DB:
             parting.cause = "both"
         return parting
 
-    def _lost_initial_values(self) -> dict[str, str]:
+    def _lost_initial_values(self, program: torch.export.ExportedProgram) -> dict[str, str]:
         """The edge program's mutated buffers that are not all zeros and have no bytes in the .pte, with their nodes."""
-        program, last = self._sides[max(self._sides)].program, self._line[-1]
+        last = self._line[-1]
         assert last.program
         with_bytes = {it.node for it in last.program.stored}
         stored = {node.signature for node in last.nodes if node.id in with_bytes}
