@@ -7,7 +7,7 @@ import io
 import pytest
 import torch
 from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
-from executorch.exir import to_edge_transform_and_lower
+from executorch.exir import EdgeCompileConfig, to_edge, to_edge_transform_and_lower
 from playwright.sync_api import expect
 from torch import nn
 
@@ -102,3 +102,21 @@ def test_result_of_a_partition_is_charged_to_the_op_that_writes_it(page, server)
     assert badges(page, "exported", "sigmoid", "linear", "linear_1") == ["", "at the peak", "at the peak"]
     largest = page.get_by_role("table", name="Largest tensors").locator("tbody tr").first
     expect(largest).to_contain_text("FullyConnected in 0 XnnpackBackendf32[64, 1024]")
+
+
+def test_sound_method_does_not_hide_that_another_cannot_load(page, server):
+    class Unlisted(nn.Module):
+        def forward(self, x):
+            return x.erfinv()
+
+    with fromnode.record() as run:
+        models = {"decode": nn.ReLU(), "encode": Unlisted()}
+        programs = {name: torch.export.export(model, (torch.ones(2),)) for name, model in models.items()}
+        to_edge(programs, compile_config=EdgeCompileConfig(_check_ir_validity=False)).to_executorch()
+    visit(page, server, server.upload(write_bundle(run.bundle())))
+    expect(page.get_by_role("heading", name="Nothing to fix")).to_have_text("Nothing to fix in decode")
+    others = page.locator('[data-section="In other methods"]')
+    expect(others.locator("p")).to_have_text(["encode: 1 error"])
+    others.get_by_role("button").click()
+    expect(page.locator('[data-kind="missing_kernel"]')).to_contain_text("aten::erfinv.out")
+    expect(others).to_have_count(0)

@@ -1,5 +1,5 @@
 // The Findings tab, which a model opens on: its headline figures, and what to fix first.
-import { lineKey, placeText } from "../../graph/format.js";
+import { counted, lineKey, placeText } from "../../graph/format.js";
 import { picksAmong, placesInMethod } from "../../state/findings.js";
 import { button, el } from "../../ui/dom.js";
 import { findingCard } from "../../ui/finding.js";
@@ -65,6 +65,22 @@ function card(owners, finding, isOnly) {
   });
 }
 
+/** A line for each method that has some of them. @param {Owners} owners @param {Finding[]} findings */
+function byMethod({ store, shown }, findings) {
+  return shown.methods().flatMap((name) => {
+    const its = findings.filter(({ method }) => method === name);
+    const errors = its.filter(({ kind }) => !COSTS.has(kind)).length;
+    const attributes = { class: "link mono", "data-key": `method ${name}` };
+    const link = button(name, () => store.update(shown.switchingTo(name)), attributes);
+    const count = el(
+      "span",
+      { class: errors ? "alarm" : "muted" },
+      counted(errors || its.length, errors ? "error" : "finding"),
+    );
+    return its.length ? el("p", {}, link, ": ", count) : [];
+  });
+}
+
 /** @param {Owners} owners */
 function findingsTab(owners) {
   const { report, shown } = owners;
@@ -77,11 +93,14 @@ function findingsTab(owners) {
   const own = found.findings.filter(({ method }) => !method || method === (shown.method() ?? method));
   const cards = own.map((finding) => card(owners, finding, own.length === 1));
   const isWhole = !found.missing?.length && !report.loading;
+  const others = found.findings.filter((finding) => !own.includes(finding));
+  const nothing = others.length ? `Nothing to fix in ${shown.method()}` : "Nothing to fix was found";
   return [
     failure,
     ...headline(owners, found),
     cards.length > 0 && section("What to fix first", el("ol", { class: "findings" }, cards)),
-    !cards.length && el("h2", {}, isWhole ? "Nothing to fix was found" : "Nothing to fix so far"),
+    !cards.length && el("h2", {}, isWhole ? nothing : "Nothing to fix so far"),
+    others.length > 0 && section("In other methods", ...byMethod(owners, others)),
   ];
 }
 
