@@ -13,6 +13,7 @@ import pytest
 
 from tests.support.archives import sample, variant_of
 from tests.support.preloading import OWN_IMPORT, workers_under
+from tests.support.scripts import python
 from tests.support.server import Server, wait_for
 
 
@@ -69,6 +70,12 @@ def test_killed_server_takes_its_workers_along_and_resumes(tmp_path):
     wait_for(lambda: all(map(is_gone, orphans)), 10)
     with Server(tmp_path) as restarted:
         assert restarted.settled(model_id)["edge"]["status"] == "ready"
+
+
+def test_worker_whose_server_died_while_it_started_does_not_go_on_to_import_torch():
+    orphan = python("-X", "importtime", "-m", "fromnode.jobs.warm", env=OWN_IMPORT, input="")
+    imported = {line.rpartition("|")[2].strip() for line in orphan.stderr.splitlines()}
+    assert imported & {"psutil", "torch"} == {"psutil"}
 
 
 def test_crashed_worker_fails_one_stage_which_can_be_retried(server):

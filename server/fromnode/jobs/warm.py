@@ -28,6 +28,11 @@ _PR_SET_PDEATHSIG = 1
 def _die_with_parent() -> None:
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        # No signal comes for a server that died before that call, but its end of the job pipe is closed.
+        hang_up = select.poll()
+        hang_up.register(sys.stdin, select.POLLHUP)
+        if hang_up.poll(0):
+            os._exit(1)
 
 
 def _end_with(server: int) -> None:

@@ -9,10 +9,15 @@ import sys
 
 
 def hand_over(address):
+    import ctypes
     import json
+    import signal
     import socket
     from pathlib import Path
 
+    if sys.platform == "linux" and sys.orig_argv[-1] == "fromnode.jobs.warm":
+        # The worker's own PR_SET_PDEATHSIG binds it to the host, not to the server.
+        ctypes.CDLL(None).prctl(1, signal.SIGKILL)
     output, written = os.pipe()
     with socket.socket(socket.AF_UNIX) as host, host.makefile("rwb", buffering=0) as talk:
         host.connect(address)
