@@ -406,6 +406,7 @@ class Numbers(Document):
 class JobState(Document):
     status: Status
     error: str | None = None
+    cancelled: bool | None = Field(default=None, description="Set if someone stopped it, which is no verdict.")
     step: str | None = None
     started: float | None = Field(default=None, description="Unix time at which the work began.")
     waiting: str | None = Field(default=None, description="While it is pending: what it waits for, as a sentence.")
@@ -559,6 +560,7 @@ class Model(ModelRef):
     available: list[Offer] = Field(default=[], description="The stages that can still be asked for.")
     numbers: list[str] = Field(default=[], description="The ids of its accuracy reports and tables.")
     profiles: list[str] | None = Field(default=None, description="The ids of its profiles.")
+    own_profiles: list[str] | None = Field(default=None, description="Those of `profiles` that its recording holds.")
     measurement: Measurement | None = None
     files: list[str] | None = Field(default=None, description="For a pair, the ids of the two models that it joins.")
     siblings: list[ModelRef] = Field(default=[], description="The models of the same archive, if it held several.")
