@@ -1,11 +1,13 @@
-"""Notes the kernels of the installed ExecuTorch wheel in findings/kernels.json: python scripts/list_kernels.py"""
+"""Notes the kernels of the installed ExecuTorch wheel, and their arguments: python scripts/list_kernels.py"""
 
 import importlib
 import importlib.metadata
 import json
 from pathlib import Path
+from typing import Any
 
 FILE = Path(__file__).parents[1] / "graphs/fromnode_graphs/findings/kernels.json"
+SIGNATURES = FILE.parents[1] / "read/shipped/signatures.json"
 
 
 def wheel_kernels() -> dict[str, list[str]]:
@@ -15,10 +17,26 @@ def wheel_kernels() -> dict[str, list[str]]:
     return {"portable": sorted(portable), "quantized": sorted(registry.operator_names - portable)}
 
 
+def signatures(kernels: list[str]) -> dict[str, list[list[str | None]]]:
+    """Of the kernels that take more than tensors: each argument's name and default."""
+    torch, found = importlib.import_module("torch"), {}
+    importlib.import_module("executorch.exir.passes")
+    for kernel in kernels:
+        name, _, overload = kernel.partition(".")
+        for schema in torch._C._jit_get_schemas_for_operator(name):
+            taken = [it for it in schema.arguments if not it.is_out]
+            if schema.overload_name == overload and any("Tensor" not in str(it.type) for it in taken):
+                found[kernel] = [[it.name, repr(it.default_value) if it.has_default_value() else None] for it in taken]
+    return found
+
+
+def _write(path: Path, table: dict[str, Any], keys: list[str]) -> None:
+    path.write_text("{\n" + ",\n".join(f"{json.dumps(it)}: {json.dumps(table[it])}" for it in keys) + "\n}\n")
+
+
 if __name__ == "__main__":
     release = ".".join(importlib.metadata.version("executorch").split(".")[:2])
     lists = (json.loads(FILE.read_bytes()) if FILE.exists() else {}) | {release: wheel_kernels()}
-    rows = [
-        f"{json.dumps(it)}: {json.dumps(lists[it])}" for it in sorted(lists, key=lambda it: [*map(int, it.split("."))])
-    ]
-    FILE.write_text("{\n" + ",\n".join(rows) + "\n}\n")
+    _write(FILE, lists, sorted(lists, key=lambda it: [*map(int, it.split("."))]))
+    known = signatures(sorted({kernel for it in lists.values() for kernels in it.values() for kernel in kernels}))
+    _write(SIGNATURES, known, list(known))

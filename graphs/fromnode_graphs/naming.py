@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+from fromnode_graphs.programs import programs_by_stage
 from fromnode_graphs.schema import Bundle, Graph
 
 PROGRAM_TITLE = "Program"
@@ -12,9 +13,9 @@ PROGRAM_TITLE = "Program"
 class StageNames:
     def __init__(self) -> None:
         self.titles: dict[str, str] = {}
-        self._methods: defaultdict[str, list[str | None]] = defaultdict(list)
+        self._methods: defaultdict[str, list[object]] = defaultdict(list)
 
-    def add(self, title: str, method: str | None = None) -> str:
+    def add(self, title: str, method: object = None) -> str:
         """A new id. A title gets a number only where its method has that title already."""
         wish = re.sub(r"[^a-z0-9_]+", "-", title.lower()).strip("-")[:40].removeprefix("step-") or "stage"
         number = 1
@@ -42,9 +43,11 @@ def named_bundle(lines: Sequence[tuple[str | None, Sequence[Graph]]], titles: Ma
         for graph in stages:
             owners[graph.stage].add(method)
     methods = {stage: found.pop() if len(found) == 1 else None for stage, found in owners.items()}
-    names = StageNames()
+    names, programs = StageNames(), programs_by_stage(list(graphs.values()))
     ids = {
-        stage: names.add(titles.get(stage, "Final" if graph.parent else "Exported"), methods[stage])
+        stage: names.add(
+            titles.get(stage, "Final" if graph.parent else "Exported"), (programs.get(stage), methods[stage])
+        )
         for stage, graph in graphs.items()
     }
 

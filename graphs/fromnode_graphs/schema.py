@@ -224,6 +224,8 @@ class Program(Document):
     backends: list[str]
     stored: list[Stored]
     file: str | None = Field(default=None, description="The same for all methods of one .pte.")
+    digest: str | None = Field(default=None, description="The size and CRC-32 of that whole file, in hex.")
+    name: str | None = Field(default=None, description="Of the file that the script was seen to write it to.")
     file_bytes: int | None = None
     description_bytes: int | None = Field(default=None, description="What its instructions and values take.")
     named: dict[str, int] | None = Field(default=None, description="The size of each piece of its named data, by key.")
@@ -303,6 +305,7 @@ class Graph(Document):
         default=None, description="Its ops outside core ATen, once it is decomposed."
     )
     noted: list[Noted] | None = Field(default=None, description="Of an ETRecord: what was emitted from this graph.")
+    other_target: str | None = Field(default=None, description="What the script compiled for, if not for ExecuTorch.")
 
     def holds(self) -> list[Content]:
         """What it has beside its nodes and links."""
@@ -428,6 +431,7 @@ class StageState(JobState):
     parent: str | None = None
     holds: list[Content] | None = Field(default=None, description="What the stage has, or will have once it is made.")
     method: str | None = Field(default=None, description="Absent where it is not known, or several methods share it.")
+    program: str | None = Field(default=None, description="The .pte that it leads to, if the model has several.")
     recipe: str | None = Field(default=None, description="If a worker makes it: its id with the default options.")
     options: list[Option] | None = None
 
@@ -438,11 +442,18 @@ class Measurement(JobState):
     numbers: str | None = Field(default=None, description="The id of its report, once it is ready.")
 
 
+class SourceFile(Document):
+    digest: str = Field(description="The SHA-256 of its text.")
+    lines: dict[int, str] = Field(description="The statements that made ops or failed, without comments.")
+
+
 class Sources(Document):
-    """The text of the files that a recording's stack traces name."""
+    """The files that a recording's stack traces name."""
 
     format: int = FORMAT
-    files: dict[str, str]
+    files: dict[str, str] = Field(description="Whole texts. A link's reader gets none.")
+    recorded: dict[str, SourceFile] | None = None
+    changed: list[str] | None = Field(default=None, description="Those that are no longer as recorded on this machine.")
 
 
 class SourceLine(Document):
@@ -483,6 +494,7 @@ class TimedInstruction(TimedOp):
 
 class MethodTime(Timed):
     name: str
+    program: str | None = Field(default=None, description="Its .pte, if the model has several.")
     stage: str
     runs: int
     instructions: list[TimedInstruction]
@@ -525,19 +537,6 @@ class Bundle(Document):
     sources: Sources | None = None
     profiles: list[Profile] | None = None
 
-    def states(self) -> list[StageState]:
-        return [
-            StageState(
-                id=it.stage,
-                title=self.titles[it.stage],
-                status="ready",
-                parent=it.parent,
-                holds=it.holds(),
-                method=it.method,
-            )
-            for it in self.graphs
-        ]
-
 
 class Offer(Document):
     id: str
@@ -565,7 +564,10 @@ class Model(ModelRef):
     files: list[str] | None = Field(default=None, description="For a pair, the ids of the two models that it joins.")
     siblings: list[ModelRef] = Field(default=[], description="The models of the same archive, if it held several.")
     further: list[str] | None = Field(default=None, description="The stages that its files call for, beyond edge.")
-    has_sources: bool | None = Field(default=None, description="Set if the text of its source files is stored.")
+    has_sources: bool | None = Field(default=None, description="Set if more of its source is stored than frames hold.")
+    paths: dict[str, str] | None = Field(
+        default=None, description="For each source file, the name that the page and links give it. Not in a listing."
+    )
     revision: str | None = Field(default=None, description="Changes whenever another field does. Not in a listing.")
 
 
@@ -588,6 +590,7 @@ class Finding(Document):
     lines: list[SourceLine] = Field(description="One where the answer is certain, and else every candidate.")
     nodes: list[NodeRef]
     method: str | None = None
+    program: str | None = Field(default=None, description="The .pte that it is about, if the model has several.")
 
 
 class Explanation(Document):
@@ -598,6 +601,7 @@ class MethodFigures(Document):
     """A figure that the files do not hold is left out."""
 
     name: str
+    program: str | None = Field(default=None, description="Its .pte, if the model has several.")
     partitions: int | None = None
     delegated_ops: int | None = None
     instructions: int | None = None
@@ -624,9 +628,18 @@ class Sizes(Document):
     by_delegate: list[SizeRow]
 
 
+class ProgramFigures(Document):
+    name: str
+    pte_bytes: int
+    sizes: Sizes
+
+
 class Report(Document):
+    """Of several .pte files, `pte_bytes` and `sizes` are those of the one that was made last."""
+
     methods: list[MethodFigures]
     pte_bytes: int | None = None
+    programs: list[ProgramFigures] | None = Field(default=None, description="Each .pte, if the model has several.")
     findings: list[Finding] = Field(description="What to fix first comes first.")
     sizes: Sizes | None = None
     estimates: list[MethodFigures] | None = Field(default=None, description="For a bare .pt2, if lowered for XNNPACK.")

@@ -5,7 +5,7 @@ import re
 
 DELEGATE = "higher_order.executorch_call_delegate"
 GETITEM = "operator.getitem"
-MEMORY_VIEW = "memory.view"
+MEMORY_ALLOC, MEMORY_VIEW, MEMORY_FREE = "memory.alloc", "memory.view", "memory.free"
 # The instructions of a .pte that call nothing.
 MOVE, JUMP, FREE = "runtime.move", "runtime.jump_if_false", "runtime.free"
 
@@ -26,7 +26,7 @@ _REPRS = (
 
 def is_bookkeeping(target: str) -> bool:
     """Whether the node only allocates, views or frees memory. Older stages spell these with their package."""
-    return target.removeprefix("executorch.exir.") in ("memory.alloc", MEMORY_VIEW, "memory.free")
+    return target.removeprefix("executorch.exir.") in (MEMORY_ALLOC, MEMORY_VIEW, MEMORY_FREE)
 
 
 def op_stem(target: str) -> str:

@@ -19,7 +19,7 @@ def series(version: str) -> str:
 
 
 def untested_notice(versions: Mapping[str, str]) -> str | None:
-    torch, executorch = versions["torch"], versions["executorch"]
-    if TESTED.get(series(executorch)) == series(torch):
+    torch, executorch = versions["torch"], versions.get("executorch")
+    if not executorch or TESTED.get(series(executorch)) == series(torch):
         return None
     return f"fromnode was not tested on torch {torch} with ExecuTorch {executorch}."

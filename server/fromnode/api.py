@@ -13,18 +13,20 @@ from typing import TYPE_CHECKING, Any
 from fromnode.comparing import compare_paths
 from fromnode.explaining import explain_in
 from fromnode.jobs.scratch import ScratchFolder, remove_left_behind
-from fromnode.page.standalone import standalone_page
+from fromnode.output import Kind, kind_for, write_output
+from fromnode.page.standalone import LOCAL_FILES, local_files_script, standalone_page
 from fromnode.profiling import profile_of
 from fromnode.reporting import report_on
 from fromnode.service import Service
 from fromnode.settings import Settings
 from fromnode_graphs.errors import BadInputError
-from fromnode_graphs.findings.export_errors import failure_findings
 from fromnode_graphs.findings.report import make_report
-from fromnode_graphs.findings.stages import Stages
-from fromnode_graphs.findings.text import finding_lines
+from fromnode_graphs.findings.text import finding_lines, whole_files_text
+from fromnode_graphs.programs import stage_states
 from fromnode_graphs.read.bundle import write_bundle
 from fromnode_graphs.schema import Bundle, Explanation, Model, Profiles, Report
+from fromnode_graphs.sources.code import Code
+from fromnode_graphs.sources.paths import source_names
 from fromnode_graphs.timing.chrome import chrome_trace
 
 if TYPE_CHECKING:
@@ -34,8 +36,9 @@ if TYPE_CHECKING:
 class Trace:
     """Linked stages. As the last value of a notebook cell, it shows itself there."""
 
-    def __init__(self, bundle: Bundle | None) -> None:
+    def __init__(self, bundle: Bundle | None, local_files: Mapping[str, str] | None = None) -> None:
         self._bundle = bundle
+        self._local_files = local_files or {}
 
     def bundle(self) -> Bundle:
         """The stages, as the documents that the HTTP API serves."""
@@ -49,28 +52,52 @@ class Trace:
 
     def html(self, name: str = "Python") -> str:
         """One HTML page that needs no server."""
+        return self._page(name)
+
+    def _page(self, name: str, *, is_temporary: bool = False) -> str:
         bundle = self.bundle()
         numbers = {str(index): table.to_json() for index, table in enumerate(bundle.numbers)}
-        model = Model(id="", name=name, created=0, stages=bundle.states(), numbers=list(numbers))
+        model = Model(id="", name=name, created=0, stages=stage_states(bundle), numbers=list(numbers))
+        model.paths = source_names(bundle)
         documents = {f"stages/{graph.stage}/graph": graph.to_json() for graph in bundle.graphs}
         documents |= {f"numbers/{key}": content for key, content in numbers.items()}
-        documents["report"] = self.report().to_json()
+        documents["report"] = make_report(bundle.graphs, profiles=bundle.profiles or ()).to_json()
         for index, timed in enumerate(bundle.profiles or ()):
             model.profiles = [*(model.profiles or ()), str(index)]
             documents |= {f"profiles/{index}": timed.to_json(), f"profiles/{index}/trace": chrome_trace([timed])}
         if bundle.sources:
             model.has_sources, documents["sources"] = True, bundle.sources.to_json()
-        return standalone_page(model, documents, "tab=numbers&overlay=numbers:0:0" if numbers else "")
+        view = "tab=numbers&overlay=numbers:0:0" if numbers else ""
+        return standalone_page(model, documents, view, has_local_files=is_temporary and bool(self._local_files))
+
+    def _content(self, kind: Kind, name: str, mark: str = "") -> bytes:
+        """`mark` is the last thing in the file."""
+        if kind == "page":
+            return f"{self.html(name)}{mark and f'<!--{mark}-->'}".encode()
+        return write_bundle(self.bundle(), mark)
 
     def save(self, path: str | os.PathLike[str]) -> Path:
-        """Writes a page if `path` ends in .html, and otherwise a file that the server and the commands take."""
+        """Writes a page if `path` ends in .html, and otherwise a file that the server and the commands take.
+
+        It replaces only a file of the same kind that fromnode wrote.
+        """
         path = Path(path)
-        path.write_bytes(self.html(path.stem).encode() if path.suffix == ".html" else write_bundle(self.bundle()))
+        write_output(path, self._content(kind_for(path), path.stem), kind_for(path))
+        if self._whole_files():
+            print(f"fromnode: {whole_files_text(path.name, self._whole_files())}", file=sys.stderr)
         return path
+
+    def _whole_files(self) -> list[str]:
+        return list(self._bundle.sources.files) if self._bundle and self._bundle.sources else []
 
     def open(self, name: str = "trace") -> Path:
         """Opens the browser on a temporary page, and returns its path."""
-        path = self.save(Path(tempfile.mkdtemp(prefix="fromnode-")) / f"{name}.html")
+        path = Path(tempfile.mkdtemp(prefix="fromnode-"), f"{name}.html")
+        texts = {path: self._page(name, is_temporary=True)}
+        texts |= {path.with_name(LOCAL_FILES): local_files_script(self._local_files)} if self._local_files else {}
+        for file, text in texts.items():
+            file.touch(0o600)
+            file.write_text(text, encoding="utf-8")
         if not webbrowser.open(path.as_uri()):
             print(f"fromnode found no browser; open {path} in one.", file=sys.stderr)
         return path
@@ -92,7 +119,9 @@ class Run(Trace):
         self._recording.name(title, program)
 
     def bundle(self) -> Bundle:
-        return self._recording.bundle()
+        self._bundle = self._recording.bundle()
+        self._local_files = self._recording.whole_files
+        return self._bundle
 
 
 def _in_notebook() -> bool:
@@ -159,7 +188,7 @@ def compare(first: Any, second: Any = None, *, inputs: str | os.PathLike[str] = 
 def report(
     *files: str | os.PathLike[str],
     runtime: str | os.PathLike[str] = "portable",
-    ticks: str = "ns",
+    ticks: str | None = None,
     method: str | None = None,
 ) -> Report:
     """Whether a program will run, and what to fix first: the document that `fromnode report --json` prints.
@@ -172,7 +201,7 @@ def report(
     return report_on([*map(Path, files)], os.fspath(runtime), {}, ticks=ticks, method=method)
 
 
-def profile(*files: str | os.PathLike[str], ticks: str = "ns", method: str | None = None) -> Profiles:
+def profile(*files: str | os.PathLike[str], ticks: str | None = None, method: str | None = None) -> Profiles:
     """Where the time of a run went: the document that `fromnode profile --json` prints.
 
     One of the files is an ETDump. `ticks` is what its clock counts, and `method` the one that ran, if several fit.
@@ -193,16 +222,17 @@ def explain(*files: str | os.PathLike[str], text: str) -> Explanation:
 def record(*, sources: bool = False) -> Iterator[Run]:
     """Watches every export, quantization, pass, partitioner and emission that this thread runs inside the block.
 
-    An exception that leaves the block is kept too. `sources` adds the text of the files that the stack traces name.
+    An exception that leaves the block is kept too. Of the source, it keeps the statements that made ops;
+    `sources` adds the whole files that the stack traces name.
     """
     from fromnode_graphs.capture.recording import Recording
 
-    recording = Recording(with_sources=sources)
+    recording = Recording(Code.WHOLE_FILES if sources else Code.STATEMENTS)
     try:
         with recording.recording():
             yield Run(recording)
     except Exception as error:
         # A note is printed after the traceback.
-        for finding in failure_findings(Stages(recording.bundle().graphs)) if recording.failed_stage else ():
+        for finding in recording.failures():
             error.add_note("\n".join(finding_lines(finding, "fromnode: ")))
         raise

@@ -26,7 +26,7 @@ def _directly(archive: bytes, dumps: Sequence[Named], options: dict[str, Any], c
 
 def profile_of(
     paths: Sequence[Path],
-    ticks: str,
+    ticks: str | None,
     method: str | None,
     limits: Mapping[str, Any],
     on_step: Callable[[str], None] = lambda _: None,

@@ -62,7 +62,7 @@ def report_on(
     limits: Mapping[str, Any],
     on_step: OnStep = lambda _: None,
     *,
-    ticks: str = "ns",
+    ticks: str | None = None,
     method: str | None = None,
 ) -> Report:
     kernels = _kernel_list(runtime)

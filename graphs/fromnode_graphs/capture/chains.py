@@ -1,5 +1,6 @@
 """Live `from_node` chains as rows of a graph's table, each entry resolved to the node that it names."""
 
+import weakref
 from collections.abc import Callable, Container, Mapping
 from typing import Any
 
@@ -23,16 +24,24 @@ class Places:
     """Which stage each known live node belongs to. A chain entry names a node by its graph's id and its name."""
 
     def __init__(self) -> None:
-        self._places: dict[tuple[int, str], Place] = {}
+        self._places: dict[int, dict[str, Place]] = {}
         # A graph's id is its address, which a later graph could reuse if this one were freed.
-        self._pinned: set[torch.fx.Graph] = set()
+        self._pinned: dict[str, set[torch.fx.Graph]] = {}
 
     def add(self, stage: str, nodes: Mapping[str, torch.fx.Node]) -> None:
-        self._pinned.update(node.graph for node in nodes.values())
-        self._places.update({(id(node.graph), node.name): (stage, node_id) for node_id, node in nodes.items()})
+        self._pinned.setdefault(stage, set()).update(node.graph for node in nodes.values())
+        for node_id, node in nodes.items():
+            self._places.setdefault(id(node.graph), {})[node.name] = stage, node_id
+
+    def unpin(self, stage: str | None = None) -> set[torch.fx.Graph]:
+        """Hands over the graphs of one stage, or of all. From now on each is known only for as long as it lives."""
+        graphs = {it for one in ([stage] if stage else list(self._pinned)) for it in self._pinned.pop(one, ())}
+        for graph in graphs:
+            weakref.finalize(graph, self._places.pop, id(graph), None).atexit = False
+        return graphs
 
     def find(self, graph_id: int, name: str) -> Place | None:
-        return self._places.get((graph_id, name))
+        return self._places.get(graph_id, {}).get(name)
 
 
 class Chains:

@@ -22,9 +22,12 @@ def _lowering() -> None:
 
 
 def _recording() -> None:
-    from fromnode_graphs.capture.recording import ScriptRecording
+    from fromnode_graphs.capture.recording import Recording
+    from fromnode_graphs.capture.watch.hooks import AWAITED
 
-    recording = ScriptRecording(with_sources=False)
+    for module in AWAITED:
+        importlib.import_module(module)
+    recording = Recording()
     with recording.recording():
         if lacking := recording.shortfalls():
             raise FromnodeError(f"it works only in part. {lacking[0]}")

@@ -1,23 +1,26 @@
 """What `fromnode.record` and `fromnode run` keep: the stages of each program that was watched."""
 
 import contextlib
-import linecache
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
-from fromnode_graphs import limits
 from fromnode_graphs.capture.live import Live, graphs_in, graphs_of
+from fromnode_graphs.capture.project import Project, for_others
 from fromnode_graphs.capture.watch import crash
 from fromnode_graphs.capture.watch.core_aten import outside_core_aten
 from fromnode_graphs.capture.watch.emitter import program_stage, pte_of
 from fromnode_graphs.capture.watch.features import Feature, lost_features, needed_for
 from fromnode_graphs.capture.watch.trail import Trail
 from fromnode_graphs.capture.watch.watcher import Watcher
+from fromnode_graphs.capture.written import WrittenFiles
 from fromnode_graphs.errors import BadInputError
-from fromnode_graphs.findings.export_errors import locate
+from fromnode_graphs.findings.export_errors import failure_findings, locate
+from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.naming import PROGRAM_TITLE, named_bundle
 from fromnode_graphs.read.shipped.pte import Pte
-from fromnode_graphs.schema import Bundle, Graph, Sources
+from fromnode_graphs.schema import Bundle, Finding, Graph
+from fromnode_graphs.sources.code import Code
 
 _NOTHING = "Nothing was recorded; export, transform or lower a program inside the with block."
 
@@ -27,9 +30,11 @@ class Recording(Watcher):
 
     _BEFORE_A_FAILURE: str | None = None
 
-    def __init__(self, *, with_sources: bool = False) -> None:
+    def __init__(self, code: Code = Code.STATEMENTS, project: Project | None = None) -> None:
         super().__init__(keep_steps=True)
-        self._with_sources = with_sources
+        self._code, self._project = code, project or Project(Path.cwd())
+        self.whole_files: dict[str, str] = {}
+        """Those of the last bundle, for this machine alone."""
         self._titles: dict[str, str] = {}
         self._programs: dict[str, Graph] = {}
         """By the stage that each was emitted from."""
@@ -111,39 +116,34 @@ class Recording(Watcher):
         """What this recording lacks, and why."""
         return [*filter(None, [self.fault]), *lost_features()]
 
+    def failures(self) -> list[Finding]:
+        """For the user's own terminal, so with the paths as Python's traceback has them."""
+        return failure_findings(Stages(self._as_seen().graphs)) if self.failed_stage else []
+
     def bundle(self) -> Bundle:
+        bundle, self.whole_files = for_others(self._as_seen(), self._project, self._code)
+        return bundle
+
+    def _as_seen(self) -> Bundle:
         lines = [(trail.method, self._line_of(trail)) for trail in self.kept_trails()]
         lines += [(None, [graph]) for graph in self._unfinished]
         if not lines:
             raise BadInputError(self.fault or _NOTHING)
         bundle = named_bundle(lines, self._titles)
         bundle.graphs[0].notices = list(dict.fromkeys([*self.shortfalls(), *bundle.graphs[0].notices]))
-        bundle.sources = _sources(bundle.graphs) if self._with_sources else None
         return bundle
-
-
-def _sources(graphs: list[Graph]) -> Sources:
-    """A file that has changed since its lines were recorded is left out."""
-    failures = [graph.failure.frames for graph in graphs if graph.failure]
-    frames = [
-        frame for listed in [*(graph.frames for graph in graphs), *failures] for frame in listed if not frame.internal
-    ]
-    changed = {it.file for it in frames if it.code and it.code not in linecache.getline(it.file, it.line)}
-    texts = {file: "".join(linecache.getlines(file)) for file in sorted({it.file for it in frames} - changed)}
-    room, kept = limits.SOURCE_BYTES, {}
-    for file, text in sorted(texts.items(), key=lambda entry: len(entry[1])):
-        if text and (room := room - len(text)) >= 0:
-            kept[file] = text
-    return Sources(files=kept)
 
 
 class ScriptRecording(Recording):
     """Nobody names a script's stages, so each milestone of the pipeline becomes one."""
 
     _BEFORE_A_FAILURE = "Last good graph"
+    _HEARS_EVERY_THREAD = True
 
-    def __init__(self, *, with_sources: bool) -> None:
-        super().__init__(with_sources=with_sources)
+    def __init__(self, code: Code, project: Project, on_program: Callable[[], None]) -> None:
+        super().__init__(code, project)
+        self._on_program = on_program
+        self._written = WrittenFiles()
         self._converted: set[Trail] = set()
 
     def passed(self, trail: Trail, live: Live, pass_name: str) -> None:
@@ -154,7 +154,17 @@ class ScriptRecording(Recording):
             self._converted.discard(trail)
         elif pass_name == "to_backend" and live.method:
             self.cut(trail, "Delegated")
+        elif live.shipped is not None:
+            self._on_program()
+            self._written.watch()
         super().passed(trail, live, pass_name)
+
+    def name_programs(self) -> None:
+        """For when the script has ended, and its files are whole."""
+        programs = [graph.program for graph in self._programs.values() if graph.program]
+        names = self._written.names({(it.digest or "", it.file_bytes or 0) for it in programs})
+        for program in programs:
+            program.name = names.get(program.digest or "")
 
     def reached_edge(self, trail: Trail) -> None:
         if not any(self._titles.get(stage.stage) == "Edge" for stage in trail.stages):
@@ -167,10 +177,10 @@ class ScriptRecording(Recording):
         roots = {trail.stages[0].stage for trail in shipped}
         unshipped = [trail for trail in self.trails if trail.method and trail.stages[0].stage not in roots]
         lowered = [trail for trail in self.trails if trail in (*shipped, *unshipped, *failing)]
-        last = self._last_pte and self._last_pte.fingerprint
+        digests = {stage: graph.program and graph.program.digest for stage, graph in self._programs.items()}
+        ages = {digest: -number for number, digest in enumerate(digests.values(), 1)}
 
-        def place(trail: Trail) -> tuple[bool, bool]:
-            program = self._programs.get(trail.stages[-1].stage)
-            return not (program and program.program and program.program.file == last), trail.method != "forward"
+        def place(trail: Trail) -> tuple[int, bool]:
+            return ages.get(digests.get(trail.stages[-1].stage), 0), trail.method != "forward"
 
         return sorted(lowered or self.trails, key=place)

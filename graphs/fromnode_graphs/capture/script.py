@@ -5,44 +5,35 @@ The script has to be the one that imports torch, since it may first set variable
 
 import contextlib
 import functools
-import importlib.abc
 import importlib.machinery
 import io
 import logging
+import os
 import runpy
 import sys
+import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from types import ModuleType, TracebackType
 from typing import TYPE_CHECKING, Any
 
-from fromnode_graphs.capture.patches import rebound
+from fromnode_graphs.capture.importing import once_imported
+from fromnode_graphs.capture.patches import Patch, rebound, replaced
+from fromnode_graphs.sources.code import Code
 
 if TYPE_CHECKING:
     from fromnode_graphs.capture.recording import ScriptRecording
 
 # Every pipeline gets its first program from one of these.
 _DOORS = {"torch.export": ("export", "load"), "torch.export._trace": ("_export",), "executorch.exir": ("load",)}
+_OTHER_TARGETS = {
+    "torch.onnx": ("ONNX", ("export",)),
+    "torch._inductor": ("AOTInductor", ("aoti_compile_and_package", "aot_compile")),
+}
 _OWN_FOLDER = str(Path(__file__).parents[1])
-
-
-class _AfterImport(importlib.abc.MetaPathFinder):
-    def __init__(self, then: Callable[[ModuleType], None]) -> None:
-        self._then = then
-
-    def find_spec(self, name: str, path: Sequence[str] | None, target: Any = None) -> Any:
-        spec = importlib.machinery.PathFinder.find_spec(name, path) if name in _DOORS else None
-        if spec is None or spec.loader is None:
-            return None
-        execute = spec.loader.exec_module
-
-        def execute_and_tell(module: ModuleType) -> None:
-            execute(module)
-            self._then(module)
-
-        spec.loader.exec_module = execute_and_tell  # type: ignore[method-assign]
-        return spec
+# Importing torch starts a few programs too, which take far less than any export.
+_BUSY_CHILD_SECONDS = 0.1
 
 
 @contextlib.contextmanager
@@ -57,33 +48,61 @@ def quietly() -> Iterator[None]:
         logging.disable(level)
 
 
+def _calling_first(module_name: str, names: Sequence[str], first: Callable[[], None], *, once: bool) -> Patch:
+    """`once` says that `first` takes these patches away, and may put others in their place."""
+    module = sys.modules[module_name]
+
+    def guarded(function: Any) -> Any:
+        @functools.wraps(function)
+        def door(*args: Any, **kwargs: Any) -> Any:
+            first()
+            return (getattr(module, function.__name__) if once else function)(*args, **kwargs)
+
+        return door
+
+    functions = filter(None, (vars(module).get(name) for name in names))
+    return rebound({function: guarded(function) for function in functions})
+
+
 class ScriptRun:
-    def __init__(self, *, with_sources: bool, to_measure: bool = False) -> None:
+    def __init__(
+        self,
+        code: Code,
+        *,
+        to_measure: bool = False,
+        on_program: Callable[[], None] = lambda: None,
+        on_hard_exit: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`on_program` is called before the script gets a .pte to write, and `on_hard_exit` if it calls os._exit."""
         self.recording: ScriptRecording | None = None
         self.fault: str | None = None
         """Why nothing could be recorded."""
-        self._with_sources, self._to_measure = with_sources, to_measure
+        self.other_target: str | None = None
+        """What the script compiled for, other than ExecuTorch."""
+        self._code, self._to_measure, self._folder = code, to_measure, Path.cwd()
+        self._on_program, self._on_hard_exit = on_program, on_hard_exit
+        self._starting = threading.RLock()
         self._doors = contextlib.ExitStack()
         self._watching = contextlib.ExitStack()
+        self._children_before = os.times().children_user
 
-    def _guard_doors(self, module: ModuleType) -> None:
-        def guarded(function: Any) -> Any:
-            @functools.wraps(function)
-            def door(*args: Any, **kwargs: Any) -> Any:
-                self._start()
-                return getattr(module, function.__name__)(*args, **kwargs)
+    @property
+    def ran_other_processes(self) -> bool:
+        import psutil
 
-            return door
-
-        functions = filter(None, (getattr(module, name, None) for name in _DOORS[module.__name__]))
-        self._doors.enter_context(rebound({function: guarded(function) for function in functions}))
+        busy = os.times().children_user - self._children_before
+        for child in psutil.Process().children(recursive=True):
+            with contextlib.suppress(psutil.Error):
+                busy += child.cpu_times().user + child.cpu_times().children_user
+        return busy > _BUSY_CHILD_SECONDS
 
     def _start(self) -> None:
-        self._doors.close()
-        if self.recording or self.fault:
-            return
-        try:
-            with quietly():
+        with self._starting:
+            self._doors.close()
+            if self.recording or self.fault:
+                return
+            try:
+                from fromnode_graphs.capture.project import Project
                 from fromnode_graphs.capture.recording import ScriptRecording
 
                 kind = ScriptRecording
@@ -91,35 +110,65 @@ class ScriptRun:
                     from fromnode_graphs.capture.measuring import MeasuringRecording
 
                     kind = MeasuringRecording
-                recording = kind(with_sources=self._with_sources)
+                recording = kind(self._code, Project(self._folder), self._on_program)
                 self._watching.enter_context(recording.recording())
-            self.recording = recording
-        except Exception as error:  # noqa: BLE001 - the script runs on, whatever this environment lacks.
-            self.fault = f"fromnode cannot watch this torch and ExecuTorch ({type(error).__name__}: {error})."
+                self.recording = recording
+            except Exception as error:  # noqa: BLE001 - the script runs on, whatever this environment lacks.
+                self.fault = f"fromnode cannot watch this torch and ExecuTorch ({type(error).__name__}: {error})."
+
+    def _hard_exit(self, real_exit: Callable[[int], Any], own_process: int, status: int) -> None:
+        try:
+            if os.getpid() == own_process:
+                self._watching.close()
+                self._on_hard_exit()
+        finally:
+            real_exit(status)
+
+    @contextlib.contextmanager
+    def _listening(self) -> Iterator[None]:
+        def aiming_at(target: str) -> Callable[[], None]:
+            return lambda: setattr(self, "other_target", target)
+
+        doors = {
+            name: functools.partial(_calling_first, name, functions, self._start, once=True)
+            for name, functions in _DOORS.items()
+        }
+        targets = {
+            name: functools.partial(_calling_first, name, functions, aiming_at(target), once=False)
+            for name, (target, functions) in _OTHER_TARGETS.items()
+        }
+        leave = functools.partial(self._hard_exit, os._exit, os.getpid())
+        with once_imported(targets), replaced(os, "_exit", leave), self._doors, self._watching:
+            self._doors.enter_context(once_imported(doors))
+            yield
 
     def run(self, words: Sequence[str], *, as_module: bool) -> int:
         """Returns the exit code, having printed what Python would print."""
-        finder = _AfterImport(self._guard_doors)
-        sys.meta_path.insert(0, finder)
-        self._doors.callback(sys.meta_path.remove, finder)
-        for name in [name for name in _DOORS if name in sys.modules]:
-            self._guard_doors(sys.modules[name])
-        with self._doors, self._watching:
-            try:
-                _execute(words, as_module)
-            except SystemExit as ending:
-                # Many programs print an exception themselves, and then exit.
-                if ending.code and isinstance(ending.__context__, Exception):
-                    self._keep(ending.__context__)
-                if not isinstance(ending.code, int | None):
-                    print(ending.code, file=sys.stderr)
-                return ending.code or 0 if isinstance(ending.code, int | None) else 1
-            except BaseException as error:  # noqa: BLE001 - printed, as the interpreter would.
-                if isinstance(error, Exception):
-                    self._keep(error)
-                _hide_own_frames(error)
-                sys.excepthook(type(error), error, error.__traceback__)
-                return 130 if isinstance(error, KeyboardInterrupt) else 1
+        with self._listening():
+            code = self._exit_code(words, as_module)
+            if any(not it.daemon for it in threading.enumerate() if it is not threading.current_thread()):
+                # As the interpreter does before it ends. Joining them would wait for ever on an idle pool.
+                threading._shutdown()  # type: ignore[attr-defined]
+        return code
+
+    def _exit_code(self, words: Sequence[str], as_module: bool) -> int:
+        try:
+            _execute(words, as_module)
+        except SystemExit as ending:
+            # Many programs print an exception themselves, and then exit.
+            if ending.code and isinstance(ending.__context__, Exception):
+                self._keep(ending.__context__)
+            if isinstance(ending.code, int | None):
+                return ending.code or 0
+            with contextlib.suppress(OSError, ValueError):
+                print(ending.code, file=sys.stderr or sys.__stderr__)
+            return 1
+        except BaseException as error:  # noqa: BLE001 - printed, as the interpreter would.
+            if isinstance(error, Exception):
+                self._keep(error)
+            _hide_own_frames(error)
+            sys.excepthook(type(error), error, error.__traceback__)
+            return 130 if isinstance(error, KeyboardInterrupt) else 1
         return 0
 
     def _keep(self, error: Exception) -> None:
@@ -128,19 +177,20 @@ class ScriptRun:
 
 
 def _execute(words: Sequence[str], as_module: bool) -> None:
-    sys.argv = list(words)
+    sys.argv = ["-m" if as_module else words[0], *words[1:]]
     path = Path(words[0])
-    if not sys.flags.safe_path:
+    if not as_module and path.is_dir():
+        sys.path[: 0 if sys.flags.safe_path else 1] = [str(Path.cwd() / path)]
+    elif not sys.flags.safe_path:
         sys.path[0] = str(Path.cwd() if as_module else path.resolve().parent)
-    if as_module:
-        runpy.run_module(words[0], run_name="__main__", alter_sys=True)
-    elif path.is_dir():
-        runpy.run_path(words[0], run_name="__main__")
+    # runpy's public functions put the earlier one back, and pickle then finds no class of the script's at exit.
+    main = sys.modules["__main__"] = ModuleType("__main__")
+    vars(main).update(__builtins__=sys.modules["builtins"], __annotations__={})
+    if as_module or path.is_dir():
+        runpy._run_module_as_main(words[0] if as_module else "__main__", as_module)  # type: ignore[attr-defined]
     else:
-        # runpy would put the absolute path into `sys.argv`, or the relative one into every stack trace.
         file = str(Path.cwd() / path)
-        main = sys.modules["__main__"] = ModuleType("__main__")
-        vars(main).update(__file__=file, __cached__=None, __builtins__=sys.modules["builtins"], __annotations__={})
+        vars(main).update(__file__=file, __cached__=None)
         main.__loader__ = importlib.machinery.SourceFileLoader("__main__", file)
         with io.open_code(file) as source:
             code = compile(source.read(), file, "exec", dont_inherit=True)

@@ -1,9 +1,9 @@
 """Finds what a runtime's message names, an instruction, a kernel or a backend, in whatever the files hold."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from fromnode_graphs.findings.methods import methods_of
+from fromnode_graphs.findings.methods import Method
 from fromnode_graphs.findings.stages import Stages, undelegated_ops
 from fromnode_graphs.read.recorded import bearers_of
 from fromnode_graphs.read.shipped.emission import body_prefix
@@ -34,15 +34,11 @@ def is_kernel(node: Node, kernel: str) -> bool:
 
 
 class Calls:
-    def __init__(self, stages: Stages, *, is_bare: bool, named: Collection[str] = ()) -> None:
-        """Of a bare .pt2 the instructions are not known: the user's lowering need not be fromnode's.
-
-        `named` holds the methods that the log says failed.
-        """
+    def __init__(self, stages: Stages, methods: Sequence[Method], *, is_bare: bool) -> None:
+        """Of a bare .pt2 the instructions are not known: the user's lowering need not be fromnode's."""
         self.stages, self.is_bare = stages, is_bare
         self._ends = []
-        methods = methods_of(stages)
-        for method in [it for it in methods if it.name in named] or methods:
+        for method in methods:
             noted = [graph for graph in method.line if graph.noted is not None and not method.program]
             self._ends.append(noted[0] if noted else method.last)
         self._numbered = [] if is_bare else [it for it in self._ends if it.program or it.noted is not None]

@@ -7,7 +7,7 @@ from fromnode_graphs.builder import is_internal
 from fromnode_graphs.errors import quoted
 from fromnode_graphs.findings.calls import Calls
 from fromnode_graphs.findings.export_errors import Diagnosis, failure_findings, recognize
-from fromnode_graphs.findings.methods import methods_of
+from fromnode_graphs.findings.methods import Method, by_program, methods_of
 from fromnode_graphs.findings.runtime_errors import SAME_BUILD, error_name, runtime_findings
 from fromnode_graphs.findings.stages import Stages, as_lines
 from fromnode_graphs.findings.text import listed
@@ -75,15 +75,37 @@ def _export_findings(stages: Stages, text: str) -> list[Finding]:
     return [finding]
 
 
+def _runtime_findings(stages: Stages, methods: list[Method], log: Log, is_bare: bool) -> list[Finding]:
+    """A log does not name its .pte, so each that it can be about answers under its own name."""
+    answers = {
+        its[0].file: runtime_findings(Calls(stages, its, is_bare=is_bare), log.messages) for its in by_program(methods)
+    }
+    for file, its in answers.items():
+        for finding in its:
+            finding.program = file
+    findings: list[Finding] = []
+    # Each has one answer for each error. An app can load several of them, and log an error of each.
+    for alternatives in zip(*answers.values(), strict=True):
+        fitting = [it for it in alternatives if it.kind != "other_build"]
+        fitting = [it for it in fitting if it.nodes] or fitting
+        if len(files := dict.fromkeys(it.program or "" for it in fitting)) > 1:
+            for finding in fitting:
+                finding.text += f" The log fits {listed(list(files))} alike."
+        findings += fitting or alternatives
+    return findings
+
+
 def explain(stages: Stages, log: Log, *, is_bare: bool = False) -> Explanation:
     named = {message.name for message in log.messages if message.form == "method"}
     # A bare .pt2 does not say what its method will be called.
-    here = [method.name for method in methods_of(stages) if any(graph.method for graph in method.line)]
+    methods = methods_of(stages)
+    here = {method.name for method in methods if any(graph.method for graph in method.line)}
     if named and here and not is_bare and named.isdisjoint(here):
         theirs, ours = (listed([*map(quoted, sorted(names))]) for names in (named, here))
         text = f"This log is about the method {theirs}, and this model has only {ours}."
         return Explanation(findings=[Finding(kind="other_build", text=text, advice=SAME_BUILD, lines=[], nodes=[])])
-    findings = runtime_findings(Calls(stages, is_bare=is_bare, named=named), log.messages) if log.messages else []
+    methods = [it for it in methods if it.name in named] or methods
+    findings = _runtime_findings(stages, methods, log, is_bare) if log.messages else []
     findings += _export_findings(stages.whole(), log.traceback) if log.traceback and not findings else []
     codes = [message.code for message in log.messages if message.code and message.code in ERROR_NAMES]
     if codes and not findings:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from fromnode_graphs.findings.stages import Stages
+from fromnode_graphs.programs import method_label, program_names
 from fromnode_graphs.read.shipped.instructions import in_control_flow
 from fromnode_graphs.schema import Graph, MethodFigures
 from fromnode_graphs.targets import DELEGATE
@@ -13,6 +14,16 @@ class Method:
     name: str
     line: list[Graph]
     """Its last stage, and then each that it descends from."""
+    file: str | None = None
+    """The name of its .pte, if the model has several."""
+
+    @property
+    def label(self) -> str:
+        return method_label(self.name, self.file)
+
+    def is_called(self, name: str | None) -> bool:
+        """By its own name, its file's, or both."""
+        return bool(name) and name in (self.name, self.file, self.label)
 
     @property
     def last(self) -> Graph:
@@ -23,7 +34,7 @@ class Method:
         return self.last if self.last.program else None
 
     def figures(self) -> MethodFigures:
-        figures, last = MethodFigures(name=self.name), self.last
+        figures, last = MethodFigures(name=self.name, program=self.file), self.last
         if last.delegation:
             figures.partitions, figures.delegated_ops = last.delegation.partitions, last.delegation.delegated
         elif last.program:
@@ -41,15 +52,17 @@ class Method:
 
 
 def methods_of(stages: Stages) -> list[Method]:
-    """Where a run wrote several files, the methods of the one whose stages come first."""
     graphs = list(stages.graphs.values())
-    ends = [graph for graph in graphs if graph.program]
-    files = [graph.program.file for graph in ends if graph.program]
-    ends = [graph for graph, file in zip(ends, files, strict=True) if file == files[0]]
+    ends, files = [graph for graph in graphs if graph.program], program_names(graphs)
     parents = {graph.parent for graph in graphs}
     found: dict[str, Method] = {}
     for end in ends or [graph for graph in graphs if graph.stage not in parents]:
         line = stages.line_of(end)
         name = next((graph.method for graph in line if graph.method), "forward")
-        found.setdefault(name, Method(name, line))
+        method = Method(name, line, files.get(end.stage))
+        found.setdefault(method.label, method)
     return list(found.values())
+
+
+def by_program(methods: list[Method]) -> list[list[Method]]:
+    return [[it for it in methods if it.file == file] for file in dict.fromkeys(it.file for it in methods)]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import takewhile
 
+from fromnode_graphs.findings.methods import methods_of
 from fromnode_graphs.findings.stages import FATAL, Ranked, Stages, undelegated_ops
 from fromnode_graphs.findings.text import finding_lines, listed
 from fromnode_graphs.schema import Finding, Graph, Measured, Node, NodeRef, OutputDistance, Parting
@@ -93,8 +94,8 @@ def wrong_outputs(stages: Stages, program: Graph) -> Iterator[Ranked]:
 
 
 def measured_lines(stages: Stages, prefix: str) -> Iterator[str]:
-    for graph in stages.graphs.values():
-        if graph.program and (measured := graph.program.measured):
-            start = f"{prefix}{graph.method}: "
+    for method in methods_of(stages):
+        if (graph := method.last).program and (measured := graph.program.measured):
+            start = f"{prefix}{method.label}: "
             wrong = [line for it in wrong_outputs(stages, graph) for line in finding_lines(it.finding, start)]
             yield from wrong or [f"{start}{measured_text(measured)} {measured.inputs}".rstrip()]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from fromnode_graphs.findings.export_errors import failure_findings
 from fromnode_graphs.findings.heavy import duplicated_weights, unquantized_weights
 from fromnode_graphs.findings.lowering import fixed_sizes, outside_core_ops
-from fromnode_graphs.findings.methods import Method, methods_of
+from fromnode_graphs.findings.methods import Method, by_program, methods_of
 from fromnode_graphs.findings.outputs import wrong_outputs
 from fromnode_graphs.findings.partitions import partition_breaks
 from fromnode_graphs.findings.peak import memory_peak
@@ -14,7 +14,8 @@ from fromnode_graphs.findings.sizes import by_key, file_sizes
 from fromnode_graphs.findings.slow import slow_ops
 from fromnode_graphs.findings.stages import FATAL, Ranked, Stages
 from fromnode_graphs.findings.weights import declared_weights, stored_weights
-from fromnode_graphs.schema import Finding, Graph, MethodFigures, Profile, Report
+from fromnode_graphs.programs import programs_by_stage
+from fromnode_graphs.schema import Finding, Graph, MethodFigures, Profile, ProgramFigures, Report, Sizes
 
 
 def _of_method(stages: Stages, method: Method, runtime: str, weight_bytes: int) -> Iterator[Ranked]:
@@ -32,11 +33,45 @@ def _of_method(stages: Stages, method: Method, runtime: str, weight_bytes: int) 
     yield from memory_peak(stages, last, weight_bytes)
 
 
+def _of_program(stages: Stages, methods: list[Method], runtime: str) -> tuple[Sizes | None, list[Ranked]]:
+    file, sizes = methods[0].last.program, None
+    ranked: list[Ranked] = []
+    if file and file.file_bytes:
+        programs = [method.last for method in methods]
+        weights = [weight for program in programs for weight in stored_weights(stages, program)]
+        sizes = file_sizes(stages, programs, weights)
+        total, whole = sizes.total, "the file" if sizes.total == file.file_bytes else "the files"
+        ranked += duplicated_weights(stages, weights, total)
+    else:
+        unwritten = (
+            next(graph for graph in method.line if (not graph.program and not graph.delegation) or not graph.parent)
+            for method in methods
+        )
+        weights = [weight for graph in unwritten for weight in declared_weights(stages, graph)]
+        total, whole = sum(group[0].size for group in by_key(weights)), "the weights"
+    ranked += unquantized_weights(stages, weights, total, whole)
+    for method in methods:
+        for found in _of_method(stages, method, runtime, total):
+            found.finding.method = method.name
+            ranked.append(found)
+    return sizes, ranked
+
+
+def not_analysed(target: str) -> str:
+    return f"The script compiles for {target}, which fromnode does not analyse, so nothing is known of that program."
+
+
+def _not_analysed(stages: Stages) -> list[Ranked]:
+    targets = dict.fromkeys(graph.other_target for graph in stages.graphs.values() if graph.other_target)
+    return [Ranked(FATAL, Finding(kind="not_analysed", text=not_analysed(it), lines=[], nodes=[])) for it in targets]
+
+
 def _in_order(ranked: Iterable[Ranked]) -> list[Finding]:
     """What several methods have alike is said once."""
     findings: dict[tuple[object, ...], Finding] = {}
     for _, finding in sorted(ranked, key=lambda it: -it.rank):
-        first = findings.setdefault((finding.text, *(f"{it.file}:{it.line}" for it in finding.lines)), finding)
+        key = finding.program, finding.text, *(f"{it.file}:{it.line}" for it in finding.lines)
+        first = findings.setdefault(key, finding)
         if first.method != finding.method and first.nodes != finding.nodes:
             first.method, first.nodes = None, first.nodes + finding.nodes
     return list(findings.values())
@@ -61,24 +96,23 @@ def make_report(
     ranked += [
         Ranked(FATAL, Finding(kind="not_lowered", text=it, lines=[], nodes=[])) for it in (errors or {}).values()
     ]
-    file = methods[0].last.program
-    if file and file.file_bytes:
-        programs = [method.last for method in methods]
-        weights = [weight for program in programs for weight in stored_weights(stages, program)]
-        report.pte_bytes, report.sizes = file.file_bytes, file_sizes(stages, programs, weights)
-        total, whole = report.sizes.total, "the file" if report.sizes.total == file.file_bytes else "the files"
-        ranked += duplicated_weights(stages, weights, total)
-    else:
-        unwritten = (
-            next(graph for graph in method.line if (not graph.program and not graph.delegation) or not graph.parent)
-            for method in methods
+    ranked += _not_analysed(stages) if not methods[0].program else ()
+    files = []
+    for its in by_program(methods):
+        sizes, found = _of_program(stages, its, runtime)
+        for _, finding in found:
+            finding.program = its[0].file
+        ranked += found
+        if sizes and (file := its[0].last.program) and file.file_bytes:
+            files.append(ProgramFigures(name=its[0].file or "", pte_bytes=file.file_bytes, sizes=sizes))
+    if files:
+        report.pte_bytes, report.sizes, report.programs = (
+            files[0].pte_bytes,
+            files[0].sizes,
+            files if files[1:] else None,
         )
-        weights = [weight for graph in unwritten for weight in declared_weights(stages, graph)]
-        total, whole = sum(group[0].size for group in by_key(weights)), "the weights"
-    ranked += unquantized_weights(stages, weights, total, whole)
-    for method in methods:
-        for found in _of_method(stages, method, runtime, total):
-            found.finding.method = method.name
-            ranked.append(found)
     report.findings = _in_order([*ranked, *slow_ops(stages, profiles)])
+    programs = programs_by_stage(list(stages.graphs.values()))
+    for finding in report.findings:
+        finding.program = finding.program or next((programs.get(it.stage) for it in finding.nodes), None)
     return report

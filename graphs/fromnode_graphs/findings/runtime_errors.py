@@ -15,6 +15,8 @@ from fromnode_graphs.targets import DELEGATE, op_stem
 # These say why, and the message that says where comes shortly after.
 _INPUT_DTYPES = ("input_dtype", "input_dtype_in_python")
 _CAUSES = ("check", "dim_orders", "unhandled_dtype", "resize", "node_refused", "tensor_refused")
+# As in "indices_ptr[0] 50 >= weight.size(0) 8", which tells two programs with the same instructions apart.
+_SIZE_SEEN = re.compile(r"\bweight\.size\((\d)\) (\d{1,18})\b")
 _NEAR = 4000
 _MOST_MESSAGES = 20
 _XNNPACK_MOST_DIMS = 6
@@ -161,6 +163,13 @@ class _Explainer:
             return kind, f": the check {check.rest.rstrip(':. ')}".replace("): ", ") found that ", 1), advice
         return kind, "", "The lines of the log just before this one say why; paste those too."
 
+    def _may_have(self, place: Place, dim: int, size: int) -> bool:
+        """Only an instruction says which tensors its kernel gets."""
+        graph, nodes = place
+        values = [graph.values[index] for node in nodes for index in (*(node.operands or ()), *node.values)]
+        sizes = [(it, it.shape[dim]) for it in values if it.shape and dim < len(it.shape)]
+        return not graph.program or any(value.bounded or its == str(size) for value, its in sizes)
+
     def kernel_failed(self, message: Message, causes: Sequence[Message]) -> Finding:
         assert message.number is not None
         found = self._calls.numbered(message.number)
@@ -176,6 +185,13 @@ class _Explainer:
             doubt = f" {self._why_unnumbered()}, so this one is known only by its op."
             if not (places := self._calls.of_kernel(message.op)):
                 return self._other_build(message.op, "this program never calls it")
+        for dim, size in (
+            it for cause in causes[-1:] if cause.form == "check" for it in _SIZE_SEEN.findall(cause.rest)
+        ):
+            if not (fitting := [it for it in places if self._may_have(it, int(dim), int(size))]):
+                logged = f"a tensor with a size {dim} of {size} at instruction {message.number}"
+                return self._other_build(logged, f"here no tensor of {message.op} has that")
+            places = fitting
         kind, why, advice = self._cause(causes, "kernel_failed")
         text = f"Instruction {message.number}, {message.op}, failed{_with_code(message)}{why}.{doubt}"
         return self._finding(kind, text + self._signature(places), advice, places)

@@ -1,6 +1,6 @@
 """Findings and figures in words."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import PureWindowsPath
 
 from fromnode_graphs.schema import Finding, Frame, SourceLine, Value
@@ -37,6 +37,10 @@ def value_text(value: Value) -> str:
 
 def place_text(line: Frame | SourceLine) -> str:
     return f"{PureWindowsPath(line.file).name}:{line.line}"
+
+
+def whole_files_text(holder: str, files: Iterable[str]) -> str:
+    return f"{holder} holds these files whole, with their comments and any secrets: {', '.join(sorted(files))}."
 
 
 def finding_lines(finding: Finding, lead: str = "") -> list[str]:

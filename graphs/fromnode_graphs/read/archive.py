@@ -44,6 +44,12 @@ class Entry:
     content: bytes
 
 
+def chunks_of(file: IO[bytes]) -> Iterator[bytes]:
+    file.seek(0)
+    while chunk := file.read(_CHUNK):
+        yield chunk
+
+
 def read_entries(file: IO[bytes]) -> list[Entry]:
     """The graph entries of a seekable file, in an order that does not depend on how it was zipped."""
     size = file.seek(0, os.SEEK_END)
@@ -54,7 +60,7 @@ def read_entries(file: IO[bytes]) -> list[Entry]:
         return file.read(length)
 
     if role := excerpt.entry_for(read(0, excerpt.HEAD_BYTES)):
-        return [Entry(role, role, excerpt.cut_excerpt(read, size).to_bytes())]
+        return [Entry(role, role, excerpt.cut_excerpt(read, size, chunks_of(file)).to_bytes())]
     search = _Search(size)
     entries = sorted(search.entries(file, "", 0), key=lambda entry: (entry.role, entry.content))
     if not entries:

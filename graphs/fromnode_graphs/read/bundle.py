@@ -13,6 +13,8 @@ from fromnode_graphs.builder import too_many_nodes
 from fromnode_graphs.errors import BadInputError, TooLargeError
 from fromnode_graphs.read.validation import validate
 from fromnode_graphs.schema import FORMAT, Bundle, Graph, Link, Node, Profile
+from fromnode_graphs.sources.outgoing import outgoing
+from fromnode_graphs.sources.paths import source_names
 from fromnode_graphs.targets import DELEGATE
 
 ENTRY = "fromnode/stages.json"
@@ -21,10 +23,11 @@ _STAGE_ID = re.compile(r"[a-z0-9_][a-z0-9_-]{0,199}")
 _MOST_STAGES = 1000
 
 
-def write_bundle(bundle: Bundle) -> bytes:
+def write_bundle(bundle: Bundle, comment: str = "") -> bytes:
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
-        archive.writestr(zipfile.ZipInfo(ENTRY), bundle.to_json(), zipfile.ZIP_DEFLATED)
+        archive.writestr(zipfile.ZipInfo(ENTRY), outgoing(bundle.to_json(), source_names(bundle)), zipfile.ZIP_DEFLATED)
+        archive.comment = comment.encode()
     return packed.getvalue()
 
 
@@ -131,8 +134,10 @@ def read_bundle(text: bytes) -> Bundle:
         _require(named and graph.stage not in nodes and graph.parent in nodes, "a stage's name")
         _check(graph, nodes[graph.parent])
         nodes[graph.stage] = graph.nodes
-    texts = bundle.sources.files.values() if bundle.sources else ()
-    _require(sum(map(len, texts)) <= limits.SOURCE_BYTES, "the size of its source files")
+    if sources := bundle.sources:
+        lines = (line for file in (sources.recorded or {}).values() for line in file.lines.values())
+        sizes = (sum(map(len, texts)) for texts in (sources.files.values(), lines))
+        _require(max(sizes) <= limits.SOURCE_BYTES, "the size of its source files")
     for numbers in bundle.numbers:
         ids = {node.id for node in nodes.get(numbers.stage, ())}
         _require(

@@ -12,7 +12,8 @@ from fromnode_graphs.read import wire
 from fromnode_graphs.read.program import read_program
 from fromnode_graphs.read.recorded import link_noted, partitions_stage
 from fromnode_graphs.read.shipped.files import Shipped
-from fromnode_graphs.read.shipped.proof import not_a_pair
+from fromnode_graphs.read.shipped.parameters import first_origins_in
+from fromnode_graphs.read.shipped.proof import not_a_pair, other_scalar
 from fromnode_graphs.replayed import mend_replayed_views, move_to_their_origins_modules
 from fromnode_graphs.schema import Bundle, Graph, Noted
 
@@ -61,6 +62,8 @@ def join_record(records: dict[str, Callable[[], Bundle]], shipped: Shipped) -> B
             )
         graphs.append(shipped.stage(method, PROGRAM))
         link_noted(graphs[-1], graphs[-2])
+        if where := other_scalar(shipped, graphs[-1], first_origins_in(graphs[::-1]), "the record"):
+            raise not_a_pair("this ETRecord", where)
         ids = {graph.stage: f"{graph.stage} of {number}" for graph in graphs}
         titles |= {ids[graph.stage]: record.titles.get(graph.stage, PROGRAM_TITLE) for graph in graphs}
         lines.append((method.name, [renamed(graph, ids, method.name) for graph in graphs]))

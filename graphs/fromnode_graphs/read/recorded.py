@@ -10,6 +10,7 @@ from fromnode_graphs.errors import BadInputError, quoted
 from fromnode_graphs.read.shipped.delegates import plain_node
 from fromnode_graphs.read.shipped.emission import body_prefix, link_blob, nodes_by_body, place_as_origins
 from fromnode_graphs.read.shipped.instructions import in_control_flow
+from fromnode_graphs.read.shipped.parameters import kernel_fits, unequal_blob
 from fromnode_graphs.read.shipped.proof import describe_instruction, not_a_pair
 from fromnode_graphs.read.validation import validate
 from fromnode_graphs.schema import Delegation, Document, Graph, Link, Node, Noted
@@ -156,6 +157,9 @@ def link_noted(program: Graph, edge: Graph) -> None:
     noted = {it.instruction: it for it in edge.noted or ()}
     nodes, blobs, bearers = {node.id: node for node in program.nodes}, nodes_by_body(program), bearers_of(edge)
     hidden = in_control_flow(program)
+    places = Counter(handle for note in edge.noted or () for handle in set(note.handles))
+    shared: set[int | None] = {handle for handle, count in places.items() if count > 1}
+    unpacking = [it for it in edge.nodes if it.target == GETITEM]
     for number, node in ((node.instruction, node) for node in program.nodes if node.instruction is not None):
         ours = f"a call of {node.args[-1][1]}" if node.target == DELEGATE else describe_instruction(program, node)
         if (note := noted.pop(number, None)) is None:
@@ -168,6 +172,10 @@ def link_noted(program: Graph, edge: Graph) -> None:
             blob = blobs[body_prefix(node, nodes)]
             if ours != theirs or not {it.debug_handle for it in blob} <= {None, *note.handles}:
                 raise refuse(number, ours, theirs + " with other ops" * (ours == theirs))
+            handles = set(note.handles)
+            inside = [*ops, *(it for it in unpacking if it.debug_handle in handles)]
+            if found := unequal_blob(program, blob, edge, inside, shared):
+                raise refuse(number, *found)
             program.links += link_blob(blob, ops)
         elif note.backend:
             raise refuse(number, ours, theirs)
@@ -176,6 +184,8 @@ def link_noted(program: Graph, edge: Graph) -> None:
             # What a pass made after the record's graph was taken has a handle that no op carries.
             if not ops and (any(bearers[it] for it in note.handles) or not node.target.startswith(_UNNOTED)):
                 raise refuse(number, ours, theirs)
+            if ops and not any(kernel_fits(node, op) for op in ops):
+                raise refuse(number, ours, describe_instruction(edge, ops[0]))
         program.links += [Link(node=node.id, origin=op.id, evidence="handle") for op in ops]
         weights = [name for name in node.inputs if nodes[name].role in ("constant", "buffer")]
         program.links += [Link(node=name, origin=op.id, evidence="serves") for name in weights for op in ops]

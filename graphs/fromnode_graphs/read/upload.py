@@ -32,6 +32,8 @@ class Member:
     """The serialized program that a worker can make further stages from."""
     further: tuple[str, ...] = ()
     """The stages that its files call for, beyond those that every upload gets."""
+    shipped: Shipped | None = None
+    """Of a .pte that came alone, so that its recording can follow."""
 
 
 def _read_exported(text: bytes) -> Bundle:
@@ -69,7 +71,7 @@ def _with_shipped(shipped: Shipped, sources: list[Member], entries: list[archive
     """A .pte and whatever came with it are one model."""
     model_id = archive.content_id(entries, -1)
     if not sources:
-        return Member(model_id, "", lambda: joined.alone(shipped))
+        return Member(model_id, "", lambda: joined.alone(shipped), shipped=shipped)
     records = {it.path.removesuffix(it.role) for it in entries if it.role.startswith(archive.RECORDED_EDGE)}
     if len(records) == 1 and all(it.path.startswith((*records,)) or it.role in joined.ENTRIES for it in entries):
         return Member(model_id, "", lambda: join_record({it.label: it.read for it in sources}, shipped))

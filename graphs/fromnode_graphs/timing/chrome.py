@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from fromnode_graphs.findings.text import place_text
+from fromnode_graphs.programs import method_label
 from fromnode_graphs.schema import MethodTime, Profile
 
 
 def _events(method: MethodTime) -> Iterator[dict[str, Any]]:
-    yield {"ph": "M", "name": "thread_name", "args": {"name": method.name}}
+    yield {"ph": "M", "name": "thread_name", "args": {"name": method_label(method.name, method.program)}}
     for at, inner, start, ms in method.timeline:
         call = method.instructions[at]
         op = call if inner < 0 else call.inside[inner]

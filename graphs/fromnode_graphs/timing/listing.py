@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from fromnode_graphs.errors import quoted
-from fromnode_graphs.findings.methods import methods_of
+from fromnode_graphs.findings.methods import Method, methods_of
 from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.read.recorded import bearers_of
 from fromnode_graphs.read.shipped.emission import body_prefix, nodes_by_body
@@ -37,7 +37,7 @@ def _kernel_stem(call: Call) -> str:
 
 @dataclass(frozen=True)
 class Listing:
-    method: str
+    method: Method
     graph: Graph
     instructions: dict[int, Instruction]
     _verdicts: dict[tuple[object, ...], str | None] = field(default_factory=dict)
@@ -68,9 +68,9 @@ class Listing:
             # Nor does an ETRecord note what is inside control flow.
             if not self.graph.program and (is_added or any("/" in node.id for node in self.graph.nodes)):
                 return None
-            return f"{said}, where {quoted(self.method)} has nothing"
+            return f"{said}, where {quoted(self.method.label)} has nothing"
         if found.event != event.name or (call.kernel and not self._is_kernel(call, found)):
-            return f"{said}, where {quoted(self.method)} has {quoted(found.op)}"
+            return f"{said}, where {quoted(self.method.label)} has {quoted(found.op)}"
         names = [it.name for it in call.inner]
         if names and found.order and (name := xnnpack.first_misfit(names, [it for _, it in found.order])) is not None:
             if name:
@@ -95,7 +95,7 @@ class Listing:
         if not is_free and coming <= max(numbers, default=-1):
             return len(
                 run.calls
-            ), f"the end of a run after instruction {coming - 1}, where {quoted(self.method)} goes on"
+            ), f"the end of a run after instruction {coming - 1}, where {quoted(self.method.label)} goes on"
         return None
 
 
@@ -141,7 +141,7 @@ def listings_of(stages: Stages) -> list[Listing]:
     found = []
     for method in methods_of(stages):
         if method.program:
-            found.append(Listing(method.name, method.program, _of_program(method.program)))
+            found.append(Listing(method, method.program, _of_program(method.program)))
         elif edge := next((graph for graph in method.line if graph.noted), None):
-            found.append(Listing(method.name, edge, _of_record(edge)))
+            found.append(Listing(method, edge, _of_record(edge)))
     return found

@@ -174,7 +174,8 @@ class MethodTiming:
                 )
             )
         return MethodTime(
-            name=self._listing.method,
+            name=self._listing.method.name,
+            program=self._listing.method.file,
             stage=self._listing.graph.stage,
             runs=len(self._runs),
             instructions=instructions,

@@ -1,6 +1,5 @@
 """From an ETDump and the stages of its program to a profile."""
 
-import itertools
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any
@@ -15,6 +14,10 @@ from fromnode_graphs.timing import xnnpack
 from fromnode_graphs.timing.listing import Listing, listings_of
 from fromnode_graphs.timing.method import MethodTiming
 from fromnode_graphs.timing.runs import Run, find_runs, ms_per_tick
+
+_BARE_METAL = ("EthosUBackend", "ArmBackend", "NeutronBackend", "cortex_m", "cadence")
+# Reading the clock twice takes longer than this.
+_FEWEST_NANOSECONDS = 10
 
 
 class OtherProgramError(BadInputError):
@@ -41,24 +44,30 @@ def _runs_by_fit(
     return found
 
 
-def _choose(
-    stages: Stages, fitting: Sequence[Listing], runs: Sequence[Run], method: str | None
-) -> tuple[Listing, str | None]:
-    """The method that the runs are shown on, and a note if they could be another's."""
-    if not fitting[1:]:
-        return fitting[0], None
-    names = listed([quoted(it.method) for it in fitting])
-    chosen = next((it for it in fitting if it.method == method), fitting[0])
-    paths = list({tuple(call.event.instruction for call in run.calls): run for run in runs}.values())
-    lines = ([it.place.line for it in MethodTiming(stages, one, paths, 1).pieces()] for one in fitting)
-    if chosen.method != method and any(a != b for a, b in itertools.pairwise(lines)):
+def _choose(fitting: Sequence[Listing], method: str | None) -> Listing:
+    """Two methods with the same instructions can take very different times, as a prompt's and one token's do."""
+    chosen = [it for it in fitting if it.method.is_called(method)] or fitting
+    if chosen[1:]:
         raise BadInputError(
-            f"The runs in this ETDump fit {names} alike, on different lines; say which ran with --method, "
-            "or drop the dump on that method's page."
+            f"The runs in this ETDump fit {listed([quoted(it.method.label) for it in chosen])} alike, and a dump does "
+            "not name its methods; say which ran with --method, or drop the dump on that method's page."
         )
-    return chosen, (
-        f"A dump does not name its methods, and {names} have the same instructions, "
-        f"so a run of any of them is counted as {quoted(chosen.method)}."
+    return chosen[0]
+
+
+def _require_nanoseconds(listings: Sequence[Listing], runs: Sequence[Run]) -> None:
+    """The runtime counts them wherever there is an operating system. On a microcontroller it counts cycles."""
+    ops = (instruction.op for listing in listings for instruction in listing.instructions.values())
+    shortest = min(filter(None, (call.event.end - call.event.start for run in runs for call in run.calls)), default=0)
+    if bare_metal := next((op for op in ops if op.startswith(_BARE_METAL)), None):
+        why = f"its program calls {quoted(bare_metal)}, so it ran where the clock counts cycles"
+    elif shortest < _FEWEST_NANOSECONDS:
+        why = f"an instruction in it takes {counted(shortest, 'tick')}, which cannot be nanoseconds"
+    else:
+        return
+    raise BadInputError(
+        f"An ETDump does not say what its clock counts, and {why}; "
+        "give it with --ticks, as us, ms or a rate such as 400MHz."
     )
 
 
@@ -89,34 +98,38 @@ def make_profile(
     dump: bytes,
     title: str,
     *,
-    ticks: str = "ns",
+    ticks: str | None = None,
     method: str | None = None,
     host: str | None = None,
     skip_others: bool = False,
 ) -> Profile:
-    """`ticks` is ns, us, ms or a clock rate. `method` decides where runs fit several methods.
+    """`ticks` is ns, us, ms or a clock rate, and is needed unless it can be ns.
 
+    `method` decides where runs fit several methods.
     `host` describes the machine, if that is the one that exported the model and not the device.
     `skip_others` leaves out runs that do not fit, for stages that are only one method of their program.
     """
-    scale, found = ms_per_tick(ticks), find_runs(read_blocks(dump))
+    scale, found = ms_per_tick(ticks or "ns"), find_runs(read_blocks(dump))
     stages = Stages(graphs)
     if not (listings := listings_of(stages)):
         raise OtherProgramError(
             "These files hold no instructions to place an ETDump on; add the .pte, "
             "or give a recording or an ETRecord that reaches to_executorch."
         )
-    if method and not skip_others and all(it.method != method for it in listings):
-        raise BadInputError(
-            f"There is no method {quoted(method)}; choose among {listed([quoted(it.method) for it in listings])}."
-        )
-    notes: list[str | None] = []
+    if method and not skip_others and not any(it.method.is_called(method) for it in listings):
+        names = listed([quoted(it.method.label) for it in listings])
+        raise BadInputError(f"There is no method {quoted(method)}; choose among {names}.")
+    notes: list[str] = []
     by_method: defaultdict[str, list[Run]] = defaultdict(list)
     for fitting, runs in _runs_by_fit(listings, found.runs, skip_others).items():
-        listing, note = _choose(stages, [listings[at] for at in fitting], runs, method)
-        by_method[listing.method] += runs
-        notes.append(note)
-    timings = [MethodTiming(stages, it, by_method[it.method], scale) for it in listings if it.method in by_method]
+        listing = _choose([listings[at] for at in fitting], method)
+        by_method[listing.method.label] += runs
+        if fitting[1:]:
+            notes.append(f"Other methods have the same instructions; all such runs count as {quoted(method or '')}.")
+    ran = [it for it in listings if it.method.label in by_method]
+    if not ticks:
+        _require_nanoseconds(ran, found.runs)
+    timings = [MethodTiming(stages, it, by_method[it.method.label], scale) for it in ran]
     methods, sums = [it.document() for it in timings], [it.sums() for it in timings]
     notes += [note for it in methods for note in _notes(it, bool(stages.graphs[it.stage].program))]
     if others := len(found.runs) - sum(it.runs for it in methods):
@@ -131,7 +144,7 @@ def make_profile(
     return Profile(
         title=title,
         host=host,
-        ticks=ticks,
+        ticks=ticks or "ns",
         total_ms=sum(it.ms for it in methods),
         unplaced_ms=sum(it.ms for it in unplaced),
         load_ms=round(found.load_ticks * scale, 9) or None,
@@ -140,5 +153,5 @@ def make_profile(
         modules=modules,
         ops=ops,
         methods=methods,
-        notes=list(dict.fromkeys(filter(None, notes))),
+        notes=list(dict.fromkeys(notes)),
     )

@@ -6,12 +6,12 @@ from typing import Any
 
 import click
 
-from fromnode.commands.export import write_page
 from fromnode.commands.flags import command, flag, json_flag
 from fromnode.commands.offline import scratch_service
 from fromnode.commands.setting_flags import setting_flags
 from fromnode.commands.terminal import printable, progress_line
 from fromnode.comparing import compare_paths
+from fromnode.output import check_output, write_output
 from fromnode.page.standalone import standalone_page, stored_documents
 from fromnode_graphs.lines import own_line
 from fromnode_graphs.schema import Graph, Numbers
@@ -57,6 +57,8 @@ def run(first: Path, second: Path | None, inputs: str, output: Path | None, as_j
     Exits with 1 at a large drop.
     """
     paths = [path for path in (first, second) if path]
+    if output:
+        check_output(output, "page")
     with scratch_service(limits) as service:
         with progress_line() as show:
             model_id, numbers = compare_paths(service, paths, inputs, show)
@@ -64,6 +66,6 @@ def run(first: Path, second: Path | None, inputs: str, output: Path | None, as_j
         if output:
             model, documents = stored_documents(service.store, model_id)
             view = f"tab=numbers&overlay=numbers:{model.numbers[0]}:0"
-            write_page(output, standalone_page(model, documents, view), *paths)
+            write_output(output, standalone_page(model, documents, view).encode(), "page")
     print(numbers.model_dump_json(indent=1) if as_json else "\n".join(map(printable, _report(numbers, earlier))))
     return int(any(row.drop for row in numbers.rows))

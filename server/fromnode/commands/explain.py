@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from fromnode.commands.flags import command, json_flag
+from fromnode.commands.local_sources import local_sources
 from fromnode.commands.setting_flags import setting_flags
 from fromnode.commands.terminal import printable, progress_line
 from fromnode.explaining import explain_in
@@ -34,6 +35,8 @@ def run(files: Sequence[Path], as_json: bool, **options: Any) -> int:
     log = sys.stdin.buffer.read(limits.LOG_BYTES + 1)
     with progress_line() as show:
         answer = explain_in(files, log, options, show)
-    lines = [line for finding in answer.findings for line in ("", *finding_lines(finding))][1:] or [NO_ANSWER]
+    local_sources(files)
+    found = (finding_lines(it, f"In {it.program}: " if it.program else "") for it in answer.findings)
+    lines = [line for its in found for line in ("", *its)][1:] or [NO_ANSWER]
     print(answer.model_dump_json(indent=1, exclude_none=True) if as_json else "\n".join(map(printable, lines)))
     return int(not answer.findings)

@@ -1,38 +1,48 @@
 """`fromnode export`"""
 
 import json
+import sys
 from pathlib import Path
 from typing import Any
 
 from fromnode.commands.flags import command, flag
+from fromnode.commands.local_sources import local_sources
 from fromnode.commands.offline import file_flags, open_file, require_ready, scratch_service
-from fromnode.commands.overwriting import check_ending
 from fromnode.commands.terminal import printable
-from fromnode.errors import StorageError
+from fromnode.output import check_output, write_output
 from fromnode.page.standalone import standalone_page, stored_documents
-
-
-def write_page(path: Path, page: str, *sources: Path, flag_name: str = "-o") -> None:
-    if any(path.resolve() == source.resolve() for source in sources):
-        raise StorageError(f"The output would overwrite the model; pass another path with {flag_name}.")
-    check_ending(path, flag_name)
-    try:
-        path.write_text(page, encoding="utf-8")
-    except OSError as error:
-        raise StorageError(
-            f"Cannot write {str(path)!r} ({error.strerror}); pass another path with {flag_name}."
-        ) from None
+from fromnode_graphs.findings.text import whole_files_text
 
 
 @command
 @file_flags
 @flag("--output", "-o", type=Path, help="the file to write (FILE with the ending .html)")
-def run(file: Path, as_json: bool, label: str | None, stages: list[str], output: Path | None, **limits: Any) -> int:
+@flag("--whole-files", is_flag=True, help="put a recording's whole source files into the page, and list them")
+def run(
+    file: Path,
+    as_json: bool,
+    label: str | None,
+    stages: list[str],
+    output: Path | None,
+    whole_files: bool,
+    **limits: Any,
+) -> int:
     """Write one HTML file that shows and traces the model with no server."""
     output = output or Path(file.stem + ".html")
+    check_output(output, "page")
     with scratch_service(limits) as service:
         model = open_file(service, file, label, stages)
-        write_page(output, standalone_page(*stored_documents(service.store, model.id)), file)
+        saved, documents = stored_documents(service.store, model.id)
+        service.sources.lend(model.id, local_sources([file]))
+        sources = service.sources.get(model.id, for_reader=not whole_files)
+    sources.files = {(saved.paths or {}).get(path, path): text for path, text in sources.files.items()}
+    documents |= {"sources": sources.to_json()} if sources.files else {}
+    write_output(output, standalone_page(saved, documents).encode(), "page")
+    if whole_files:
+        held = (
+            whole_files_text(output.name, sources.files) if sources.files else "No source file was found as recorded."
+        )
+        print(printable(f"fromnode: {held}"), file=sys.stderr)
     states = [stage.model_dump(exclude_none=True) for stage in model.stages]
     print(json.dumps({"output": str(output), "stages": states}, indent=1) if as_json else printable(str(output)))
     # The page is still worth having when a stage failed, but CI should hear of it.

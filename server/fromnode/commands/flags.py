@@ -75,9 +75,8 @@ json_flag = flag("--json", "as_json", is_flag=True, help="print JSON")
 dump_flags = together(
     flag(
         "--ticks",
-        default="ns",
         metavar="UNIT",
-        help="what an ETDump's clock counts: ns (the default), us, ms, or a rate such as 400MHz",
+        help="what an ETDump's clock counts: ns, us, ms, or a rate such as 400MHz (ns, where it can be)",
     ),
-    flag("--method", metavar="NAME", help="the method that ran, where an ETDump's runs fit several"),
+    flag("--method", metavar="NAME", help="the method or .pte that ran, where an ETDump's runs fit several"),
 )

@@ -8,11 +8,16 @@ from typing import Any
 import click
 
 from fromnode.commands.flags import command, dump_flags, flag, json_flag
+from fromnode.commands.local_sources import local_sources
 from fromnode.commands.setting_flags import setting_flags
 from fromnode.commands.terminal import printable, progress_line
+from fromnode.output import check_output, write_output
 from fromnode.profiling import profile_of
 from fromnode_graphs.findings.text import counted, ms_text, place_text
+from fromnode_graphs.programs import method_label
 from fromnode_graphs.schema import Profile, Timed
+from fromnode_graphs.sources.outgoing import outgoing
+from fromnode_graphs.sources.paths import short_names
 from fromnode_graphs.timing.chrome import chrome_trace
 
 Rows = dict[tuple[object, str], Timed]
@@ -26,8 +31,9 @@ def _by_line(profile: Profile) -> Rows:
 
 def _by_instruction(profile: Profile) -> Rows:
     return {
-        (None, f"{method.name} 0:{it.instruction}  {it.op}  {place_text(it.line) if it.line else ''}".rstrip()): it
+        (None, f"{name} 0:{it.instruction}  {it.op}  {place_text(it.line) if it.line else ''}".rstrip()): it
         for method in profile.methods
+        for name in [method_label(method.name, method.program)]
         for it in method.instructions
     }
 
@@ -45,7 +51,7 @@ def _summary(profile: Profile) -> Iterator[str]:
     yield f"{profile.title}{where}, with ticks taken as {profile.ticks}:"
     for it in profile.methods:
         spread = f"the median of {it.runs:,} runs, from {ms_text(it.min_ms)} to {ms_text(it.max_ms)}"
-        yield f"  {it.name}: {ms_text(it.ms)}, {spread if it.runs > 1 else 'in one run'}"
+        yield f"  {method_label(it.name, it.program)}: {ms_text(it.ms)}, {spread if it.runs > 1 else 'in one run'}"
     if profile.load_ms:
         yield f"  Loading, apart from that: {ms_text(profile.load_ms)}"
     yield f"  Not placed on one line: {ms_text(profile.unplaced_ms)}"
@@ -85,16 +91,24 @@ def run(files: Sequence[Path], as_json: bool, by: str, top: int, trace: Path | N
 
     FILE is an ETDump, with its recording, its ETRecord, or its .pt2 and .pte. Several dumps stand side by side.
     """
+    if trace:
+        check_output(trace, "trace", "--chrome-trace")
     # Reading makes many objects and no cycles.
     gc.set_threshold(500_000, 20, 20)
     with progress_line() as show:
         found = profile_of(files, options.pop("ticks"), options.pop("method"), options, show)
     profiles = [found, *(found.beside or ())]
     if trace:
-        # Not at the top, since it brings the server's parts with it.
-        from fromnode.commands.export import write_page
-
-        write_page(trace, chrome_trace(profiles).decode(), *files, flag_name="--chrome-trace")
+        lines = (
+            it.line
+            for one in profiles
+            for method in one.methods
+            for call in method.instructions
+            for it in (call, *call.inside)
+        )
+        names = short_names({line.file for line in lines if line})
+        write_output(trace, outgoing(chrome_trace(profiles), names), "trace")
+    local_sources(files)
     text = map(printable, _text(profiles, by, top))
     print(found.model_dump_json(indent=1, exclude_none=True) if as_json else "\n".join(text))
     return 0

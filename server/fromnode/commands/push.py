@@ -1,6 +1,7 @@
 """`fromnode push`"""
 
 import json
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import urljoin
@@ -8,11 +9,13 @@ from urllib.parse import urljoin
 import click
 
 from fromnode.commands.flags import command, dump_flags, flag, json_flag
+from fromnode.commands.local_sources import recorded_sources
 from fromnode.commands.terminal import printable, tell_of_other_name
 from fromnode.storage.dumps import split_paths
 from fromnode.storage.weightless import joint_name, without_weights
 from fromnode.web.client import Client
 from fromnode_graphs.errors import BadInputError
+from fromnode_graphs.findings.text import whole_files_text
 
 
 @command
@@ -31,6 +34,10 @@ def run(file: Path, others: Sequence[Path], to: str, token: str, as_json: bool, 
     name = joint_name(path.name for path in files)
     first = client.upload(name, without_weights(*files), dumps, **reading)
     tell_of_other_name(name, first["name"])
+    for path in files:
+        if (sources := recorded_sources(path)) and sources.files:
+            note = f"fromnode: {whole_files_text(path.name, sources.files)} The server's members can read them."
+            print(printable(note), file=sys.stderr)
     models = [
         it | {"url": urljoin(f"{client.url}/", client.call(f"/api/models/{it['id']}/share", b"")["url"])}
         for it in first["siblings"] or [{"id": first["id"], "name": first["name"]}]

@@ -9,6 +9,7 @@ import click
 from pydantic import ByteSize, TypeAdapter
 
 from fromnode.commands.flags import command, dump_flags, flag, json_flag
+from fromnode.commands.local_sources import local_sources
 from fromnode.commands.setting_flags import setting_flags
 from fromnode.commands.terminal import printable, progress_line
 from fromnode.reporting import report_on
@@ -16,9 +17,11 @@ from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.findings.outputs import measured_text
 from fromnode_graphs.findings.runtime import selectable
 from fromnode_graphs.findings.text import counted, finding_lines, size_text
-from fromnode_graphs.schema import MethodFigures, Report
+from fromnode_graphs.programs import method_label
+from fromnode_graphs.schema import MethodFigures, ProgramFigures, Report
 
 _MOST_ROWS = 5
+_UNCHECKED = "Nothing was found, but these files hold no .pte, so its kernels, size and memory were not checked."
 
 
 def _size(text: str) -> int:
@@ -28,6 +31,16 @@ def _size(text: str) -> int:
         raise ValueError(f"{text!r} is not a size such as 50MB, 48MiB or 50000000") from None
 
 
+def _label(method: MethodFigures) -> str:
+    return method_label(method.name, method.program)
+
+
+def _files(report: Report) -> list[ProgramFigures]:
+    if report.programs or not report.sizes or report.pte_bytes is None:
+        return report.programs or []
+    return [ProgramFigures(name="", pte_bytes=report.pte_bytes, sizes=report.sizes)]
+
+
 def _figures(method: MethodFigures) -> str:
     parts = [
         method.instructions is not None and counted(method.instructions, "instruction"),
@@ -35,7 +48,7 @@ def _figures(method: MethodFigures) -> str:
         method.delegated_ops is not None and f"{counted(method.delegated_ops, 'op')} delegated",
         method.arena_bytes is not None and f"an arena of {size_text(method.arena_bytes)}",
     ]
-    return f"{method.name}: {', '.join(filter(None, parts)) or 'no figures, since no lowered graph is at hand'}"  # type: ignore[arg-type]
+    return f"{_label(method)}: {', '.join(filter(None, parts)) or 'no figures, since no lowered graph is at hand'}"  # type: ignore[arg-type]
 
 
 def _text(report: Report) -> Iterator[str]:
@@ -45,17 +58,19 @@ def _text(report: Report) -> Iterator[str]:
         yield _figures(figures)
         if figures.measured:
             yield f"  {measured_text(figures.measured)}"
-    if report.sizes and report.pte_bytes is not None:
-        beside = report.sizes.total - report.pte_bytes
+    for file in _files(report):
+        beside = file.sizes.total - file.pte_bytes
         external = f", with {size_text(beside)} in .ptd files" if beside else ""
-        yield f"The .pte is {size_text(report.pte_bytes)}{external}:"
-        for row in report.sizes.by_weight[:_MOST_ROWS]:
-            yield f"  {size_text(row.bytes):>10} {row.bytes / report.sizes.total:4.0%}  {row.name}"
+        yield f"{file.name or 'The .pte'} is {size_text(file.pte_bytes)}{external}:"
+        for row in file.sizes.by_weight[:_MOST_ROWS]:
+            yield f"  {size_text(row.bytes):>10} {row.bytes / file.sizes.total:4.0%}  {row.name}"
     for number, finding in enumerate(report.findings, 1):
-        method = f"In {finding.method}: " if finding.method and report.methods[1:] else ""
-        yield from ["", *finding_lines(finding, f"{number}. {method}")]
+        has_several = sum(it.program == finding.program for it in report.methods) > 1
+        where = ", ".join(filter(None, [finding.program, finding.method if has_several else None]))
+        yield from ["", *finding_lines(finding, f"{number}. {where and f'In {where}: '}")]
     if not report.findings:
-        yield from ["", "No findings."]
+        is_shipped = any(it.instructions is not None for it in report.estimates or report.methods)
+        yield from ["", "No findings." if is_shipped else _UNCHECKED]
     if kernels := sorted(
         {it for method in report.estimates or report.methods for it in selectable(method.kernels or [])}
     ):
@@ -65,9 +80,10 @@ def _text(report: Report) -> Iterator[str]:
 def _over_budget(report: Report, budgets: dict[str, int | None]) -> Iterator[str]:
     has_kernels = all(method.kernels is not None for method in report.methods)
     figures: dict[str, list[tuple[str, int | None]]] = {
-        "--max-size": [("the size of the .pte", report.pte_bytes)],
-        "--max-arena": [(f"the arena of {it.name}", it.arena_bytes) for it in report.methods],
-        "--max-partitions": [(f"the number of partitions in {it.name}", it.partitions) for it in report.methods],
+        "--max-size": [(f"the size of {it.name}", it.pte_bytes) for it in report.programs or ()]
+        or [("the size of the .pte", report.pte_bytes)],
+        "--max-arena": [(f"the arena of {_label(it)}", it.arena_bytes) for it in report.methods],
+        "--max-partitions": [(f"the number of partitions in {_label(it)}", it.partitions) for it in report.methods],
         "--max-missing-kernels": [
             (
                 "the number of missing kernels",
@@ -95,7 +111,9 @@ def _over_budget(report: Report, budgets: dict[str, int | None]) -> Iterator[str
 @flag("--max-missing-kernels", type=click.IntRange(0), help="the budget for kernels that the runtime lacks")
 @dump_flags
 @setting_flags("worker_seconds", "worker_gib", "reader_gib")
-def run(files: Sequence[Path], as_json: bool, runtime: str, ticks: str, method: str | None, **options: Any) -> int:
+def run(
+    files: Sequence[Path], as_json: bool, runtime: str, ticks: str | None, method: str | None, **options: Any
+) -> int:
     """Say whether a program will run, and what to fix first.
 
     FILE is a recording, an ETRecord or a .pt2, a .pte with its .ptd files, or both. An ETDump adds the slow ops.
@@ -104,6 +122,7 @@ def run(files: Sequence[Path], as_json: bool, runtime: str, ticks: str, method: 
     budgets = {name: options.pop(f"max_{name}") for name in ("size", "arena", "partitions", "missing_kernels")}
     with progress_line() as show:
         report = report_on(files, runtime, options, show, ticks=ticks, method=method)
+    local_sources(files)
     print(report.model_dump_json(indent=1, exclude_none=True) if as_json else "\n".join(map(printable, _text(report))))
     over = list(_over_budget(report, budgets))
     for line in over:

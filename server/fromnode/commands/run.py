@@ -1,5 +1,6 @@
 """`fromnode run`"""
 
+import contextlib
 import os
 import sys
 from collections.abc import Sequence
@@ -8,29 +9,41 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from fromnode.commands.destination import Destination
 from fromnode.commands.flags import flag, passing_command
-from fromnode.commands.overwriting import check_ending, free_name, holds_other_data
 from fromnode.commands.terminal import printable
+from fromnode.output import kind_for
 from fromnode_graphs.capture.script import ScriptRun, quietly
 from fromnode_graphs.errors import BadInputError, FromnodeError
+from fromnode_graphs.sources.code import Code
 
 if TYPE_CHECKING:
     from fromnode.api import Trace
 
+_STANDARD_ERROR = 2
+_UNWATCHED = (
+    "The script ran other processes, which fromnode does not watch; "
+    "if one of them exports or lowers, put `fromnode run` before that one's script."
+)
+
 
 def _say(*lines: str) -> None:
-    sys.stdout.flush()
-    print("\n".join(map(printable, lines)), file=sys.__stderr__, flush=True)
+    """Past Python's streams, which the script may have closed or replaced."""
+    text = "".join(f"{printable(line)}\n" for line in lines)
+    with contextlib.suppress(OSError):
+        os.write(_STANDARD_ERROR, text.encode(getattr(sys.__stderr__, "encoding", "utf-8"), "backslashreplace"))
 
 
-def _check_writable(output: Path, script: Path) -> None:
-    if output.resolve() == script.resolve():
-        raise BadInputError("The recording would overwrite the script; pass another path with -o.")
-    if output.is_dir() or not os.access(output.parent, os.W_OK):
-        raise BadInputError(f"Cannot write {str(output)!r}; pass the path of a file in an existing folder with -o.")
-    check_ending(output)
-    if holds_other_data(output):
-        raise BadInputError(f"{str(output)!r} exists and is not a recording; pass another path with -o.")
+def _tell(*sentences: str) -> None:
+    _say(*(f"fromnode: {it}" for it in sentences))
+
+
+def _flush_scripts_output() -> None:
+    """So that fromnode's lines come last. Python flushes again as it ends, and says then what it would have said."""
+    for stream in (sys.stdout, sys.stderr):
+        if stream in (sys.__stdout__, sys.__stderr__) and stream:
+            with contextlib.suppress(OSError, ValueError):
+                stream.flush()
 
 
 def _measure(recording: Any, trace: "Trace", inputs: Path | None) -> None:
@@ -38,47 +51,66 @@ def _measure(recording: Any, trace: "Trace", inputs: Path | None) -> None:
     from fromnode_graphs.findings.stages import Stages
 
     if recording.can_measure:
-        _say("fromnode: Measuring on this machine's runtime.")
+        _tell("Measuring on this machine's runtime.")
     with quietly():
         notes = recording.measure(trace.bundle(), inputs)
-    _say(*measured_lines(Stages(trace.bundle().graphs), "fromnode: "), *(f"fromnode: {note}" for note in notes))
+    _say(*measured_lines(Stages(trace.bundle().graphs), "fromnode: "))
+    _tell(*notes)
 
 
-def _deliver(
-    script: ScriptRun, output: Path, was_there: bool, browse: bool, measure: bool, inputs: Path | None
-) -> None:
-    if not script.recording:
-        raise FromnodeError(script.fault or "The script never exported or loaded a program, so nothing was recorded.")
+def _why_empty(script: ScriptRun) -> str:
+    if script.fault:
+        return script.fault
+    if script.other_target:
+        return f"The script compiles for {script.other_target}, which fromnode does not analyse; nothing was recorded."
+    if script.ran_other_processes:
+        return f"Nothing was recorded. {_UNWATCHED}"
+    return "The script never exported or loaded a program, so nothing was recorded."
+
+
+def _deliver(script: ScriptRun, destination: Destination, browse: bool, measure: bool, inputs: Path | None) -> None:
+    if not (recording := script.recording) or not (recording.trails or recording.failed_stage or recording.fault):
+        raise FromnodeError(_why_empty(script))
     from fromnode.api import Trace
-    from fromnode_graphs.findings.export_errors import failure_findings
-    from fromnode_graphs.findings.stages import Stages
-    from fromnode_graphs.findings.text import finding_lines
+    from fromnode_graphs.findings.report import not_analysed
+    from fromnode_graphs.findings.text import finding_lines, listed, whole_files_text
+    from fromnode_graphs.programs import program_names
 
-    trace = Trace(script.recording.bundle())
-    for finding in failure_findings(Stages(trace.bundle().graphs)):
+    recording.name_programs()
+    trace = Trace(recording.bundle(), recording.whole_files)
+    graphs = trace.bundle().graphs
+    graphs[0].other_target = script.other_target
+    for finding in recording.failures():
         _say("", *finding_lines(finding, "fromnode: "))
-    for shortfall in script.recording.shortfalls():
-        _say(f"fromnode: {shortfall}")
-    # A new file can look empty, if the script never closed it.
-    if holds_other_data(output) or (not was_there and output.exists() and not output.stat().st_size):
-        _say(f"fromnode: {output} was written while the script ran, and is left as it is.")
-        output = free_name(output)
-    trace.save(output)
-    _say(f"fromnode: The recording is {output}.")
+    _tell(*recording.shortfalls())
+    if script.other_target:
+        _tell(not_analysed(script.other_target))
+    elif not recording.failed_stage and not any(it.program for it in graphs) and script.ran_other_processes:
+        _tell(f"The recording ends before any .pte. {_UNWATCHED}")
+
+    def save() -> None:
+        _tell(*destination.write(trace._content(kind_for(destination.path), destination.path.stem, destination.mark)))
+
+    save()
+    names = [*dict.fromkeys(program_names(graphs).values())]
+    _tell(f"The recording is {destination.path}{f', of {listed(names[::-1])}' if names else ''}.")
+    if whole := trace._whole_files():
+        _tell(whole_files_text("It", whole))
     # Only now, since a failed check of the runtime's can abort the process.
     if measure:
         try:
-            _measure(script.recording, trace, inputs)
+            _measure(recording, trace, inputs)
         finally:
-            trace.save(output)
+            save()
     if browse:
-        trace.open(output.stem)
+        trace.open(destination.path.stem)
 
 
 @passing_command
 @flag("--output", "-o", type=Path, help="the recording to write (the script's name with the ending .fromnode)")
 @flag("--no-browser", is_flag=True, help="do not open the result")
-@flag("--no-source", is_flag=True, help="leave the text of the source files out of the recording")
+@flag("--no-source", is_flag=True, help="leave all source code out of the recording")
+@flag("--whole-files", is_flag=True, help="put the whole source files into the recording, and list them")
 @flag("--measure", is_flag=True, help="then run the .pte on this machine, time it, and compare its outputs")
 @flag("--inputs", type=Path, help="measure with these inputs, an .npz or .safetensors file (the script's examples)")
 @click.option("-m", "as_module", is_flag=True, help="SCRIPT is a module, as with python -m")
@@ -89,6 +121,7 @@ def run(
     output: Path | None,
     no_browser: bool,
     no_source: bool,
+    whole_files: bool,
     measure: bool,
     inputs: Path | None,
 ) -> Any:
@@ -100,19 +133,33 @@ def run(
         raise BadInputError(f"There is no file {words[0]!r}; check the path, or pass -m for a module.")
     if inputs and not inputs.is_file():
         raise BadInputError(f"There is no file {str(inputs)!r}; check the path after --inputs.")
+    if no_source and whole_files:
+        raise BadInputError("--no-source and --whole-files contradict each other; pass one of them.")
     # The script may change the directory.
     inputs, measure = inputs and inputs.absolute(), measure or bool(inputs)
-    output = (
-        output or Path(f"{words[0].rpartition('.')[2] if as_module else Path(words[0]).stem}.fromnode")
-    ).absolute()
-    _check_writable(output, Path(words[0]))
-    was_there = output.exists()
-    script, own_process = ScriptRun(with_sources=not no_source, to_measure=measure), os.getpid()
+    output = output or Path(f"{words[0].rpartition('.')[2] if as_module else Path(words[0]).stem}.fromnode")
+    destination, own_process = Destination(output, words[0], as_module=as_module), os.getpid()
+
+    def in_own_process() -> bool:
+        return os.getpid() == own_process
+
+    def deliver() -> None:
+        try:
+            _deliver(script, destination, not no_browser, measure, inputs)
+        except (FromnodeError, OSError) as error:
+            _tell(str(error))
+            if destination.is_outdated:
+                _tell(f"{destination.path} is of an earlier run.")
+
+    script = ScriptRun(
+        Code.NONE if no_source else Code.WHOLE_FILES if whole_files else Code.STATEMENTS,
+        to_measure=measure,
+        on_program=lambda: destination.set_aside() if in_own_process() else None,
+        on_hard_exit=deliver,
+    )
     code = script.run(words, as_module=as_module)
-    try:
-        # A child that the script forked ends here too.
-        if os.getpid() == own_process:
-            _deliver(script, output, was_there, not no_browser, measure, inputs)
-    except (FromnodeError, OSError) as error:
-        _say(f"fromnode: {error}")
+    # A child that the script forked ends here too.
+    if in_own_process():
+        _flush_scripts_output()
+        deliver()
     return code

@@ -13,6 +13,7 @@ from typing import Any
 import click
 
 from fromnode.commands.flags import command, dump_flags, flag
+from fromnode.commands.local_sources import local_sources
 from fromnode.commands.setting_flags import setting_flags
 from fromnode.commands.terminal import stop_on_hangup, tell_of_other_name
 from fromnode.settings import Settings
@@ -58,7 +59,7 @@ def _announce(url: str, pages: list[str], browse: bool) -> None:
 @flag("--no-browser", is_flag=True, help="only print the address")
 @dump_flags
 @setting_flags()
-def run(files: Sequence[Path], no_browser: bool, ticks: str, method: str | None, **fields: Any) -> int:
+def run(files: Sequence[Path], no_browser: bool, ticks: str | None, method: str | None, **fields: Any) -> int:
     """Serve the viewer, and open each FILE in the browser, or a .pte or an ETDump together with the others.
 
     This is the default command."""
@@ -68,14 +69,19 @@ def run(files: Sequence[Path], no_browser: bool, ticks: str, method: str | None,
     files, dumps = split_paths(files)
     view = "#tab=profile" if dumps else ""
     sets = [files] if dumps or belong_together(files) else [[path] for path in files]
-    archives = [(joint_name(path.name for path in paths), without_weights(*paths)) for paths in sets]
+    archives = [
+        (joint_name(path.name for path in paths), without_weights(*paths), local_sources(paths)) for paths in sets
+    ]
     listener = _listen(settings)
     if listener is None:
         url = local_url(settings.host, settings.port)
         print(f"fromnode is already running at {url}, with its own data directory.", flush=True)
         pages = []
-        for name, archive in archives:
-            model = Client(url, settings.token).upload(name, archive, dumps, ticks=ticks, method=method)
+        client = Client(url, settings.token)
+        for name, archive, sources in archives:
+            model = client.upload(name, archive, dumps, ticks=ticks, method=method)
+            if model.get("access") == "open" and model.get("paths") and (sources.files or sources.changed):
+                client.call(f"/api/models/{model['id']}/sources", sources.to_json())
             tell_of_other_name(name, model["name"])
             pages.append(f"{url}/m/{model['id']}{view}")
         _announce(url, pages, not no_browser)
@@ -83,7 +89,7 @@ def run(files: Sequence[Path], no_browser: bool, ticks: str, method: str | None,
 
     # The socket already takes connections, so the browser starts up while the server does.
     url = local_url(settings.host, listener.getsockname()[1])
-    pages = [f"{url}/m/{find_members(io.BytesIO(archive))[0].id}{view}" for _, archive in archives]
+    pages = [f"{url}/m/{find_members(io.BytesIO(archive))[0].id}{view}" for _, archive, _ in archives]
     print(f"fromnode is running at {url}", flush=True)
     _announce(url, pages, not no_browser)
 
@@ -96,9 +102,11 @@ def run(files: Sequence[Path], no_browser: bool, ticks: str, method: str | None,
         if service.token and not settings.token:
             print(f"Other machines can reach it, so it asks for this token: {service.token}", flush=True)
         while archives:
-            name, archive = archives.pop(0)
+            name, archive, sources = archives.pop(0)
             stored, _ = service.models.upload(io.BytesIO(archive), name)
             tell_of_other_name(name, stored.name)
+            if not service.token:
+                service.sources.lend(stored.id, sources)
             with opened(dumps) as named:
                 service.profiles.add_all(stored, named, ticks, method)
         # What start-up made stays for good, and need not be searched for garbage again.

@@ -11,6 +11,7 @@ from fromnode.commands.offline import file_flags, make_stages, open_file, requir
 from fromnode.commands.terminal import printable
 from fromnode_graphs.errors import NotFoundError, quoted
 from fromnode_graphs.findings.calls import Calls
+from fromnode_graphs.findings.methods import methods_of
 from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.findings.text import counted
 from fromnode_graphs.lines import best_line, origin_lines, own_line
@@ -32,14 +33,19 @@ def _stage_of(graphs: dict[str, Graph], stage: str, node: str) -> str:
 
 
 def _instruction(graphs: dict[str, Graph], number: int, method: str | None) -> tuple[str, str]:
-    calls = Calls(Stages(graph for graph in graphs.values() if not graph.program or graph.program.file), is_bare=False)
-    found = [it.place for it in calls.numbered(number) if it.place.nodes and method in (None, it.place.graph.method)]
+    stages = Stages(graph for graph in graphs.values() if not graph.program or graph.program.file)
+    found = {
+        one.label: call.place
+        for one in methods_of(stages)
+        for call in Calls(stages, [one], is_bare=False).numbered(number)
+        if call.place.nodes and (method is None or one.is_called(method))
+    }
     if not found:
         raise NotFoundError(f"This file holds no instruction {number}; give the recording or ETRecord of that build.")
-    if found[1:]:
-        names = " or ".join(quoted(place.graph.method or "") for place in found)
+    if len(found) > 1:
+        names = " or ".join(map(quoted, found))
         raise NotFoundError(f"Several methods have this instruction; pass --method with {names}.")
-    ((graph, nodes),) = found
+    ((graph, nodes),) = found.values()
     # An ETRecord has a node for the instruction itself only in its stage of partitions.
     twins = (it for it in graphs.values() if it.parent == graph.stage and it.delegation and it.delegation.noted)
     if twin := next(twins, None):

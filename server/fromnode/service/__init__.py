@@ -12,6 +12,7 @@ from fromnode.service.answers import Answers
 from fromnode.service.measurements import Measurements
 from fromnode.service.models import Models
 from fromnode.service.profiles import Profiles
+from fromnode.service.source_texts import SourceTexts
 from fromnode.service.stage_jobs import StageJobs
 from fromnode.service.upkeep import Upkeep
 from fromnode.settings import GIB, Settings
@@ -43,6 +44,7 @@ class Service(OldServiceMethods):
         self.stages = StageJobs(store, self.queue, room)
         self.measurements = Measurements(store, self._pool, room)
         self.models = Models(store, self.shares, self.stages, self.measurements, settings.expire_days)
+        self.sources = SourceTexts(store, is_own_machine=not self.token)
         self.ancestries = Ancestries(store)
         self.findings = Findings(store)
         self.profiles = Profiles(store, self.stages)

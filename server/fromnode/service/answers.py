@@ -5,6 +5,7 @@ import hashlib
 from fromnode.jobs.pool import WorkerPool
 from fromnode.jobs.queue import StageQueue
 from fromnode.jobs.waiting import explain_waits
+from fromnode.storage.earlier_records import completed
 from fromnode.storage.store import Store
 from fromnode_graphs.schema import Access, Model, Models
 
@@ -21,17 +22,19 @@ class Answers:
         return models
 
     def listing(self, models: list[Model]) -> Models:
-        return Models(models=self.explain(models), access=self._access)
+        listed = [model.model_copy(update={"paths": None}) for model in self.explain(models)]
+        return Models(models=listed, access=self._access)
 
     def describe(self, model: Model, share_key: str | None = None) -> Model:
         """A model as one caller may see it. A link's holder learns of no other model."""
-        self.explain([model])
+        self.explain([completed(self._store, model)])
         hidden: dict[str, object] = {
             "id": share_key,
             "access": "reader",
             "siblings": [],
             "available": [],
             "files": None,
+            "paths": {name: name for name in (model.paths or {}).values()},
         }
         seen = model.model_copy(update=hidden if share_key else {"access": self._access})
         seen.revision = hashlib.sha256(seen.to_json()).hexdigest()[:16]

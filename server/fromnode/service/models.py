@@ -14,7 +14,7 @@ from fromnode.storage.derived import paired
 from fromnode.storage.ingest import clean_name, ingest, is_whole, printable_name
 from fromnode.storage.shares import Shares
 from fromnode.storage.store import Store
-from fromnode.storage.uploaded import Uploaded
+from fromnode.storage.uploaded import Uploaded, is_a_record
 from fromnode.storage.weightless import as_one, blaming, checked_entries, joint_name
 from fromnode_graphs import limits
 from fromnode_graphs.errors import BadInputError, FromnodeError, TooLargeError
@@ -57,6 +57,15 @@ class Models:
             if sum(map(len, archives)) > limits.INFLATED_GRAPH_BYTES:
                 raise TooLargeError("The graphs in these files are too large together; upload fewer at a time.")
         return self.upload(io.BytesIO(as_one(archives)), joint_name(PureWindowsPath(name).name for _, name in files))
+
+    def add_origin(self, model_id: str, file: IO[bytes], name: str) -> Model:
+        """A stored .pte with its recording or ETRecord, as a new model. Any other file is a model of its own."""
+        record = self._store.records.get(model_id)
+        if not self._store.capped.run(is_a_record, file):
+            return self.upload(file, name)[0]
+        if not (shipped := self._store.records.shipped(model_id)):
+            raise BadInputError("Too little of this .pte is stored to prove a pair; drop both files together.")
+        return self.upload_together([(file, name), (io.BytesIO(shipped), record.name)])[0]
 
     def pair(self, first_id: str, second_id: str) -> Model:
         """Two uploads as one model: a float program beside its quantized one, or two exports side by side."""

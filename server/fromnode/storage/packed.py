@@ -6,7 +6,9 @@ from typing import Any
 
 from fromnode.storage.packing import pack, parse, unpack
 from fromnode_graphs.allowance import spend, spend_on_json
+from fromnode_graphs.programs import stage_states
 from fromnode_graphs.schema import Bundle, Graph, Model, StageState
+from fromnode_graphs.sources.paths import source_names
 
 
 @dataclass(frozen=True)
@@ -38,19 +40,26 @@ class PackedModel:
     sources: bytes | None = None
     further: tuple[str, ...] = ()
     profiles: tuple[bytes, ...] = ()
+    paths: dict[str, str] | None = None
+    shipped: bytes | None = None
 
     def record(self, model_id: str, name: str, **fields: Any) -> Model:
         fields |= {"further": list(self.further) or None, "has_sources": bool(self.sources) or None}
-        return Model(id=model_id, name=name, created=time.time(), stages=self.states, **fields)
+        return Model(id=model_id, name=name, created=time.time(), stages=self.states, paths=self.paths, **fields)
 
 
-def pack_model(bundle: Bundle, program: bytes | None, further: tuple[str, ...] = ()) -> PackedModel:
+def pack_model(
+    bundle: Bundle, program: bytes | None, further: tuple[str, ...] = (), shipped: bytes | None = None
+) -> PackedModel:
+    sources = bundle.sources
     return PackedModel(
-        states=bundle.states(),
+        states=stage_states(bundle),
         graphs=[PackedGraph(graph.stage, pack(graph.to_json())) for graph in bundle.graphs],
         numbers=[numbers.to_json() for numbers in bundle.numbers],
         program=None if program is None else pack(program),
-        sources=pack(bundle.sources.to_json()) if bundle.sources and bundle.sources.files else None,
+        sources=pack(sources.to_json()) if sources and (sources.files or sources.recorded) else None,
         further=further,
+        paths=source_names(bundle),
+        shipped=shipped and pack(shipped),
         profiles=tuple(profile.to_json() for profile in bundle.profiles or ()),
     )

@@ -46,6 +46,14 @@ class Records:
             return Sources(files={}).to_json()
         return unpack(self._blobs.get(layout.key(model_id, layout.SOURCES)), "source text")
 
+    def put_shipped(self, model_id: str, packed: bytes) -> None:
+        self._blobs.put(layout.key(model_id, layout.SHIPPED), packed)
+
+    def shipped(self, model_id: str) -> bytes | None:
+        """Of a .pte that came alone: an archive that stands for it in another upload."""
+        packed = self._blobs.get(layout.key(model_id, layout.SHIPPED))
+        return packed and unpack(packed, "description of the .pte")
+
     def renew(self, model_id: str) -> None:
         # Beside the record, since writing the record again could undo a rename or a delete.
         self._blobs.put(layout.key(model_id, layout.RENEWED), b"%d" % (time.time() + 1))

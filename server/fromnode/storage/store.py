@@ -61,6 +61,8 @@ class Store(OldStoreMethods):
             self.records.put_program(model_id, content.program)
         if content.sources is not None:
             self.records.put_sources(model_id, content.sources)
+        if content.shipped is not None:
+            self.records.put_shipped(model_id, content.shipped)
         for numbers in content.numbers:
             self.reports.put(model_id, numbers)
         for profile in content.profiles:

@@ -5,6 +5,10 @@ from dataclasses import dataclass
 from typing import IO
 
 from fromnode.storage.packed import PackedModel, pack_model
+from fromnode.storage.weightless import excerpts_archive
+from fromnode_graphs.read.archive import RECORDED_EDGE, read_entries
+from fromnode_graphs.read.bundle import ENTRY
+from fromnode_graphs.read.shipped.excerpt import PROGRAM_ENTRY
 from fromnode_graphs.read.upload import find_members
 
 
@@ -23,6 +27,12 @@ def program_ids(file: IO[bytes]) -> set[str]:
     return {member.id for member in find_members(file) if member.program}
 
 
+def is_a_record(file: IO[bytes]) -> bool:
+    """Whether it is a recording or an ETRecord, with no .pte."""
+    roles = {entry.role for entry in read_entries(file)}
+    return PROGRAM_ENTRY not in roles and any(role.startswith((ENTRY, RECORDED_EDGE)) for role in roles)
+
+
 def read_upload(file: IO[bytes], stored: Container[str]) -> list[Uploaded]:
     """A model whose id is in `stored` is not read, and has no content."""
     return [
@@ -30,7 +40,9 @@ def read_upload(file: IO[bytes], stored: Container[str]) -> list[Uploaded]:
             it.id,
             it.label,
             it.program is not None,
-            None if it.id in stored else pack_model(it.read(), it.program, it.further),
+            None
+            if it.id in stored
+            else pack_model(it.read(), it.program, it.further, excerpts_archive(it.shipped) if it.shipped else None),
         )
         for it in find_members(file)
     ]

@@ -10,6 +10,7 @@ from typing import IO
 from fromnode_graphs.errors import BadInputError, quoted
 from fromnode_graphs.read.archive import Entry, read_entries
 from fromnode_graphs.read.shipped.excerpt import DATA_ENTRY, HEAD_BYTES, PROGRAM_ENTRY, Excerpt, entry_for
+from fromnode_graphs.read.shipped.files import Shipped
 from fromnode_graphs.read.shipped.pte import read_ptd, read_pte
 
 
@@ -37,6 +38,13 @@ def checked_entries(file: IO[bytes]) -> bytes:
         if read := {PROGRAM_ENTRY: read_pte, DATA_ENTRY: read_ptd}.get(entry.role):
             read(Excerpt.parse(entry.content))
     return _archive_of(entries)
+
+
+def excerpts_archive(files: Shipped) -> bytes:
+    """As an upload of them would be."""
+    program, *data = files.excerpts()
+    entries = [(PROGRAM_ENTRY, program), *((f"{number}/{DATA_ENTRY}", it) for number, it in enumerate(data))]
+    return _zipped(entries, zipfile.ZIP_STORED)
 
 
 def as_one(archives: Sequence[bytes]) -> bytes:

@@ -10,7 +10,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from fromnode.storage.shares import KEY, Shares
 from fromnode.web.guard import PAGE_HEADER
-from fromnode.web.readers import HidingHomes
+from fromnode.web.readers import ForReader
 from fromnode.web.statuses import problem, refusal
 from fromnode_graphs.errors import FromnodeError
 
@@ -61,7 +61,7 @@ class Access:
             scope["path"] = f"/api/models/{model_id}{shared[2] or ''}"
             if not is_member:
                 scope.setdefault("state", {})["share_key"] = shared[1]
-                return HidingHomes(self._app)
+                return ForReader(self._app, model_id)
         if is_member or (reading and _PUBLIC.fullmatch(path)) or path == "/api/session":
             return self._app
         return problem(401, _why_refused(connection))

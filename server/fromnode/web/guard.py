@@ -15,7 +15,7 @@ PAGE_HEADER = "Fromnode-Page"
 """The address of the page's root, which a proxy hides from the server. A browser lets no other site's page send it."""
 
 _LARGEST_JSON_BODY = 2**20
-_TAKES_FILES = re.compile(r"/api/models(/[^/]+/(numbers|accuracy))?")
+_TAKES_FILES = re.compile(r"/api/models(/[^/]+/(numbers|accuracy|profiles|origin))?")
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self' blob: data:; "
@@ -67,6 +67,8 @@ class Guard:
     def _body_limit(self, scope: Scope) -> tuple[float, str]:
         if scope["path"].endswith("/explain"):
             return limits.LOG_BYTES + _LARGEST_JSON_BODY, "The log is over 256 MiB; give the part around the error."
+        if scope["path"].endswith("/sources"):
+            return 2 * limits.SOURCE_BYTES, "The source files are over 16 MiB; drop the ones that you need on the page."
         if scope["method"] == "POST" and _TAKES_FILES.fullmatch(scope["path"]):
             gib = self._settings.max_upload_gib
             return gib * GIB, f"The upload is over {gib:g} GiB; drop it in the browser, which leaves the weights out."

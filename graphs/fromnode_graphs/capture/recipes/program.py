@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import itertools
 from collections.abc import Iterator
 from typing import Any
@@ -15,8 +16,16 @@ from fromnode_graphs.kinds import PROGRAM, StageKind
 from fromnode_graphs.read.shipped.emission import link_program, link_through
 from fromnode_graphs.read.shipped.files import Shipped
 from fromnode_graphs.read.shipped.instructions import read_method
-from fromnode_graphs.read.shipped.proof import first_difference, not_a_pair
+from fromnode_graphs.read.shipped.parameters import first_origins_in
+from fromnode_graphs.read.shipped.proof import first_difference, not_a_pair, other_parameters, other_scalar
 from fromnode_graphs.schema import Graph
+
+
+def _document(exported: Any) -> Graph:
+    from fromnode_graphs.capture.live import Live
+    from fromnode_graphs.capture.watch.trail import Ground
+
+    return Ground(keep_steps=False, aliases={}).snapshot("", Live.of(exported))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,9 +51,10 @@ class _Shipping:
         report("Planning memory and emitting")
         load_out_variants(program)
         (live,) = graphs_in(edge.to_executorch())
-        return Lowered(live, notices=dynamic_size_notices(program), then=lambda final: self._stage(final, live))
+        then = functools.partial(self._stage, live, program)
+        return Lowered(live, notices=dynamic_size_notices(program), then=then)
 
-    def _stage(self, final: Graph, live: Any) -> Graph:
+    def _stage(self, live: Any, exported: Any, final: Graph) -> Graph:
         from fromnode_graphs.capture.watch.emitter import emission_of, pte_of, result_counts
 
         emission, own = emission_of(live), pte_of(live.shipped)
@@ -52,20 +62,28 @@ class _Shipping:
         program = read_method(own, own.methods[0], final.stage, counts)
         chosen = "its default options" if final.stage == PROGRAM else "the options that were chosen"
         how = f"lowered for {self.backend.name} with {chosen}" if self.backend else "lowered with no backend"
-        if self.shipped:
-            foreseen, program = program, self.shipped.stage(self.shipped.pte.methods[0], final.stage, counts)
-            if where := first_difference(program, foreseen, "the .pt2", with_blobs=False):
+
+        def refuse(where: str | None) -> None:
+            if where:
                 advice = "if a script used other options or passes, record that with `fromnode run`"
                 raise LoweringError(str(not_a_pair(f"this .pt2, {how}", where, advice)))
+
+        if self.shipped:
+            foreseen, program = program, self.shipped.stage(self.shipped.pte.methods[0], final.stage, counts)
+            refuse(first_difference(program, foreseen, "the .pt2", with_blobs=False))
         else:
             assert program.program
-            unwritten = dict.fromkeys(("file", "file_bytes", "description_bytes", "named"))
+            unwritten = dict.fromkeys(("file", "digest", "file_bytes", "description_bytes", "named"))
             program.program = program.program.model_copy(update=unwritten)
             program.notices.append(
                 f"This is the .pt2 {how}. To see what you ship, record your script with fromnode run."
             )
         link_program(program, final, emission)
+        refuse(other_parameters(program, final, "the .pt2") if self.shipped else None)
         link_through(program, final)
+        if self.shipped:
+            origins = first_origins_in([program, _document(exported)])
+            refuse(other_scalar(self.shipped, program, origins, "the .pt2"))
         return program
 
     @contextlib.contextmanager

@@ -69,7 +69,7 @@ def _excerpt(cord: Any) -> Excerpt:
         )
         return b"".join(pieces[at][max(0, offset - starts[at]) : offset + length - starts[at]] for at in parts)
 
-    return cut_excerpt(read, starts[-1])
+    return cut_excerpt(read, starts[-1], pieces)
 
 
 def pte_of(manager: Any) -> Pte:

@@ -1,10 +1,7 @@
 """The last step of every stage, however it was made: what the linked graph's own metadata adds to it."""
 
 import functools
-import importlib.metadata
-
-from executorch.exir import memory
-from executorch.exir.dialects.edge._ops import EdgeOpOverload
+from typing import Any
 
 from fromnode_graphs import handles
 from fromnode_graphs.capture.emitted import restore_handles
@@ -18,12 +15,18 @@ from fromnode_graphs.capture.watch.size_names import named_sizes
 from fromnode_graphs.delegation import count_delegation
 from fromnode_graphs.replayed import move_to_their_origins_modules
 from fromnode_graphs.schema import Graph
-from fromnode_graphs.versions import untested_notice
+from fromnode_graphs.targets import MEMORY_ALLOC
+from fromnode_graphs.versions import installed, untested_notice
 
 
 @functools.cache
 def _library_versions() -> dict[str, str]:
-    return {name: importlib.metadata.version(name) for name in ("torch", "executorch")}
+    return {name: version for name in ("torch", "executorch") if (version := installed(name))}
+
+
+def _is_edge_op(target: Any) -> bool:
+    """Told by name, since the script may not have imported ExecuTorch yet."""
+    return any(kind.__name__ == "EdgeOpOverload" for kind in type(target).__mro__)
 
 
 def finish(graph: Graph, live: Live, parent: Graph | None) -> Graph:
@@ -37,11 +40,11 @@ def finish(graph: Graph, live: Live, parent: Graph | None) -> Graph:
     with needed_for(Feature.SIZE_NAMES):
         graph.named_sizes = named_sizes(live.module) or None
     graph.plan = memory_plan(live.module)
-    if graph.plan is None and any(isinstance(node.target, EdgeOpOverload) for node in nodes.values()):
+    if graph.plan is None and any(map(_is_edge_op, {node.target for node in nodes.values()})):
         graph.outside_core = outside_core_aten(nodes.values(), live.verifier)
     restore_handles(graph, live, nodes)
     for node in graph.nodes:
-        if nodes[node.id].target is memory.alloc:
+        if node.target == MEMORY_ALLOC:
             # Drawn as a chip on the op that writes into it.
             node.role = "constant"
     ops = [node for node in graph.nodes if node.op == "call_function"]

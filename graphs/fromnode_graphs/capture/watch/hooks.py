@@ -1,4 +1,4 @@
-"""Sees passes come and go. The hooks are in place while any thread listens, and each thread hears only its own."""
+"""Sees passes come and go. The hooks are in place while anyone listens, to one thread or to all."""
 
 import contextlib
 import functools
@@ -9,10 +9,10 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol, TypeVar
 
-from executorch.exir import EdgeProgramManager
 from torch.fx.passes.infra.pass_base import PassBase
 
 from fromnode_graphs.capture.emitted import keep_handles
+from fromnode_graphs.capture.importing import once_imported
 from fromnode_graphs.capture.live import Live, graphs_in
 from fromnode_graphs.capture.patches import Patch, replaced, shared, wrapped
 from fromnode_graphs.capture.watch import emitter, tracing
@@ -45,6 +45,8 @@ _STEP_FUNCTIONS = (
     "executorch.exir.program._program:lift_constant_tensor_pass",
     "executorch.exir.backend.backend_api:to_backend",
 )
+AWAITED = ("executorch.exir", "torchao.quantization.pt2e.quantize_pt2e")
+"""These get their hooks once the user's code has imported them."""
 
 
 class Listener(Protocol):
@@ -71,6 +73,12 @@ class _ThisThread(threading.local):
 
 
 _thread = _ThisThread()
+_on_every_thread: list[Listener] = []
+_telling = threading.RLock()
+
+
+def _listeners() -> list[Listener]:
+    return _on_every_thread + _thread.listeners
 
 
 @contextlib.contextmanager
@@ -84,12 +92,12 @@ def unwatched() -> Iterator[None]:
 
 
 def is_heard_by(listener: Listener) -> bool:
-    return listener in _thread.listeners and not _thread.inside_a_pass
+    return listener in _listeners() and not _thread.inside_a_pass
 
 
 def _tell(tell: Callable[[Listener, Subject], None], subjects: Sequence[Subject]) -> None:
-    for listener, subject in itertools.product(_thread.listeners, subjects):
-        with listener.sparing_the_user():
+    for listener, subject in itertools.product(_listeners(), subjects):
+        with _telling, listener.sparing_the_user():
             tell(listener, subject)
 
 
@@ -105,7 +113,7 @@ def _as_pass(function: Callable[..., Any], name: str | None) -> Callable[..., An
 
     @functools.wraps(function)
     def watched(*args: Any, **kwargs: Any) -> Any:
-        if _thread.inside_a_pass or not _thread.listeners:
+        if _thread.inside_a_pass or not _listeners():
             return function(*args, **kwargs)
         with unwatched():
             taken = [live for value in [*args, *kwargs.values()][subject : subject + 1] for live in _graphs(value)]
@@ -114,7 +122,7 @@ def _as_pass(function: Callable[..., Any], name: str | None) -> Callable[..., An
             try:
                 result = function(*args, **kwargs)
             except Exception as error:
-                for listener in _thread.listeners:
+                for listener in _listeners():
                     listener.failed(error, pass_name, took_a_graph=bool(taken))
                 raise
             by_user = not _LIBRARY.match(getattr(function if name else type(args[0]), "__module__", None) or "")
@@ -140,7 +148,7 @@ def _plain_passes(manager: str) -> Patch:
     original = module.pass_result_wrapper
 
     def wrapper(function: Any, *args: Any, **kwargs: Any) -> Any:
-        if _thread.listeners and callable(function) and not isinstance(function, PassBase):
+        if _listeners() and callable(function) and not isinstance(function, PassBase):
             function = _as_pass(function, getattr(function, "__name__", type(function).__name__))
         return original(function, *args, **kwargs)
 
@@ -154,13 +162,15 @@ def _partitioners() -> Patch:
 
     def call(partitioner: Any, *args: Any, **kwargs: Any) -> Any:
         partition = functools.partial(original, partitioner, *args, **kwargs)
-        return partition_with_reasons(partitioner, partition) if _thread.listeners else partition()
+        return partition_with_reasons(partitioner, partition) if _listeners() else partition()
 
     return replaced(Partitioner, "__call__", call)
 
 
 def _edge_managers() -> Patch:
     """A manager is what gives a program the name of its method."""
+    from executorch.exir import EdgeProgramManager
+
     original = EdgeProgramManager.__init__
 
     @functools.wraps(original)
@@ -179,7 +189,7 @@ def _emission() -> Patch:
     original = _program.emit_program
 
     def emit_program(methods: Any, *args: Any, **kwargs: Any) -> Any:
-        if _thread.listeners:
+        if _listeners():
             with needed_for(Feature.HANDLES):
                 keep_handles(methods)
         return original(methods, *args, **kwargs)
@@ -188,39 +198,52 @@ def _emission() -> Patch:
 
 
 def _stamps() -> list[str]:
-    return [listener.stamp for listener in _thread.listeners]
+    return [listener.stamp for listener in _listeners()]
 
 
-@contextlib.contextmanager
-def _all_hooks() -> Iterator[None]:
+def _hooks() -> list[tuple[str, Feature, Callable[[], Patch]]]:
+    """Each with the path of what it changes, or of that one's library."""
+
     def tell_fixed(size: tracing.Fixing) -> None:
         _tell(lambda listener, it: listener.size_fixed(it), [size])
 
-    hooks: list[tuple[Feature, Callable[[], Patch]]] = [
-        *((Feature.STEPS, functools.partial(_pass_method, *method)) for method in _PASS_METHODS.items()),
-        *((Feature.STEPS, functools.partial(_plain_passes, manager)) for manager in _PASS_MANAGERS),
-        (Feature.STEPS, _edge_managers),
-        (Feature.REFUSALS, _partitioners),
-        (Feature.HANDLES, _emission),
-        (Feature.INSTRUCTIONS, lambda: emitter.noting_instructions(lambda: bool(_thread.listeners))),
-        (Feature.VIEWS, lambda: tracing.replayed_views(_stamps)),
-        (Feature.PATTERNS, lambda: tracing.replaced_patterns(_stamps)),
-        (Feature.REGIONS, lambda: tracing.inlined_regions(_stamps)),
-        (Feature.FIXED_SIZES, lambda: tracing.fixed_sizes(tell_fixed)),
-        *((Feature.STEPS, functools.partial(_step_function, path)) for path in _STEP_FUNCTIONS),
+    return [
+        *((path, Feature.STEPS, functools.partial(_pass_method, path, name)) for path, name in _PASS_METHODS.items()),
+        *((path, Feature.STEPS, functools.partial(_plain_passes, path)) for path in _PASS_MANAGERS),
+        ("executorch", Feature.STEPS, _edge_managers),
+        ("executorch", Feature.REFUSALS, _partitioners),
+        ("executorch", Feature.HANDLES, _emission),
+        ("executorch", Feature.INSTRUCTIONS, lambda: emitter.noting_instructions(lambda: bool(_listeners()))),
+        ("torch", Feature.VIEWS, lambda: tracing.replayed_views(_stamps)),
+        ("torch", Feature.PATTERNS, lambda: tracing.replaced_patterns(_stamps)),
+        ("torch", Feature.REGIONS, lambda: tracing.inlined_regions(_stamps)),
+        ("torch", Feature.FIXED_SIZES, lambda: tracing.fixed_sizes(tell_fixed)),
+        *((path, Feature.STEPS, functools.partial(_step_function, path)) for path in _STEP_FUNCTIONS),
     ]
-    forget_losses()
+
+
+@contextlib.contextmanager
+def _hooks_into(library: str) -> Iterator[None]:
     with contextlib.ExitStack() as stack:
-        for feature, hook in hooks:
-            with needed_for(feature):
-                stack.enter_context(hook())
+        for path, feature, hook in _hooks():
+            if path.partition(".")[0] == library:
+                with needed_for(feature):
+                    stack.enter_context(hook())
         yield
 
 
 @contextlib.contextmanager
-def listening(listener: Listener) -> Iterator[None]:
+def _all_hooks() -> Iterator[None]:
+    forget_losses()
+    later = {module: functools.partial(_hooks_into, module.partition(".")[0]) for module in AWAITED}
+    with _hooks_into("torch"), once_imported(later):
+        yield
+
+
+@contextlib.contextmanager
+def listening(listener: Listener, *, on_every_thread: bool = False) -> Iterator[None]:
     """Tells `listener` of each outermost pass on this thread."""
-    listeners = _thread.listeners
+    listeners = _on_every_thread if on_every_thread else _thread.listeners
     with shared(_all_hooks, _all_hooks):
         listeners.append(listener)
         try:

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from executorch.exir import memory
 from torch.utils import _pytree as pytree
 
 from fromnode_graphs.capture.live import body_of
@@ -17,6 +16,8 @@ class _Planned:
         self._clock = 0
 
     def add(self, module: Any, prefix: str) -> None:
+        from executorch.exir import memory
+
         # The frees are put in after the planning.
         nodes = [node for node in module.graph.nodes if node.target is not memory.free]
         spans = [self._step(module, node, prefix) for node in nodes]

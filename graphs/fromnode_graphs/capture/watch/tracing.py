@@ -109,7 +109,9 @@ class Fixing(NamedTuple):
 
 def fixed_sizes(tell: Callable[[Fixing], None]) -> Patch:
     """Tells of each symbolic size that tracing finds can have only one value."""
-    shapes = torch.fx.experimental.symbolic_shapes.ShapeEnv
+    from torch.fx.experimental import symbolic_shapes
+
+    shapes = symbolic_shapes.ShapeEnv
     original = shapes._set_replacement
 
     def set_replacement(env: Any, symbol: Any, *args: Any, **kwargs: Any) -> Any:

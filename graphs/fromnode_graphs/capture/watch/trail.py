@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -46,12 +47,27 @@ class Ground:
         return Snapshot(stage, self.chains(), self.aliases).take(live)
 
 
+class _Held:
+    """What a trail at rest needs to go on. It hangs on the user's graph, and so is freed with that and its weights."""
+
+    def __init__(self, graph: torch.fx.Graph, *things: Any) -> None:
+        self.things = things
+        vars(graph).setdefault("_fromnode_held", []).append(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return tuple, ()
+
+
 class Trail:
     def __init__(self, ground: Ground, first: Graph, live: Live, nodes: Nodes, earlier: Sequence[Graph] = ()) -> None:
         """`earlier` holds the stages before `first`, if it parts from another trail there."""
         self._ground = ground
         self.stages = list(earlier)
         self.method: str | None = None
+        self._seen: dict[str, Seen] = {}
+        self._resting: weakref.ref[_Held] | None = None
+        self._at_rest: Graph | None = None
+        """The program as it was when the trail came to rest, if that is no stage yet."""
         self._begin_stage(first, live, nodes)
 
     @property
@@ -80,7 +96,31 @@ class Trail:
         return node_id if stage == self.head else None
 
     def nodes(self) -> Nodes:
-        return nodes_by_id(self._live.module)
+        return nodes_by_id(self._live.module) if self._wake() else {}
+
+    def rest(self, stage: str) -> None:
+        """Lets go of the live graphs, which lead to the model's weights. `stage` is an id that it may use."""
+        if self._resting:
+            return
+        self._at_rest = self.as_stage(stage) if self.has_moved else None
+        earlier: set[torch.fx.Graph] = set()
+        for graphs in (self._ground.stages.unpin(it.stage) for it in self.stages):
+            # The user may go on from any stage, and the chains then still name those before it.
+            for graph in graphs:
+                _Held(graph, earlier)
+            earlier = earlier | graphs
+        self._resting = weakref.ref(
+            _Held(self._live.module.graph, self._live, self._seen, earlier, self._steps.unpin())
+        )
+        self._seen = {}
+        del self._live
+
+    def _wake(self) -> bool:
+        """Whether the graph that was seen last is still there."""
+        if self._resting and (held := self._resting()):
+            self._live, self._seen, *_ = held.things
+            self._resting = None
+        return not self._resting
 
     def leads_to(self, live: Live) -> bool:
         return any(self.stamp_of(node) for node in live.module.graph.nodes if node.op != "output")
@@ -113,8 +153,9 @@ class Trail:
 
     def observe(self, live: Live, pass_name: str) -> None:
         nodes = nodes_by_id(live.module)
+        self._wake()
         if self._is_untouched(nodes):
-            self._live = live
+            self._live = live._replace(shipped=None)
             return
         if self._is_as_before(nodes):
             nodes = dict(zip(self._seen, nodes.values(), strict=True))
@@ -180,7 +221,7 @@ class Trail:
 
     def _remember(self, live: Live, nodes: Nodes) -> None:
         head, stamp = self.head, self._ground.stamp
-        self._live = live
+        self._live, self._resting = live._replace(shipped=None), None
         self._seen = {
             node_id: Seen(
                 node,
@@ -209,6 +250,9 @@ class Trail:
 
     def as_stage(self, stage: str) -> Graph:
         """The program as it is now, linked to the last stage."""
+        if not self._wake():
+            assert self._at_rest
+            return self._at_rest
         ground, live, history = self._ground, self._live, self._history
         nodes = nodes_by_id(live.module)
         if nodes.keys() != self._seen.keys() or not self._is_as_before(nodes):
@@ -224,7 +268,12 @@ class Trail:
         return finish(graph, live, history.parent)
 
     def add_stage(self, stage: str) -> None:
-        self._begin_stage(self.as_stage(stage), self._live, nodes_by_id(self._live.module))
+        graph = self.as_stage(stage)
+        if self._wake():
+            self._begin_stage(graph, self._live, nodes_by_id(self._live.module))
+        else:
+            self.stages.append(graph)
+            self.has_moved = False
 
 
 def _has_stack(node: torch.fx.Node) -> bool:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import threading
 from collections.abc import Callable, Iterator, Mapping
 
 import torch
@@ -18,6 +19,8 @@ from fromnode_graphs.schema import FixedSize, Graph
 
 
 class Watcher:
+    _HEARS_EVERY_THREAD = False
+
     def __init__(
         self, *, keep_steps: bool, runs_user_code: bool = True, aliases: Mapping[str, str] | None = None
     ) -> None:
@@ -27,7 +30,7 @@ class Watcher:
         if runs_user_code:
             self._ground.user_passes.add(BETWEEN_PASSES)
         self._runs_user_code = runs_user_code
-        self._current: Trail | None = None
+        self._current_on: dict[threading.Thread, Trail] = {}
         self._failing: tuple[Exception, str, Trail | None] | None = None
         self.fault: str | None = None
         """Why watching stopped, if it has."""
@@ -36,7 +39,7 @@ class Watcher:
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
-        with listening(self):
+        with listening(self, on_every_thread=self._HEARS_EVERY_THREAD):
             copied: list[str] = []
             with needed_for(Feature.STAMPS):
                 # Tracing gives a new node these keys of the node that it was made from, and drops the others.
@@ -46,6 +49,10 @@ class Watcher:
                 yield
             finally:
                 copied.remove(self._ground.stamp)
+
+    @property
+    def _current(self) -> Trail | None:
+        return self._current_on.get(threading.current_thread())
 
     @property
     def stamp(self) -> str:
@@ -84,9 +91,17 @@ class Watcher:
         return f"stage-{next(self._ground.numbers)}"
 
     def begin(self, first: Graph, live: Live, nodes: Nodes) -> Trail:
-        self._current = Trail(self._ground, first, live, nodes)
-        self.trails.append(self._current)
-        return self._current
+        return self._add(Trail(self._ground, first, live, nodes))
+
+    def _add(self, trail: Trail) -> Trail:
+        """A script may ship many models, and be done with each before the next."""
+        self._current_on[threading.current_thread()] = trail
+        in_use = [it for thread, it in self._current_on.items() if thread.is_alive()]
+        for earlier in self.trails if self._runs_user_code else ():
+            if earlier not in in_use:
+                earlier.rest(self.new_stage_id())
+        self.trails.append(trail)
+        return trail
 
     def _begin_with(self, live: Live) -> Trail:
         first = finish(self._ground.snapshot(self.new_stage_id(), live), live, None)
@@ -107,7 +122,9 @@ class Watcher:
             self._advance(trail, live, pass_name).has_moved = True
         else:
             trail = self._begin_with(live)
-            trail.stages[0].fixed_sizes = [size for _, size in self.fixed_in_export] or None
+            # The statements that only led to the one at fault are not kept.
+            sizes = [size.model_copy(update={"frames": size.frames[-1:]}) for _, size in self.fixed_in_export]
+            trail.stages[0].fixed_sizes = sizes or None
         self.fixed_in_export, self._failing = [], None
         self.passed(trail, live, pass_name)
 
@@ -127,7 +144,7 @@ class Watcher:
         return self._advance(trail or self._begin_with(live), live, BETWEEN_PASSES)
 
     def _advance(self, trail: Trail, live: Live, pass_name: str) -> Trail:
-        self._current, trail.method = trail, live.method or trail.method
+        self._current_on[threading.current_thread()], trail.method = trail, live.method or trail.method
         trail.observe(live, pass_name)
         return trail
 
@@ -135,6 +152,5 @@ class Watcher:
         return next((trail for trail in reversed(self.trails) if continues(trail, live)), None)
 
     def _fork(self, live: Live) -> Trail | None:
-        if fork := next(filter(None, (trail.fork(live) for trail in reversed(self.trails))), None):
-            self.trails.append(fork)
-        return fork
+        fork = next(filter(None, (trail.fork(live) for trail in reversed(self.trails))), None)
+        return fork and self._add(fork)

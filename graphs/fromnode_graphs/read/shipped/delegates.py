@@ -75,6 +75,7 @@ class Body:
             inputs = [holder for value in node.inputs for holder in holders.get(value, ())]
             facts = {"values": [*map(typed, made)], "debug_handle": node.handle}
             added = self._add(f"node_{number}", "call_function", node.target, inputs, **facts)
+            self._builder.nodes[-1].args += node.parameters
             holders |= {value: [added] for value in made}
             self.makers |= {blob.values[value].argument: added for value in made if value in outputs}
         inside = sum(it.size for it in self.stored if it.key.startswith(f"{self._delegate.key}:"))

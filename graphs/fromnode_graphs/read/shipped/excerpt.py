@@ -1,10 +1,13 @@
 """The parts of a .pte or .ptd that describe it. The page's shell/upload/excerpt.js cuts out the same bytes.
 
 An excerpt is the file's size, and then pieces: each its offset, its length and its bytes. Numbers have 64 bits.
+That of a .pte has one piece more, just past the file's end: the CRC-32 of the whole file.
 """
 
+import functools
 import struct
-from collections.abc import Callable
+import zlib
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from fromnode_graphs import limits
@@ -21,12 +24,21 @@ Read = Callable[[int, int], bytes]
 
 _PIECE = struct.Struct("<QQ")
 _IN_SEGMENT = 1
+_TENSOR = 5
+_MOST_SCALARS = 10_000
+# By the code of each dtype that lowering gives to a Python number.
+_SCALAR_WIDTHS = {3: 4, 4: 8, 6: 4, 7: 8}
 
 
 @dataclass(frozen=True)
 class Excerpt:
     size: int
     pieces: dict[int, bytes]
+
+    @property
+    def digest(self) -> str | None:
+        checksum = self.pieces.get(self.size)
+        return _digest(self.size, int.from_bytes(checksum[:4], "little")) if checksum else None
 
     def to_bytes(self) -> bytes:
         pieces = (_PIECE.pack(offset, len(piece)) + piece for offset, piece in sorted(self.pieces.items()))
@@ -46,6 +58,19 @@ class Excerpt:
             if 0 not in pieces:
                 raise MalformedError
         return cls(int.from_bytes(content[:8], "little"), pieces)
+
+
+def _checksum(chunks: Iterable[bytes]) -> int:
+    """Unlike a cryptographic hash, a browser can take this of a gigabyte in a moment, on any page."""
+    return functools.reduce(lambda so_far, chunk: zlib.crc32(chunk, so_far), chunks, 0)
+
+
+def _digest(size: int, checksum: int) -> str:
+    return f"{size:x}-{checksum:08x}"
+
+
+def digest_of(size: int, chunks: Iterable[bytes]) -> str:
+    return _digest(size, _checksum(chunks))
 
 
 def entry_for(head: bytes) -> str | None:
@@ -82,6 +107,17 @@ def xnnpack_description(blob: bytes) -> range | None:
     return range(offset, offset + size)
 
 
+def scalars_of(root: Record, segments: list[range]) -> Iterator[tuple[int, range]]:
+    """The number and place of each constant that has no dimensions, such as the 0.5 of `x * 0.5`."""
+    constants = root.child(5)
+    offsets = constants.numbers(1, "Q") if constants else ()
+    for plan in root.children(1) if constants and offsets else ():
+        for tensor in (it.required(1) for it in plan.children(2) if it.number(0, "B") == _TENSOR):
+            number, width = tensor.number(5, "I"), _SCALAR_WIDTHS.get(tensor.number(0, "b"))
+            if constants and 0 < number < len(offsets) and width and not tensor.count(2) and not tensor.child(6):
+                yield number, segments[constants.number(0, "I")][offsets[number] :][:width]
+
+
 def check_whole(head: bytes, size: int, needed: int) -> None:
     kind = "pte" if entry_for(head) == PROGRAM_ENTRY else "ptd"
     if head[4:8] not in (b"ET12", b"FT01"):
@@ -93,8 +129,8 @@ def check_whole(head: bytes, size: int, needed: int) -> None:
         raise BadInputError(f"This .{kind} is cut off, at {size:,} of {needed:,} bytes; copy or download it again.")
 
 
-def cut_excerpt(read: Read, size: int) -> Excerpt:
-    """Reads no weights, unless the file keeps them inside its description."""
+def cut_excerpt(read: Read, size: int, chunks: Iterable[bytes]) -> Excerpt:
+    """Holds no weights, unless the file keeps them inside its description. `chunks` are the whole file."""
     head = read(0, HEAD_BYTES)
     end = description_end(head, size)
     check_whole(head, size, end)
@@ -114,10 +150,15 @@ def cut_excerpt(read: Read, size: int) -> Excerpt:
     with refusing(DAMAGED):
         root = Flat(pieces[0]).root()
         segments = segments_of(head, root)
-        for plan in root.children(1) if entry_for(head) == PROGRAM_ENTRY else ():
+        if entry_for(head) != PROGRAM_ENTRY:
+            return Excerpt(size, pieces)
+        for plan in root.children(1):
             for place in (delegate.required(1) for delegate in plan.children(7)):
                 blob = segments[place.number(1, "I")] if place.number(0, "b") == _IN_SEGMENT else range(0)
                 is_new = blob and blob.start not in pieces and blob.stop <= size
                 if is_new and (description := xnnpack_description(read(blob.start, min(HEAD_BYTES, len(blob))))):
                     take(blob.start, min(description.stop, len(blob)))
-    return Excerpt(size, pieces)
+        for _, scalar in scalars_of(root, segments):
+            if scalar and scalar.start not in pieces and scalar.stop <= size and len(pieces) < _MOST_SCALARS:
+                take(scalar.start, len(scalar))
+    return Excerpt(size, pieces | {size: _checksum(chunks).to_bytes(4, "little")})

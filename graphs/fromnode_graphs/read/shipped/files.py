@@ -44,9 +44,13 @@ class Shipped:
         graph.program.external_bytes = sum(file.size for file in self.data)
         return graph
 
+    def excerpts(self) -> list[bytes]:
+        """That of the .pte comes first. They are stored, so they hold no weights."""
+        return [it.to_bytes() for it in (without_inline_weights(self.program), *self.data)]
+
     def packed_with(self, exported: bytes) -> bytes:
-        """What a worker needs to link the two. It is stored, so it holds no weights."""
-        parts = [exported, *(it.to_bytes() for it in (without_inline_weights(self.program), *self.data))]
+        """What a worker needs to link the two."""
+        parts = [exported, *self.excerpts()]
         return _PACKED + b"".join(len(part).to_bytes(8, "little") + part for part in parts)
 
 

@@ -243,6 +243,6 @@ def read_method(pte: Pte, method: Method, stage: str, result_counts: Mapping[int
     with refusing(DAMAGED):
         graph = _MethodReader(pte, method, stage, result_counts or {}).read()
     assert graph.program
-    graph.program.file, graph.program.file_bytes = pte.fingerprint, pte.size
+    graph.program.file, graph.program.digest, graph.program.file_bytes = pte.fingerprint, pte.digest, pte.size
     graph.program.description_bytes, graph.program.named = pte.description_size, dict(pte.named.values())
     return graph

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import re
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -15,6 +16,7 @@ from fromnode_graphs.read.shipped.excerpt import (
     Excerpt,
     check_whole,
     description_end,
+    scalars_of,
     segments_of,
     xnnpack_description,
 )
@@ -103,6 +105,7 @@ class Method(NamedTuple):
 @dataclass(frozen=True)
 class Pte:
     fingerprint: str
+    digest: str | None
     size: int
     description_size: int
     methods: list[Method]
@@ -111,6 +114,17 @@ class Pte:
     """For each name of its named data, the key and size of those bytes."""
     inline: list[range]
     """Where its description holds weights."""
+    hashes: dict[str, str]
+    """By key, the SHA-256 of the bytes for which that is known: scalars, and data that XNNPACK has named by it."""
+
+    def holds(self, key: str, content: bytes) -> bool | None:
+        """Whether these are the bytes under a key. None where that is not known."""
+        known = self.hashes.get(key) or _hash_in(key)
+        return known == hashlib.sha256(content).hexdigest() if known else None
+
+
+def _hash_in(name: str) -> str:
+    return next(iter(re.findall(r"[0-9a-f]{64}$", name[-64:])), "")
 
 
 def external_key(name: str) -> str:
@@ -187,13 +201,21 @@ class _Reader:
         if not methods or len({method.name for method in methods}) != len(methods):
             raise MalformedError
         named = {it.text(0): it.number(1, "I") for it in root.children(7)}
+        pieces = self._excerpt.pieces
+        hashes = {f"segment:{index}": _hash_in(name) for name, index in named.items()} | {
+            f"constant:{number}": hashlib.sha256(pieces[at.start]).hexdigest()
+            for number, at in scalars_of(root, segments)
+            if at and at.start in pieces
+        }
         return Pte(
             fingerprint=hashlib.sha256(self._content).hexdigest()[:16],
+            digest=self._excerpt.digest,
             size=self._excerpt.size,
             description_size=len(self._content) - sum(map(len, {*self._blobs, *self._inline_constants()})),
             methods=sorted(methods, key=lambda method: (method.name != "forward", method.name)),
             named={name: (f"segment:{index}", len(segments[index])) for name, index in named.items()},
             inline=sorted(self._inline, key=lambda span: span.start),
+            hashes=hashes,
         )
 
     def _inline_constants(self) -> list[range]:

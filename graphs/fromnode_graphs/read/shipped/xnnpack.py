@@ -71,6 +71,7 @@ _DTYPES = (
     *("qbint4", "qpint8", "int32", "pfloat32", "bfloat16"),
 )
 _NO_HANDLE = 65535
+_ALIGN_CORNERS = 8
 _QUANTIZED_VALUE = 2
 # For per-channel and per-group quantization: the field that names the scales' data, and their dtype.
 _SCALES = {1: (2, "float32"), 4: (4, "bfloat16")}
@@ -96,6 +97,8 @@ class BlobNode(NamedTuple):
     handle: int | None
     inputs: list[int]
     outputs: list[int]
+    parameters: list[tuple[str, str]]
+    """The name and text of each, named as the op's own arguments are where it has the like."""
 
 
 class Blob(NamedTuple):
@@ -105,11 +108,49 @@ class Blob(NamedTuple):
     outputs: tuple[int, ...]
 
 
+def _single(record: Record, field: int) -> float:
+    return float(f"{record.number(field, 'f'):.7g}")
+
+
+def _parameters(kind: str, record: Record) -> dict[str, object]:
+    def pairs(**fields: tuple[int, int]) -> dict[str, object]:
+        return {name: [record.number(field, "I") for field in both] for name, both in fields.items()}
+
+    def listed(field: int) -> list[int]:
+        return list(record.numbers(field, "I")[:MOST_DIMENSIONS])
+
+    match kind:
+        case "Conv2d" | "DepthwiseConv2d" | "ConvTranspose2d":
+            more = pairs(output_padding=(13, 14)) if "Transpose" in kind else {}
+            return pairs(stride=(6, 7), padding=(0, 3), dilation=(8, 9)) | more | {"groups": record.number(12, "I")}
+        case "MaxPooling2d":
+            return pairs(kernel_size=(4, 5), stride=(6, 7), padding=(0, 3), dilation=(8, 9))
+        case "AvgPooling2d":
+            return pairs(kernel_size=(4, 5), stride=(6, 7), padding=(0, 3))
+        case "StaticTranspose":
+            return {"dims": listed(1)}
+        case "StaticSlice":
+            return {"offsets": listed(1)}
+        case "StaticConstantPad":
+            return {"before": listed(0), "after": listed(1), "value": _single(record, 2)}
+        case "StaticResizeBilinear2D":
+            return {"align_corners": bool(record.number(4, "I") & _ALIGN_CORNERS)}
+        case "LeakyReLU":
+            return {"negative_slope": _single(record, 0)}
+        case "ELU":
+            return {"alpha": _single(record, 0)}
+    return {"dim": record.number(0, "I")} if kind.startswith("Concatenate") else {}
+
+
 def _node(holder: Record) -> BlobNode:
     kind, record, handle = holder.number(0, "B"), holder.required(1), holder.number(2, "I")
     name, fields, _ = _KINDS[kind - 1] if 0 < kind <= len(_KINDS) else (f"Kind{kind}", ((), ()), "")
     inputs, outputs = ([record.number(field, "I") for field in side] for side in fields)
-    return BlobNode(f"xnnpack::{name}", None if handle in (0, _NO_HANDLE) else handle, inputs, outputs)
+    parameters = _parameters(name, record)
+    if ends := holder.child(3):
+        parameters["range"] = [_single(ends, 0), _single(ends, 1)]
+    shown = [(its, repr(value)) for its, value in parameters.items()]
+    return BlobNode(f"xnnpack::{name}", None if handle in (0, _NO_HANDLE) else handle, inputs, outputs, shown)
 
 
 def _value(holder: Record, data: list[Data]) -> tuple[int, BlobValue]:

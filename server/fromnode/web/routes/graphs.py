@@ -42,9 +42,16 @@ def get_graph(service: CurrentService, request: Request, id: str, stage: str) ->
 
 
 @router.get("/sources", response_model=Sources)
-def get_sources(service: CurrentService, id: str) -> Response:
-    """The text of the files that a recording's stack traces name."""
-    return _json(service.store.records.sources(id))
+def get_sources(service: CurrentService, request: Request, id: str) -> Response:
+    """The files that a recording's stack traces name. A link's reader gets only the statements."""
+    return _json(service.sources.get(id, for_reader=hasattr(request.state, "share_key")).to_json())
+
+
+@router.post("/sources", response_model=Sources)
+def lend_sources(service: CurrentService, id: str, found: Sources) -> Response:
+    """How `fromnode FILE` gives a server without a token the files that it found as recorded. They are not stored."""
+    service.sources.lend(id, found)
+    return _json(service.sources.get(id, for_reader=False).to_json())
 
 
 @router.get("/links", response_model=Links)
