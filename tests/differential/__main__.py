@@ -25,7 +25,7 @@ from pathlib import Path
 import torch
 
 from fromnode_graphs.capture.shortcuts import quick_setup
-from fromnode_graphs.errors import FromnodeError
+from fromnode_graphs.errors import FromnodeError, LoweringError
 from tests.differential.corpus import corpus
 from tests.support.archives import save
 from tests.support.documents import both_ways
@@ -60,6 +60,20 @@ def _shortcut_faults(name, archive, counts):
         yield from filter(None, [found])
 
 
+def _arena_faults(archive, theirs, counts):
+    counts["arenas"] += 1
+    try:
+        ours = opened(archive, "memory").graphs["memory"].plan.arenas
+    except LoweringError as refusal:
+        # The corpus exports its convolutions with gradients on.
+        if f"does not tell the arena: it is {sum(theirs):,} bytes if" not in str(refusal):
+            raise
+        counts["arenas that the file does not settle"] += 1
+    else:
+        if ours != theirs:
+            yield f"arena: {ours}, not {theirs}"
+
+
 def _faults(name, counts, of_shortcuts):
     fresh = []
 
@@ -91,14 +105,7 @@ def _faults(name, counts, of_shortcuts):
     yield from live.edge_faults(opened(archive, "edge"), counts)
     with contextlib.suppress(RefusedError):
         if _has_share(name, 3):
-            theirs = live.arenas()
-            counts["arenas"] += 1
-            planned = opened(archive, "memory").graphs["memory"]
-            ours = planned.plan.arenas
-            if ours != theirs and " to 15," in "".join(planned.notices) and not live.batch_was_limited():
-                counts["arenas that differ, with a notice that the batch was limited"] += 1
-            elif ours != theirs:
-                yield f"arena: {ours}, not {theirs}"
+            yield from _arena_faults(archive, live.arenas(), counts)
     with contextlib.suppress(RefusedError):
         if _has_share(name, 8) and not re.fullmatch("transformers.*/dynamic", name):
             theirs = live.delegation()

@@ -14,16 +14,30 @@ def load_out_variants(program: Any) -> None:
             importlib.import_module(library)
 
 
-def dynamic_size_notices(program: Any) -> list[str]:
+def _input_sizes(program: Any) -> list[Any]:
     values = [node.meta.get("val") for node in program.graph.find_nodes(op="placeholder")]
-    sizes = [size.node for value in values for size in getattr(value, "shape", ()) if not isinstance(size, int)]
-    if not sizes:
+    return [size.node for value in values for size in getattr(value, "shape", ()) if not isinstance(size, int)]
+
+
+def limited_sizes(program: Any) -> list[str]:
+    """Each dynamic size whose upper bound has fallen since the export, as `s27 to 15`."""
+    sizes = _input_sizes(program)
+    ranges = sizes[0].shape_env.var_to_range if sizes else {}
+    return [
+        f"{symbol} to {ranges[symbol].upper}"
+        for symbol, declared in program.range_constraints.items()
+        if ranges.get(symbol, declared).upper < declared.upper
+    ]
+
+
+def dynamic_size_notices(program: Any) -> list[str]:
+    if not _input_sizes(program):
         return []
-    notices = ["A dynamic size is planned at its upper bound, or at the example's size if it has none."]
-    for symbol, declared in program.range_constraints.items():
-        if (now := sizes[0].shape_env.var_to_range.get(symbol, declared)).upper < declared.upper:
-            notices.append(
-                f"Lowering limited the size {symbol} to {now.upper}, as torch can when it traces a convolution. "
-                "A live program sometimes escapes that; record your own pipeline for the figure that ships."
-            )
-    return notices
+    return [
+        "A dynamic size is planned at its upper bound, or at the example's size if it has none.",
+        *(
+            f"Lowering limited the size {limit}, as torch can when it traces a convolution, "
+            "so the program takes no larger input."
+            for limit in limited_sizes(program)
+        ),
+    ]

@@ -9,9 +9,9 @@ from typing import TypeVar
 from fromnode_graphs.capture.failures import explain
 from fromnode_graphs.capture.load.operators import silenced
 from fromnode_graphs.capture.load.rebuild import SavedProgram
-from fromnode_graphs.capture.lowering import follow_recipe
 from fromnode_graphs.capture.recipe import Report, recipes
 from fromnode_graphs.capture.recipes.program import proving
+from fromnode_graphs.capture.relowering import lower_saved
 from fromnode_graphs.capture.shortcuts import quick_setup
 from fromnode_graphs.errors import FromnodeError
 from fromnode_graphs.kinds import PROGRAM, chosen_kind
@@ -53,5 +53,6 @@ def make_stage(program: bytes, stage: str, report: Report) -> Graph:
     text, shipped = unpacked(program)
     saved = SavedProgram(text)
     kind = chosen_kind(stage, {})
-    recipe = (proving(shipped) if shipped and kind.recipe == PROGRAM else recipes()[kind.recipe]).making(kind)
-    return _explained(lambda: follow_recipe(recipe, saved.rebuild, report, weightless=True), saved.graph)
+    shipped = shipped if kind.recipe == PROGRAM else None
+    recipe = (proving(shipped) if shipped else recipes()[kind.recipe]).making(kind)
+    return _explained(lambda: lower_saved(recipe, saved, report, is_proved=bool(shipped)), saved.graph)
