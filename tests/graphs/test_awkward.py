@@ -6,17 +6,19 @@ from collections import Counter
 
 import pytest
 import torch
-from executorch.exir import to_edge
+from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
+from executorch.exir import to_edge, to_edge_transform_and_lower
 
 import fromnode
 from fromnode_graphs.capture.jobs import run_job
 from fromnode_graphs.capture.load.writes import KNOWN_WRITES
 from fromnode_graphs.errors import BadInputError, LoweringError
 from fromnode_graphs.lines import frames_of, own_line
-from tests.support.archives import edited, nodes_of, sample, save, zipped
-from tests.support.awkward import AWKWARD, applied
-from tests.support.library import lowered, members, opened
+from tests.support.archives import edited, graph_json, nodes_of, sample, save, zipped
+from tests.support.awkward import AWKWARD, CUSTOM_CALLS, applied, convolutions, custom_call
+from tests.support.library import Opened, lowered, members, opened
 from tests.support.live_oracle import Live
+from tests.support.scripts import member_of
 
 
 @functools.cache
@@ -86,9 +88,13 @@ def test_scalar_is_created_once_and_survives():
     assert made["dim_order_ops._to_dim_order_copy.default"] == "RemoveMixedTypeOperators"
 
 
-def test_assumed_write_is_called_an_assumption_and_a_known_one_is_not():
-    assert "it is taken to be slot" in edge("mutating_custom_op").notices[0]
-    assert all("taken to be" not in edge(name).notices[0] for name in ("llama_cache", "mutating_custom_op_decomposed"))
+@pytest.mark.parametrize("name", CUSTOM_CALLS)
+def test_write_of_a_custom_op_is_not_guessed(name):
+    # What the advice gives is compared with ExecuTorch above.
+    model = opened(save(custom_call(name)))
+    assert any(node["target"].startswith("samples.") for node in model.nodes("exported").values())
+    with pytest.raises(LoweringError, match=r"'samples\.\w+\.default'.* writes to; save program\.run_decompositions"):
+        model.make("edge")
 
 
 def test_known_writes_are_those_of_executorchs_own_schemas():
@@ -119,6 +125,43 @@ def test_mixed_dtypes_keep_the_op_the_dtypes_and_the_line_of_executorchs_error()
 @pytest.mark.parametrize("name", ["pt2e", "big_branch", "llama_cache"])
 def test_arena_is_executorchs(name):
     assert opened(file(name), "memory").graphs["memory"].plan.arenas == Live(AWKWARD[name]).arenas()
+
+
+@functools.cache
+def emitted_convolutions(gradients):
+    program = convolutions(gradients=gradients)
+    return save(program), to_edge(program).to_executorch()
+
+
+def arenas_of(manager):
+    return manager.executorch_program.execution_plan[0].non_const_buffer_sizes
+
+
+def test_arena_that_the_file_does_not_settle_is_not_given_as_known():
+    (archive, first), (twin, second) = emitted_convolutions(True), emitted_convolutions(False)
+    assert graph_json(archive) == graph_json(twin)
+    full, limited = sum(arenas_of(first)), sum(arenas_of(second))
+    if full == limited:
+        assert opened(archive, "memory").graphs["memory"].plan.arenas == arenas_of(first)
+        return
+    with pytest.raises(LoweringError, match=rf"{full:,} bytes if .* gradients on, and {limited:,} if under"):
+        opened(archive, "memory")
+
+
+def test_arena_that_is_limited_however_the_model_was_exported_is_given():
+    live = to_edge_transform_and_lower(convolutions(gradients=True), partitioner=[XnnpackPartitioner()])
+    program = opened(emitted_convolutions(True)[0], "program").graphs["program"]
+    assert program.plan.arenas == arenas_of(live.to_executorch())
+
+
+@pytest.mark.parametrize("gradients", [True, False])
+def test_pte_tells_how_its_pt2_was_exported(gradients, tmp_path):
+    archive, manager = emitted_convolutions(gradients)
+    (tmp_path / "model.pt2").write_bytes(archive)
+    (tmp_path / "model.pte").write_bytes(manager.buffer)
+    member = member_of(tmp_path / "model.pte", tmp_path / "model.pt2")
+    model = Opened.of(member.read(), member.program).make("program")
+    assert model.graphs["program"].plan.arenas == arenas_of(manager)
 
 
 def test_peak_holds_the_tensors_of_a_branch():
@@ -161,7 +204,7 @@ def test_error_blames_the_model_only_when_the_live_program_is_refused_too():
 
 def test_error_never_names_a_stand_in_and_train_mode_is_told_to_eval():
     with pytest.raises(LoweringError, match=r"Missing out variants: \{'samples::remember'\}") as refusal:
-        opened(file("mutating_custom_op"), "memory")
+        opened(file("writes_state"), "memory")
     assert "standin" not in str(refusal.value) and "change that part" not in str(refusal.value)
     assert ".eval()" in lowered(sample("train_mode")).graphs["edge"].notices[0]
     with pytest.raises(LoweringError, match=r"\.eval\(\)"):

@@ -13,6 +13,18 @@ def remember(slot: torch.Tensor, value: torch.Tensor) -> None:
     slot.copy_(value)
 
 
+@torch.library.custom_op("samples::exchange", mutates_args=("slot",))
+def exchange(slot: torch.Tensor, value: torch.Tensor) -> torch.Tensor:
+    before = slot.clone()
+    slot.copy_(value)
+    return before
+
+
+@exchange.register_fake
+def _(slot, value):
+    return torch.empty_like(slot)
+
+
 class Apply(nn.Module):
     def __init__(self, function):
         super().__init__()
@@ -41,14 +53,44 @@ class WithoutGrad(nn.Module):
         return square.cos()
 
 
-class Remembering(nn.Module):
-    def __init__(self):
+class WithState(nn.Module):
+    def __init__(self, function):
         super().__init__()
-        self.register_buffer("slot", torch.zeros(3))
+        self.function = function
+        self.register_buffer("state", torch.zeros(3))
 
     def forward(self, x):
-        remember(self.slot, x.sin())
-        return self.slot + 1
+        return self.function(self.state, x.sin())
+
+
+def writes_state(state, x):
+    remember(state, x)
+    return state + 1
+
+
+def reads_state(state, x):
+    remember(x, state)
+    return x + 1
+
+
+# No file tells these apart by what they write to, until it is decomposed.
+CUSTOM_CALLS = {
+    "writes_state": writes_state,
+    "reads_state": reads_state,
+    "writes_state_and_returns": lambda state, x: exchange(state, x) + state,
+    "writes_changed_state": lambda state, x: exchange(state.add_(1), x) + state,
+    "only_reads_state": lambda state, x: halve(state, 0) + x,
+}
+
+
+def custom_call(name):
+    return export(WithState(CUSTOM_CALLS[name]), (torch.ones(3),))
+
+
+def convolutions(*, gradients):
+    model = nn.Sequential(nn.Conv2d(3, 8, 3), nn.ReLU(), nn.Conv2d(8, 4, 3)).eval()
+    with torch.set_grad_enabled(gradients):
+        return export(model, (torch.ones(2, 3, 8, 8),), dynamic_shapes=({0: Dim("batch", max=64)},))
 
 
 class Counting(nn.Module):
@@ -119,8 +161,7 @@ AWKWARD = {
     "view_before_a_layer": lambda: export(WriteThenLayer(), (ones(8),)),
     "unique": lambda: applied(lambda x: torch.unique(x, return_inverse=True), torch.arange(6)),
     "scalar": lambda: applied(lambda x: x.cumsum(0) * 2, ones(3)),
-    "mutating_custom_op": lambda: export(Remembering(), (ones(3),)),
-    "mutating_custom_op_decomposed": lambda: export(Remembering(), (ones(3),)).run_decompositions(),
+    **{name: lambda name=name: custom_call(name).run_decompositions({}) for name in CUSTOM_CALLS},
     "llama_cache": lambda: export(LlamaCache(), (ones(1, 1, 2, 4),)),
     "custom_op_size": lambda: applied(lambda x: halve(x, 2) + F.avg_pool1d(x, 2), ones(1, 2, 16), sizes={2: Dim.AUTO}),
     "derived_dim": lambda: applied(

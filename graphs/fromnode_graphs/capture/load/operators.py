@@ -74,9 +74,11 @@ def silenced() -> Iterator[None]:
         yield
 
 
-def is_view(target: str) -> bool:
+def returns_its_input(target: str) -> bool:
+    """A view, or an op that works in place."""
     match = _OPERATOR.fullmatch(short_target(target))
-    return bool(match and match[1] == "aten" and getattr(_registered(*match.groups()), "is_view", False))
+    op = _registered(*match.groups()) if match and match[1] == "aten" else None
+    return isinstance(op, torch._ops.OpOverload) and any(result.alias_info for result in op._schema.returns)
 
 
 def is_custom_op(target: str) -> bool:

@@ -62,10 +62,6 @@ class SavedProgram:
             notices.append(
                 f"The custom ops {', '.join(custom[:5])}{' and others' if custom[5:] else ''} were lowered through "
                 "stand-ins built from their recorded shapes, which have no decompositions."
-                + "".join(
-                    f" The file does not say what {op} writes to; it is taken to be {' and '.join(written)}."
-                    for op, written in sorted(self._screen.assumed_writes.items())[:5]
-                )
             )
         return Start(program, self.graph, nodes, self._screen.aliases, notices)
 

@@ -52,7 +52,8 @@ class Screen:
         """The real name of each parameter or buffer that was given a plainer one."""
         self.devices: set[str] = set()
         self.custom_ops: set[str] = set()
-        self.assumed_writes: dict[str, tuple[str, ...]] = {}
+        self.is_functional = False
+        """Whether the file was decomposed, which spells out each write of a custom op."""
         self._buffers: set[str] = set()
         self._uses: dict[int, Uses] = {}
         self.packings = Packings([])
@@ -64,6 +65,8 @@ class Screen:
         inputs = [self._spec(spec) for spec in module["signature"]["input_specs"]]
         self.packings = Packings([it["arg"]["name"] for kind, it in map(wire.variant, inputs) if kind in STATE_SPECS])
         self._buffers = {spec["buffer"]["arg"]["name"] for spec in inputs if "buffer" in spec}
+        # torch 2.4 names no verifier, and decomposed every export.
+        self.is_functional = "TRAINING" not in program.get("verifiers", ())
         self._root = module["graph"]
         graph = self._graph(self._root)
         outputs = [self._spec(spec) for spec in module["signature"]["output_specs"]]
@@ -185,13 +188,16 @@ class Screen:
 
     def _writes(self, node: wire.Node, graph: wire.Graph) -> tuple[str, ...]:
         op = short_target(node["target"])
-        if op in KNOWN_WRITES:
-            return KNOWN_WRITES[op]
+        if op in KNOWN_WRITES or self.is_functional:
+            return KNOWN_WRITES.get(op, ())
         if id(graph) not in self._uses:
             self._uses[id(graph)] = Uses(graph, self._buffers)
-        if written := self._uses[id(graph)].likely_writes(node):
-            self.assumed_writes[op] = written
-        return written
+        if sign := self._uses[id(graph)].sign_of_a_write(node):
+            raise _RefusedError(
+                f"calls the custom op {quoted(op)}, which {sign}, and this file does not say what it writes to; "
+                "save program.run_decompositions({}), which does, or record your script with `fromnode run`"
+            )
+        return ()
 
     def _wrapped_custom_op(self, node: wire.Node, graph: wire.Graph) -> list[dict[str, Any]]:
         """The first argument of a node that wraps a custom op which writes in place; of any other node, nothing."""

@@ -3,7 +3,8 @@
 import re
 from typing import Any
 
-from fromnode_graphs.capture.load.operators import is_view
+from fromnode_graphs.capture.load.operators import returns_its_input
+from fromnode_graphs.errors import quoted
 from fromnode_graphs.read import arguments, wire
 
 # ExecuTorch's own ops for language models.
@@ -11,6 +12,9 @@ KNOWN_WRITES = {
     "llama.sdpa_with_kv_cache.default": ("key_cache", "value_cache"),
     "llama.update_cache.default": ("cache",),
     "llama.update_cache_with_indices.default": ("cache",),
+    "llama.custom_sdpa.default": (),
+    "llama.custom_quantized_sdpa.default": (),
+    "llama.channelwise_gated_delta_rule.default": (),
 }
 _BASE_INDEX = re.compile(r"_(\w+)_base_index")
 
@@ -21,39 +25,24 @@ def _names(values: Any) -> list[str]:
 
 
 class Uses:
-    """Where each tensor of a graph is last read, counting its views as the tensor itself."""
+    """Which tensors of a graph are read, and which hold a buffer's memory."""
 
     def __init__(self, graph: wire.Graph, buffers: set[str]) -> None:
-        self._buffers = buffers
-        self._bases: dict[str, str] = {}
-        self._last_read: dict[str, int] = {}
-        self._places = {id(node): at for at, node in enumerate(graph["nodes"])}
-        for at, node in enumerate(graph["nodes"]):
+        self._state = set(buffers)
+        self._read = set(_names(graph["outputs"]))
+        for node in graph["nodes"]:
             read = _names(named["arg"] for named in node["inputs"])
-            self._last_read.update(dict.fromkeys(map(self._base, read), at))
-            if read and is_view(node["target"]):
-                self._bases.update(dict.fromkeys(_names(node["outputs"]), self._base(read[0])))
-        self._last_read.update(dict.fromkeys(map(self._base, _names(graph["outputs"])), len(graph["nodes"])))
-        self._inputs = set(_names(graph["inputs"]))
+            self._read.update(read)
+            if read and read[0] in self._state and returns_its_input(node["target"]):
+                self._state.update(_names(node["outputs"]))
 
-    def _base(self, name: str) -> str:
-        return self._bases.get(name, name)
-
-    def likely_writes(self, node: wire.Node) -> tuple[str, ...]:
-        """An op whose results nothing reads is there for what it writes: a buffer, or else what outlives the call."""
-        results = _names(node["outputs"])
-        if any(name in self._last_read for name in results):
-            return ()
-        tensors = {
-            named["name"]: self._base(named["arg"]["as_tensor"]["name"])
-            for named in node["inputs"]
-            if "as_tensor" in named["arg"]
-        }
-        read_later = {name for name in tensors.values() if self._last_read[name] > self._places[id(node)]}
-        for candidates in (self._buffers, *(() if results else (read_later, self._inputs))):
-            if written := tuple(label for label, name in tensors.items() if name in candidates):
-                return written
-        return ()
+    def sign_of_a_write(self, node: wire.Node) -> str | None:
+        """Why the call cannot be lowered as a function of its arguments, as a part of a sentence."""
+        given = {named["name"]: _names([named["arg"]]) for named in node["inputs"]}
+        if any(given.values()) and self._read.isdisjoint(_names(node["outputs"])):
+            return "gives no result that is used"
+        held = (label for label, names in given.items() if not self._state.isdisjoint(names))
+        return next((f"takes a buffer as {quoted(label)}" for label in held), None)
 
 
 def functionalized_call(node: wire.Node) -> tuple[wire.Node, tuple[str, ...]]:
