@@ -1,6 +1,7 @@
 """How a user's table is read: its key, stage, heading and numbers, and what is left out."""
 
 import io
+import itertools
 import json
 import pickle
 import tracemalloc
@@ -151,20 +152,45 @@ def test_what_is_past_a_limit_is_counted():
     assert (len(long.unmatched), long.reading.unmatched_rows, long.reading.first_rows[0].row) == (1000, 2500, 2502)
 
 
-@pytest.mark.parametrize(
-    ("delimiter", "cell", "mark", "value", "otherwise"),
-    [("\t", "1.250", ".", 1.25, 1250), (",", '"1,234"', ".", 1234, 1.234), (";", "1,125", ",", 1.125, 1125)],
-)
-def test_doubtful_number_is_read_as_its_delimiter_suggests_and_can_be_changed(delimiter, cell, mark, value, otherwise):
-    text, other = f"node{delimiter}ms\n{A}{delimiter}{cell}\n", ".,".replace(mark, "")
+@pytest.mark.parametrize("delimiter", ",;\t|")
+@pytest.mark.parametrize(("mark", "thousands"), [".,", ",."])
+def test_number_with_two_readings_is_asked_about_whatever_the_delimiter(delimiter, mark, thousands):
+    times = pandas.DataFrame({"node": [A, B], "v": [1.25, 12.5]})
+    calls = pandas.DataFrame({"node": [A, B], "v": [f"{1250:,}".replace(",", thousands), "950"]})
+    written = {
+        times.to_csv(sep=delimiter, decimal=mark, float_format="%.3f", index=False): {A: 1.25, B: 12.5},
+        calls.to_csv(sep=delimiter, index=False): {A: 1250, B: 950},
+    }
+    for text, meant in written.items():
+        if text.startswith(f"node,v\n{A},1.250\n{B},12.500"):
+            assert first(read(text)) == meant
+        else:
+            assert question(text) == ("decimal", [".", ","])
+        assert first(read(text, decimal=mark)) == meant
+
+
+def test_point_of_a_plain_csv_can_be_changed():
+    text = f"node,ms\n{A},1.250\n"
     reading = read(text).reading
-    assert (reading.decimal, reading.first_rows[0].cells, reading.first_rows[0].values) == (
-        mark,
-        [cell.strip('"')],
-        [value],
-    )
-    assert {it.value: it.reads_as for it in reading.decimals} == {mark: value, other: otherwise}
-    assert first(read(text, decimal=other)) == {A: otherwise}
+    assert (reading.decimal, reading.first_rows[0].cells, reading.first_rows[0].values) == (".", ["1.250"], [1.25])
+    assert {it.value: it.reads_as for it in reading.decimals} == {".": 1.25, ",": 1250}
+    assert first(read(text, decimal=",")) == {A: 1250}
+
+
+def test_comma_of_a_list_does_not_make_thousands_of_a_time():
+    table = pandas.DataFrame({"node": [A], "output_shape": ["3,4"], "ms": [1.125]})
+    assert figures(read(table.to_csv(index=False))) == {A: {"ms": 1.125}}
+    assert question(table.rename(columns={"output_shape": "kernel"}).to_csv(index=False))[0] == "decimal"
+
+
+def test_handle_with_a_thousands_separator_is_not_taken_for_others():
+    graph = opened(colliding()).graphs["exported"].model_copy(deep=True)
+    for node, handle in zip(graph.nodes[1:], (1, 234, 1000, 1234), strict=False):
+        node.debug_handle = handle
+    for cell in ("1,234", "1.000"):
+        with pytest.raises(BadInputError, match="may or may not be the handle"):
+            read_table(f"debug_handle\tms\n{cell}\t5\n".encode(), "t", [graph])
+    assert first(read_table(b"debug_handle\tms\n[1,234]\t4\n", "t", [graph])) == {"layer_norm": 2, "add": 2}
 
 
 @pytest.mark.parametrize("text", [f"node;ms\n{A};1.234", f"node\tms\n{A}\t1,234", f"node;ms\n{A};1.5\n{B};2,5"])
@@ -226,6 +252,52 @@ def test_pandas_json(orient, as_index):
     table = pandas.DataFrame({"node": [A, B], "ms": [1.125, 2.0], "calls": [3, 4]}, index=[5, 7])
     text = (table.set_index("node") if as_index and orient != "records" else table).to_json(orient=orient)
     assert figures(read(text)) == {A: {"ms": 1.125, "calls": 3}, B: {"ms": 2, "calls": 4}}
+
+
+RUNS = pandas.DataFrame({"node": [A, B, A, B], "batch": [1, 1, 2, 2], "ms": [1.5, 2.5, 3.5, 4.5], "kb": [1, 2, 3, 4]})
+LEVELLED = {
+    "one column": RUNS.groupby("node").agg({"ms": ["mean"]}),
+    "agg": RUNS.groupby("node").agg({"ms": ["mean", "max"], "kb": ["mean"]}),
+    "pivot": RUNS.pivot(index="node", columns="batch"),
+}
+WRITERS = {
+    "named index": lambda table: table.to_csv(),
+    "unnamed index": lambda table: table.rename_axis(None).to_csv(),
+    "reset index": lambda table: table.reset_index().to_csv(),
+    "no index": lambda table: table.reset_index().to_csv(index=False),
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "writer"), [("one column", "named index"), *itertools.product(("agg", "pivot"), WRITERS)]
+)
+def test_each_column_is_named_by_all_levels_of_its_heading(name, writer):
+    table = LEVELLED[name]
+    text = WRITERS[writer](table)
+    numbers = read(text)
+    expected = table.set_axis([f"{what} {how}" for what, how in table.columns], axis=1).to_dict("index")
+    assert (figures(numbers), numbers.unmatched) == (expected, [])
+    assert read(text, heading_row=numbers.reading.heading_row) == numbers
+
+
+def test_merged_cells_above_a_heading_name_its_columns():
+    assert read(f",ms,,kb,\nnode,mean,max,mean,max\n{A},1,2,3,4\n").columns == [
+        "ms mean",
+        "ms max",
+        "kb mean",
+        "kb max",
+    ]
+
+
+def test_batch_sizes_and_row_numbers_of_json_are_not_taken_for_handles():
+    by_batch = RUNS.pivot(index="node", columns="batch", values="ms")
+    assert figures(read(by_batch.to_json())) == by_batch.rename(columns=str).to_dict("index")
+    with pytest.raises(BadInputError, match="either the numbers are debug handles or 'relu' is a node"):
+        read(by_batch.set_axis(["relu", "linear"]).to_json())
+    for text in (RUNS.ms.to_json(), RUNS[["ms", "kb"]].to_json(orient="index")):
+        with pytest.raises(BadInputError, match="No row names a node"):
+            read(text)
+    assert first(read(RUNS.groupby("batch").ms.sum().to_json())) == {"linear": 4, "relu": 8}
 
 
 def test_memory_is_in_proportion_to_the_file():

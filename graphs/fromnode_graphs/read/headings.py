@@ -48,6 +48,11 @@ def is_identifier(heading: str) -> bool:
     return bool(claim_of(heading) or _IDENTIFIER.fullmatch(_words(heading)))
 
 
+def is_shape(heading: str) -> bool:
+    """Its cells, such as `3,4` or `3,224,224`, only look like numbers."""
+    return bool(re.fullmatch(r"(\w+ )?shapes?", _words(heading)))
+
+
 def usual_width(rows: list[list[str]]) -> int:
     widths = Counter(len(row) for row in rows if len(row) > 1)
     return max(widths, key=widths.__getitem__, default=1)

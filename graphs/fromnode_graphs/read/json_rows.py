@@ -74,18 +74,39 @@ def _indexed(index: Collection[Any], heading: list[Any], rows: Iterable[Any], is
     return JsonTable([label, *heading], ([key, *(row if isinstance(row, list) else [row])] for key, row in pairs))
 
 
+def _holds_rows(outer: Collection[str], inner: Collection[str], is_name: IsName) -> bool:
+    """Whether the inner keys stand for the rows, and the outer ones for the columns."""
+    outer_share = _named_share(outer, is_name)
+    counted = all(key.isdecimal() for key in inner) and ("node" in outer or outer_share < 0.5)
+    return counted or _named_share(inner, is_name) > outer_share
+
+
+def _holds_nodes(inner: Collection[str], is_name: IsName) -> bool:
+    """Under keys that are numbers: whether those head columns, such as batch sizes, and are no handles."""
+    if _named_share(inner, is_name) <= 0.5:
+        return False
+    names = list(filter(is_name, inner))
+    # A plain word such as `mean` or `output` heads a column as often as it names a node.
+    if not any("_" in name for name in names):
+        raise BadInputError(
+            f"In this JSON either the numbers are debug handles or {quoted(names[0])} is a node; "
+            'give a list of records, each with a "debug_handle" or a "node".'
+        )
+    return True
+
+
 def _mapping(data: dict[str, Any], is_name: IsName) -> JsonTable:
     """From key to number or record, or pandas' default: from column to key to cell."""
-    are_handles = all(key.isdecimal() for key in data)
-    if data and _all(data.values(), dict) and not are_handles:
+    are_numbers = all(key.isdecimal() for key in data)
+    # pandas counts rows from 0, and ExecuTorch its handles from 1.
+    are_handles = are_numbers and list(data) != list(map(str, range(len(data))))
+    if data and _all(data.values(), dict):
         inner = dict.fromkeys(itertools.chain.from_iterable(data.values()))
-        outer_share = _named_share(data, is_name)
-        counted = all(key.isdecimal() for key in inner) and ("node" in data or outer_share < 0.5)
-        if counted or _named_share(inner, is_name) > outer_share:
+        if _holds_nodes(inner, is_name) if are_numbers else _holds_rows(data, inner, is_name):
             rows = ([column.get(key) for column in data.values()] for key in inner)
             return _indexed(inner, list(data), rows, is_name)
     if not any(isinstance(value, dict) for value in data.values()):
-        return JsonTable(["debug_handle" if are_handles else "node", "value"], data.items())
+        return JsonTable(["debug_handle" if are_handles else "index" if are_numbers else "node", "value"], data.items())
     records = [value if isinstance(value, dict) else {"value": value} for value in data.values()]
     heading, cells = _records(records)
     if are_handles and not any(_named_share(record.values(), is_name) for record in records[:100]):

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from fromnode_graphs.errors import BadInputError, quoted
-from fromnode_graphs.read.headings import is_identifier
+from fromnode_graphs.read.headings import is_identifier, is_shape
 from fromnode_graphs.read.questions import AmbiguousTableError
 from fromnode_graphs.read.sheet import EXAMPLES, Sheet
 from fromnode_graphs.read.spelling import END, MARKS, Column, cells_of, run_of
@@ -32,6 +32,9 @@ def find_measures(sheet: Sheet, key: int, matched: list[bytes]) -> tuple[dict[st
         if is_identifier(heading) or (at == 0 and sheet.heading_row and not heading):
             others["an index or a name"].append(name)
             continue
+        if is_shape(heading):
+            others["a shape"].append(name)
+            continue
         kept = [
             run if all(mask) else run_of(list(itertools.compress(cells_of(run), mask)))
             for run, mask in zip(runs, matched, strict=True)
@@ -48,13 +51,18 @@ def find_measures(sheet: Sheet, key: int, matched: list[bytes]) -> tuple[dict[st
     return measures, [LeftOut(what="columns", count=len(it), reason=flaw, examples=it) for flaw, it in others.items()]
 
 
-def _usual_mark(delimiter: str | None, cell: str) -> DecimalMark | None:
-    """What the writers of such a file mean. Semicolons go with decimal commas, and tabs with either mark."""
-    if delimiter in (",", None):
-        return "."
-    if "," in cell:
-        return "," if delimiter == ";" else None
-    return None if delimiter == ";" else "."
+def _table_mark(measures: dict[str, Column], delimiter: str | None) -> DecimalMark | None:
+    """The mark of the columns whose own cells do not show theirs, if the rest of the table leaves no doubt."""
+    shown = set[DecimalMark]().union(*(column.shown_marks for column in measures.values()))
+    unsettled = [column for column in measures.values() if column.in_doubt and not column.shown_marks]
+    # Spreadsheets write either mark between any delimiters, but programs write CSV and JSON with a point.
+    if delimiter in (",", None) and any("." in column.doubtful_cell()[1] for column in unsettled):
+        if "," in shown:
+            # That may well be the comma of a list, such as "3,4".
+            return None
+        if all(column.looks_computed for column in unsettled):
+            return "."
+    return shown.pop() if len(shown) == 1 else None
 
 
 def _choices(cell: str) -> list[Choice]:
@@ -68,9 +76,8 @@ def _choices(cell: str) -> list[Choice]:
 def choose_marks(
     measures: dict[str, Column], delimiter: str | None, decimal: DecimalMark | None, row_numbers: Sequence[int]
 ) -> Marks:
-    """A column's own cells settle its mark; failing that the other columns', and then the delimiter."""
-    shown = set[DecimalMark]().union(*(column.shown_marks for column in measures.values()))
-    table = decimal or (next(iter(shown)) if len(shown) == 1 else None)
+    """A column's own cells settle its mark; failing that the rest of the table, or else the user."""
+    table = decimal or _table_mark(measures, delimiter)
     marks: dict[str, DecimalMark] = {}
     doubtful = None
     for name, column in measures.items():
@@ -80,7 +87,6 @@ def choose_marks(
         elif is_mixed or column.in_doubt:
             at, cell = column.doubtful_cell()
             doubtful = doubtful or cell
-            table = table or (None if shown else _usual_mark(delimiter, cell))
             if table is None:
                 raise AmbiguousTableError(
                     f"Row {row_numbers[at]} has {quoted(cell)} in the column {quoted(name)}, and its decimal mark is "

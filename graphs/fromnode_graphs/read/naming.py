@@ -4,12 +4,14 @@ import re
 from collections import defaultdict
 from functools import cached_property
 
+from fromnode_graphs.errors import BadInputError, quoted
 from fromnode_graphs.handles import lost_its_handles
 from fromnode_graphs.read.inspector import listed_names
 from fromnode_graphs.schema import Graph, Node
 from fromnode_graphs.targets import DELEGATE, GETITEM
 
 _HANDLES = re.compile(r"[\d\s,;()\[\]]+")
+_GROUPED = re.compile(r"[1-9]\d{0,2}[.,\s'\u2019]\d{3}")
 _ZERO_FRACTION = re.compile(r"\.0+\b|,00?$")
 
 
@@ -71,6 +73,11 @@ class Naming:
         return tuple([node.id for name in names_in(cell) if (node := nodes.get(name.removeprefix(f"{stage}:")))])
 
     def by_handle(self, cell: str) -> tuple[str, ...]:
+        if _GROUPED.fullmatch(cell.strip()) and (whole := re.sub(r"\D", "", cell)) in self._bearers:
+            raise BadInputError(
+                f"The cell {quoted(cell.strip())} may or may not be the handle {whole}; "
+                "write handles as whole numbers with no thousands separator, and a list of them in brackets."
+            )
         return tuple(name for handle in handles_in(cell) for name in self._bearers.get(handle.lstrip("0"), ()))
 
     def place(self, stage: str, node: str) -> tuple[str, str, int] | None:

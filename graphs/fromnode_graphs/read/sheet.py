@@ -8,6 +8,7 @@ from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.read.cells import BATCH_ROWS, DELIMITERS, csv_batches, csv_reader, decode, text_of
 from fromnode_graphs.read.headings import Claim, claim_of, find_heading, usual_width
 from fromnode_graphs.read.json_rows import IsName, is_json, json_below_text, json_table
+from fromnode_graphs.read.levels import Heading, whole_heading
 from fromnode_graphs.read.spelling import END, cells_of, is_number
 from fromnode_graphs.schema import LeftOut
 
@@ -24,7 +25,7 @@ class Sheet:
     delimiter: str | None
     """None for JSON."""
     heading_row: int
-    """Counted from 1, as a spreadsheet does; 0 if there is none."""
+    """Counted from 1, as a spreadsheet does; 0 if there is none. Of a heading in several rows, the last."""
     first_row: int
     headings: list[str]
     names: list[str]
@@ -101,15 +102,25 @@ def _fitted(row: list[str], number: int, width: int, sheet: Sheet, is_name: IsNa
     return [", ".join(row)]
 
 
-def _start(top: list[list[str]], delimiter: str | None, heading_row: int, is_json_heading: bool) -> tuple[Sheet, int]:
+def _heading(top: list[list[str]], chosen: int | None, is_name: IsName) -> Heading:
+    """`chosen` is the user's row, counted from 1; 0 if there is to be none."""
+    if chosen is not None and not 0 <= chosen <= len(top):
+        raise BadInputError(f"Row {chosen} cannot be the heading; choose a row from 1 to {len(top)}, or 0.")
+    at = find_heading(_top(top), is_name)
+    nothing = Heading(range(0), [""] * usual_width(top))
+    found = nothing if at is None else whole_heading(top, at, is_name)
+    if chosen is None or chosen == found.rows.stop:
+        return found
+    return Heading(range(chosen - 1, chosen), top[chosen - 1]) if chosen else nothing
+
+
+def _start(top: list[list[str]], delimiter: str | None, found: Heading, is_json_heading: bool) -> tuple[Sheet, int]:
     """An empty sheet, and the width that its rows may have."""
-    if not 0 <= heading_row <= len(top):
-        raise BadInputError(f"Row {heading_row} cannot be the heading; choose a row from 1 to {len(top)}, or 0.")
-    headings = top[heading_row - 1] if heading_row else [""] * usual_width(top)
+    headings, heading_row = found.cells, found.rows.stop
     kept = [heading.strip() for heading in headings[:MOST_COLUMNS]] or [""]
     first_row = 1 if is_json_heading else heading_row + 1
     sheet = Sheet(delimiter, heading_row, first_row, kept, _names(kept), [[] for _ in kept])
-    if above := [(at, row) for at, row in enumerate(top[: max(0, heading_row - 1)], 1) if "".join(row).strip()]:
+    if above := [(at, row) for at, row in enumerate(top[: found.rows.start], 1) if "".join(row).strip()]:
         examples = [row_text(*row) for row in above[:EXAMPLES]]
         sheet.left_out.append(LeftOut(what="rows", count=len(above), reason="above the heading", examples=examples))
     if beyond := headings[MOST_COLUMNS:]:
@@ -132,18 +143,14 @@ def read_sheet(content: bytes, is_name: IsName, heading_row: int | None = None) 
         delimiter = _delimiter(text, is_name)
         batches = csv_batches(text, delimiter, is_name)
     top = next(batches)
-    if heading is not None:
-        heading_row = 1
-    elif heading_row is None:
-        found = find_heading(_top(top), is_name)
-        heading_row = 0 if found is None else found + 1
-    sheet, width = _start(top, delimiter, heading_row, heading is not None)
+    found = _heading(top, heading_row, is_name) if heading is None else Heading(range(1), top[0])
+    sheet, width = _start(top, delimiter, found, heading is not None)
     if beside:
         examples = [shortened(text_of(key)) for key in beside[:EXAMPLES]]
         sheet.left_out.append(LeftOut(what="entries", count=len(beside), reason="beside the table", examples=examples))
 
     number = sheet.first_row
-    for batch in itertools.chain([top[heading_row:]], batches):
+    for batch in itertools.chain([top[sheet.heading_row :]], batches):
         most_cells = _spend(most_cells, len(batch) * len(sheet.columns))
         if max(map(len, batch), default=0) > width:
             batch = [_fitted(row, at, width, sheet, is_name) for at, row in enumerate(batch, number)]

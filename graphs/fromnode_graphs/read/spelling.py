@@ -108,6 +108,11 @@ class Column:
         """The marks that some cell can only be read with."""
         self.in_doubt = any(it.in_doubt for it in self._spellings.values())
 
+    @property
+    def looks_computed(self) -> bool:
+        """Whether every number has a point and no comma, as a format such as `%.3f` leaves them."""
+        return all("." in shape and "," not in shape for shape in self._spellings)
+
     def doubtful_cell(self) -> tuple[int, str]:
         """The place and text of the first cell with two readings, or else with a decimal comma."""
         wanted = {
