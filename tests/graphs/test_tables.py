@@ -4,6 +4,8 @@ import io
 import itertools
 import json
 import pickle
+import runpy
+import sys
 import tracemalloc
 
 import pandas
@@ -14,7 +16,9 @@ from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.read.cells import read_numbers, read_tables
 from fromnode_graphs.read.questions import AmbiguousTableError
 from fromnode_graphs.read.table import read_table
+from tests.support.dumps import dumped
 from tests.support.library import opened
+from tests.support.scripts import SCRIPTS
 from tests.support.tables import colliding, profile
 
 A, B = "aten_addmm_default", "aten_relu_default"
@@ -97,6 +101,27 @@ def test_each_event_of_the_inspector_lands_on_its_own_node(writer, tmp_path):
     assert averages == pytest.approx(dict(zip(in_order, kernels, strict=True)))
     assert (numbers.stage, numbers.reading.unmatched_rows) == ("edge", 3)
     assert [it.count for it in numbers.reading.left_out if it.what == "rows"] == [7]
+
+
+def test_time_of_a_delegate_is_not_divided_among_ops_that_nobody_timed(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["mixed.py", str(tmp_path / "mixed.pte")])
+    runpy.run_path(str(SCRIPTS / "mixed.py"))
+    record = tmp_path / "mixed.etrecord"
+    model, table = (
+        opened(record.read_bytes()),
+        Inspector(str(dumped("mixed.etdp")), etrecord=str(record)).to_dataframe(),
+    )
+    # The first partition holds a layer and a sigmoid, and the second only a layer.
+    calls = table[table.event_name == "DELEGATE_CALL"]
+    numbers = read(table.to_csv(), model)
+    times = {node: row["avg (ms)"] for node, row in figures(numbers).items()}
+    assert "aten_sigmoid_default" not in times
+    kernels = table[table.event_name.str.startswith("native_call_")]
+    assert sum(times.values()) == pytest.approx(kernels["avg (ms)"].sum() + calls["avg (ms)"].iloc[1])
+    (undivided,) = [it for it in numbers.reading.left_out if "delegate's time" in it.reason]
+    assert undivided.count == 1 and "aten_sigmoid_default" in undivided.examples[0]
+    with pytest.raises(BadInputError, match="give the ETDump itself"):
+        read(calls[:1].to_csv(), model)
 
 
 @pytest.mark.parametrize(

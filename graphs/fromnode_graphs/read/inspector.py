@@ -9,6 +9,7 @@ from fromnode_graphs.schema import Graph
 WRAPPER_EVENT = "OPERATOR_CALL"
 """The Inspector times each op twice: as a kernel, and as the instruction around it."""
 
+_DELEGATE_EVENT = "DELEGATE_CALL"
 _DICT_KEY = re.compile(r"""(?:^\{|["'}l e], )["']([\w/]+)["']: """)
 _KERNEL = re.compile(r"native_call_(?:\w+::)?(\w+)")
 
@@ -32,3 +33,10 @@ def own_nodes(found: list[tuple[str, ...]], events: Iterable[str], graph: Graph)
         for turn, row in enumerate(rows):
             owned[row] = nodes if len(rows) % len(nodes) else (nodes[turn % len(nodes)],)
     return owned
+
+
+def undivided_rows(found: list[tuple[str, ...]], events: Iterable[str], graph: Graph) -> list[int]:
+    """The calls of a delegate that ran several of the model's ops, of which the table gives only the total."""
+    handles = {node.id: node.debug_handle or node.id for node in graph.nodes}
+    calls = (row for row, event in enumerate(events) if event.strip() == _DELEGATE_EVENT)
+    return [row for row in calls if len({handles[node] for node in found[row]}) > 1]

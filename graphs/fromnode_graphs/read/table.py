@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 from fromnode_graphs.errors import BadInputError, quoted
 from fromnode_graphs.read.cells import Cell
-from fromnode_graphs.read.inspector import WRAPPER_EVENT, own_nodes
+from fromnode_graphs.read.inspector import WRAPPER_EVENT, own_nodes, undivided_rows
 from fromnode_graphs.read.keying import Keying, choose_key, choose_stage, contradiction, strays
 from fromnode_graphs.read.measures import Marks, choose_marks, find_measures
 from fromnode_graphs.read.naming import Naming
@@ -34,8 +34,8 @@ class _Keys:
         self.places = list(map(place_of.__getitem__, rows))
 
 
-def _nodes_of_rows(sheet: Sheet, keying: Keying, graph: Graph) -> tuple[list[_Nodes], set[int]]:
-    """The nodes of each row, and the rows that only repeat the time of another."""
+def _nodes_of_rows(sheet: Sheet, keying: Keying, graph: Graph) -> tuple[list[_Nodes], set[int], list[LeftOut]]:
+    """The nodes of each row; and the rows whose figures are no node's own, as places and as a list for the user."""
     found = list(map(keying.nodes_of.get, sheet.cells(keying.column), itertools.repeat(())))
     repeats: set[int] = set()
     for column, runs in enumerate(sheet.columns):
@@ -43,9 +43,26 @@ def _nodes_of_rows(sheet: Sheet, keying: Keying, graph: Graph) -> tuple[list[_No
             repeats.update(row for row, cell in enumerate(sheet.cells(column)) if cell.strip() == WRAPPER_EVENT)
     for row in repeats:
         found[row] = ()
+    undivided = []
     if "event_name" in sheet.names:
-        found = own_nodes(found, sheet.cells(sheet.names.index("event_name")), graph)
-    return found, repeats
+        events = sheet.names.index("event_name")
+        found = own_nodes(found, sheet.cells(events), graph)
+        undivided = undivided_rows(found, sheet.cells(events), graph)
+    left_out = []
+    if repeats:
+        examples = [row_text(sheet.first_row + row, [WRAPPER_EVENT]) for row in sorted(repeats)[:EXAMPLES]]
+        left_out.append(LeftOut(what="rows", count=len(repeats), reason="a kernel's time, repeated", examples=examples))
+    if undivided:
+        examples = [row_text(sheet.first_row + row, found[row]) for row in undivided[:EXAMPLES]]
+        reason = "a delegate's time for several ops together; the ETDump itself has more"
+        left_out.append(LeftOut(what="rows", count=len(undivided), reason=reason, examples=examples))
+        for row in undivided:
+            found[row] = ()
+        if not any(found):
+            raise BadInputError(
+                "This table has only each delegate's time, and not that of its ops; give the ETDump itself instead."
+            )
+    return found, {*repeats, *undivided}, left_out
 
 
 def _refuse_second_table(sheet: Sheet, key: int, number: int, cells: Sequence[str]) -> None:
@@ -55,7 +72,7 @@ def _refuse_second_table(sheet: Sheet, key: int, number: int, cells: Sequence[st
         raise BadInputError(f"Row {number} is the heading of a second table; save each table as a file of its own.")
 
 
-def _other_rows(sheet: Sheet, key: int, matched: list[bytes], repeats: set[int]) -> tuple[list[str], int]:
+def _other_rows(sheet: Sheet, key: int, matched: list[bytes], set_aside: set[int]) -> tuple[list[str], int]:
     """The first rows that name no node, and how many there are. Blank rows are none."""
     listed: list[str] = []
     count = start = 0
@@ -63,7 +80,7 @@ def _other_rows(sheet: Sheet, key: int, matched: list[bytes], repeats: set[int])
         if not all(mask):
             rows = zip(mask, zip(*(cells_of(runs[index]) for runs in sheet.columns), strict=True), strict=True)
             for row, (is_matched, cells) in enumerate(rows, start):
-                if not is_matched and row not in repeats and "".join(cells).strip():
+                if not is_matched and row not in set_aside and "".join(cells).strip():
                     _refuse_second_table(sheet, key, sheet.first_row + row, cells)
                     count += 1
                     if count <= _MOST_LISTED:
@@ -157,7 +174,7 @@ def read_table(
     sheet = read_sheet(content, naming.is_name, heading_row)
     keyings, key_choices = choose_key(sheet, naming, key)
     keying = choose_stage(keyings, naming, stage, on_screen or list(naming.graphs)[:2])
-    found, repeats = _nodes_of_rows(sheet, keying, naming.graphs[keying.stage])
+    found, set_aside, other_events = _nodes_of_rows(sheet, keying, naming.graphs[keying.stage])
 
     is_matched = map(bool, found)
     matched = [bytes(itertools.islice(is_matched, run.count(END))) for run in sheet.columns[0]]
@@ -167,10 +184,7 @@ def read_table(
     marks = choose_marks(measures, sheet.delimiter, decimal, row_numbers)
     sums = [_sum_up(name, column, marks.columns[name], keys, row_numbers) for name, column in measures.items()]
 
-    left_out = [*(it for _, cells in sums for it in cells), *sheet.left_out, *other_columns]
-    if repeats:
-        examples = [row_text(sheet.first_row + row, [WRAPPER_EVENT]) for row in sorted(repeats)[:EXAMPLES]]
-        left_out.append(LeftOut(what="rows", count=len(repeats), reason="a kernel's time, repeated", examples=examples))
+    left_out = [*(it for _, cells in sums for it in cells), *sheet.left_out, *other_columns, *other_events]
     if unknown := strays(keying, naming):
         reason, examples = (
             "unknown, in a list whose other nodes take the whole figure",
@@ -180,7 +194,7 @@ def read_table(
     notes = _notes(sheet.names[keying.column], keying.stage, keys.counts, marks)
     if other := contradiction(sheet, keying, naming):
         notes.append(f"In row {other[1]}, {quoted(other[0])} names another node than the key does.")
-    unmatched, unmatched_rows = _other_rows(sheet, keying.column, matched, repeats)
+    unmatched, unmatched_rows = _other_rows(sheet, keying.column, matched, set_aside)
     nodes = dict.fromkeys(itertools.chain.from_iterable(keys.counts))
     return Numbers(
         kind="table",
