@@ -49,7 +49,7 @@ def whole_heading(rows: list[list[str]], found: int, is_name: IsName) -> Heading
         if not (_repeats(above) or _repeats(cells)):
             break
         # A merged cell is saved in the first of its columns.
-        spread = itertools.accumulate(above, lambda left, cell: cell or left)
+        spread = itertools.accumulate(above[1:], lambda left, cell: cell or left, initial="")
         groups = ["" if claim_of(cell) else group for group, cell in zip(spread, cells, strict=True)]
         start, cells = start - 1, _joined(groups, cells)
     while end < len(rows) and len(below := rows[end]) == len(cells) and _repeats(cells):

@@ -56,7 +56,7 @@ def _table_mark(measures: dict[str, Column], delimiter: str | None) -> DecimalMa
     shown = set[DecimalMark]().union(*(column.shown_marks for column in measures.values()))
     unsettled = [column for column in measures.values() if column.in_doubt and not column.shown_marks]
     # Spreadsheets write either mark between any delimiters, but programs write CSV and JSON with a point.
-    if delimiter in (",", None) and any("." in column.doubtful_cell()[1] for column in unsettled):
+    if delimiter in (",", None) and any(column.has_doubtful_point for column in unsettled):
         if "," in shown:
             # That may well be the comma of a list, such as "3,4".
             return None

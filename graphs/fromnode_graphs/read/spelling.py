@@ -109,6 +109,10 @@ class Column:
         self.in_doubt = any(it.in_doubt for it in self._spellings.values())
 
     @property
+    def has_doubtful_point(self) -> bool:
+        return any(it.in_doubt and "." in shape for shape, it in self._spellings.items())
+
+    @property
     def looks_computed(self) -> bool:
         """Whether every number has a point and no comma, as a format such as `%.3f` leaves them."""
         return all("." in shape and "," not in shape for shape in self._spellings)

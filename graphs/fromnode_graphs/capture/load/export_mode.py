@@ -21,9 +21,9 @@ def trace_with_gradients(program: ExportedProgram) -> None:
     with (
         mode,
         mode.shape_env.ignore_fresh_unbacked_symbols(),
-        _ignore_backend_decomps(),  # type: ignore[no-untyped-call]
+        _ignore_backend_decomps(),
         enable_python_dispatcher(),
-        torch.enable_grad(),  # type: ignore[no-untyped-call]
+        torch.enable_grad(),
     ):
         # The graph may write to its inputs.
         copies = pytree.tree_map_only(torch.Tensor, torch.clone, values)
