@@ -164,6 +164,12 @@ def test_pte_tells_how_its_pt2_was_exported(gradients, tmp_path):
     assert model.graphs["program"].plan.arenas == arenas_of(manager)
 
 
+def test_showing_a_program_leaves_the_bounds_of_its_sizes_alone():
+    program = convolutions(gradients=True)
+    fromnode.show(program, recipe="delegated", browser=False)
+    assert arenas_of(to_edge(program).to_executorch()) == arenas_of(emitted_convolutions(True)[1])
+
+
 def test_peak_holds_the_tensors_of_a_branch():
     tensors = opened(file("big_branch"), "memory").graphs["memory"].plan.tensors
     steps = range(max(tensor.alive[1] for tensor in tensors))

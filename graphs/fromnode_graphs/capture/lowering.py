@@ -9,6 +9,7 @@ from fromnode_graphs.capture.failures import gist, training_advice
 from fromnode_graphs.capture.live import Live, Start
 from fromnode_graphs.capture.recipe import Recipe, Report
 from fromnode_graphs.capture.shortcuts import are_tested, shortcuts
+from fromnode_graphs.capture.size_bounds import bounds_kept
 from fromnode_graphs.capture.watch.features import lost_features
 from fromnode_graphs.capture.watch.trail import BETWEEN_PASSES
 from fromnode_graphs.capture.watch.watcher import Watcher
@@ -59,7 +60,8 @@ def follow_recipe(
             graph = _quick_attempt(recipe, options, fresh, report)
             fresh = fresh if graph else start()
         try:
-            graph = graph or _attempt(recipe, options, fresh, report, weightless)
+            with contextlib.nullcontext() if weightless else bounds_kept(fresh.program):
+                graph = graph or _attempt(recipe, options, fresh, report, weightless)
         except (FromnodeError, MemoryError):
             raise
         except Exception as error:  # noqa: BLE001 - ExecuTorch's refusals have no common class.
