@@ -97,6 +97,11 @@ def test_write_of_a_custom_op_is_not_guessed(name):
         model.make("edge")
 
 
+def test_only_a_file_that_hides_its_writes_says_that_they_are_unknown():
+    assert "is unknown" in edge("custom_op_size").notices[0]
+    assert all("is unknown" not in edge(name).notices[0] for name in ("llama_cache", "writes_state"))
+
+
 def test_known_writes_are_those_of_executorchs_own_schemas():
     file("llama_cache")
     schemas = [getattr(torch.ops.llama, name).default._schema for name in {it.split(".")[1] for it in KNOWN_WRITES}]

@@ -63,6 +63,11 @@ class SavedProgram:
                 f"The custom ops {', '.join(custom[:5])}{' and others' if custom[5:] else ''} were lowered through "
                 "stand-ins built from their recorded shapes, which have no decompositions."
             )
+            if self._screen.has_unknown_writes:
+                notices[-1] += (
+                    " Whether they also write to an input or an activation is unknown, and no such write is drawn;"
+                    " save program.run_decompositions({}) to have it recorded."
+                )
         return Start(program, self.graph, nodes, self._screen.aliases, notices)
 
 

@@ -52,7 +52,8 @@ class Screen:
         """The real name of each parameter or buffer that was given a plainer one."""
         self.devices: set[str] = set()
         self.custom_ops: set[str] = set()
-        self.is_functional = False
+        self.has_unknown_writes = False
+        self._is_functional = False
         """Whether the file was decomposed, which spells out each write of a custom op."""
         self._buffers: set[str] = set()
         self._uses: dict[int, Uses] = {}
@@ -66,7 +67,7 @@ class Screen:
         self.packings = Packings([it["arg"]["name"] for kind, it in map(wire.variant, inputs) if kind in STATE_SPECS])
         self._buffers = {spec["buffer"]["arg"]["name"] for spec in inputs if "buffer" in spec}
         # torch 2.4 names no verifier, and decomposed every export.
-        self.is_functional = "TRAINING" not in program.get("verifiers", ())
+        self._is_functional = "TRAINING" not in program.get("verifiers", ())
         self._root = module["graph"]
         graph = self._graph(self._root)
         outputs = [self._spec(spec) for spec in module["signature"]["output_specs"]]
@@ -188,7 +189,7 @@ class Screen:
 
     def _writes(self, node: wire.Node, graph: wire.Graph) -> tuple[str, ...]:
         op = short_target(node["target"])
-        if op in KNOWN_WRITES or self.is_functional:
+        if op in KNOWN_WRITES or self._is_functional:
             return KNOWN_WRITES.get(op, ())
         if id(graph) not in self._uses:
             self._uses[id(graph)] = Uses(graph, self._buffers)
@@ -197,6 +198,7 @@ class Screen:
                 f"calls the custom op {quoted(op)}, which {sign}, and this file does not say what it writes to; "
                 "save program.run_decompositions({}), which does, or record your script with `fromnode run`"
             )
+        self.has_unknown_writes = True
         return ()
 
     def _wrapped_custom_op(self, node: wire.Node, graph: wire.Graph) -> list[dict[str, Any]]:
