@@ -101,6 +101,7 @@ def test_table_is_asked_about_and_its_reading_changes_with_one_click(page, stall
     table = b"<i>op;layer;ms\nrelu;linear;1,125\nrelu;relu;inf\nx;x;2\n"
     page.get_by_label("A CSV or JSON").set_input_files({"name": "t.csv", "mimeType": "text/csv", "buffer": table})
     page.get_by_role("group", name="Question").get_by_role("button", name="layer 3 nodes").click()
+    page.get_by_role("group", name="Question").get_by_role("button", name="Comma 1.125").click()
     expect(box(page, "exported", "linear").locator(".badge")).to_have_text("1.125")
     expect(page.get_by_role("group", name="Question")).to_be_hidden()
     expect(page.get_by_role("table", name="First rows").locator("tr").nth(1)).to_have_text("linear1,1251.125")

@@ -47,6 +47,8 @@ PRIVATE_NAMES = [
     "executorch.exir.emit._emitter:_Emitter._tensor_spec_to_evalue",
     "executorch.exir.emit._emitter:make_tensor_value",
     "torch.export._trace:_export",
+    "torch.export._trace:_ignore_backend_decomps",
+    "torch._dispatch.python:enable_python_dispatcher",
     "torchao.quantization.pt2e.export_utils:_move_exported_model_to_eval",
     "torchao.quantization.pt2e.export_utils:_move_exported_model_to_train",
     "torch._guards:TracingContext.extract_stack",
