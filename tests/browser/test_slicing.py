@@ -5,12 +5,13 @@ import io
 import zipfile
 
 import pytest
+import torch
 from executorch.devtools import generate_etrecord
 from executorch.exir import to_edge
 from playwright.sync_api import expect
 
 from fromnode.page.assets import STATIC
-from tests.support.archives import entries_of, program_of, zipped
+from tests.support.archives import entries_of, program_of, sample, zipped
 from tests.support.browser import FROZEN_MODEL, choose_file, pane, ready
 from tests.support.files import KINDS, REZIPPED, SAMPLES, lookalikes, several_models
 
@@ -90,3 +91,23 @@ def test_lookalike_gets_the_same_sentence(page, server):
     for content in lookalikes().values():
         choose_file(page, server, content)
         expect(page.get_by_role("alert")).to_have_text(server.post(content).json()["detail"])
+
+
+def test_file_with_a_name_of_eight_letters_opens(server_may_go_away, page, stalled, tmp_path):
+    # Its first directory record is as long as zip64's end record and locator together.
+    path = tmp_path / "resnet18.pt2"
+    torch.export.save(program_of("conv"), path)
+    choose_file(page, stalled, path)
+    expect(pane(page, "exported")).to_have_attribute("data-state", "ready")
+    assert f"/m/{stalled.upload(path.read_bytes())}" in page.url
+
+
+def test_file_that_only_the_server_can_read_is_neither_called_damaged_nor_sent(page, stalled):
+    archive = bytearray(zipped(entries_of(sample("conv"))))
+    # The number of the disk, which Python ignores.
+    archive[-18] = 1
+    sent = []
+    page.on("request", lambda request: request.method == "POST" and sent.append(request.url))
+    choose_file(page, stalled, bytes(archive))
+    expect(page.get_by_role("alert")).to_contain_text("nothing was sent; open it with 'fromnode FILE'")
+    assert (sent, stalled.post(bytes(archive)).status_code) == ([], 201)

@@ -25,7 +25,7 @@ async function survives(index, edits) {
   }
   rounds++;
   const sliced = await withoutWeights(new Blob([bytes])).catch((error) =>
-    assert.match(error.message, /unzip it first\.$/),
+    assert.match(error.message, /unzip it first\.$|so nothing was sent; /),
   );
   if (sliced?.size > 64) {
     for (const { filename: name, uncompressedSize: size } of (await listEntries(sliced)).files)

@@ -38,7 +38,7 @@ async function innerArchive(blob, entry, depth) {
   const packed = await packedBytes(blob, entry);
   if (entry.compressionMethod === STORED) return packed;
   return new Response(packed.stream().pipeThrough(new DecompressionStream("deflate-raw"))).blob().catch(() => {
-    throw new Error("The archive inside this zip is damaged, or too large to inflate here; unzip it first.");
+    throw new Error("The browser could not inflate the archive inside this zip; unzip it first.");
   });
 }
 

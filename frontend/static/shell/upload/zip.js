@@ -1,9 +1,11 @@
 // zip.js, for a file that may be many gigabytes: it reads the directory and the entries asked for, and no other bytes.
+import { withPlainEnding } from "./zip-end.js";
 
 /** @import { FileEntry } from "../../vendor/zip.js" */
 /** An entry to write. With `from`, `bytes` are that entry's as they lay in its archive, still packed.
  * @typedef {{ name: string, bytes: Blob, from?: FileEntry }} Part */
 
+/** The server would refuse this file too. */
 export class DamagedZip extends Error {}
 
 export const STORED = 0;
@@ -19,17 +21,23 @@ async function loadZipLibrary() {
   return zip;
 }
 
-/** The browser's own errors say that the file cannot be read at all. @param {unknown} error @returns {never} */
-function damaged(error) {
-  throw error instanceof DOMException ? error : new DamagedZip();
+/** That zip.js fails is no proof of damage. The browser's own errors say that the file cannot be read at all.
+ * @param {Error} error @returns {never} */
+function cannotCut(error) {
+  if (error instanceof DOMException) throw error;
+  throw new Error(
+    `The browser could not take the weights out of this zip (${error.message}), so nothing was sent; ` +
+      "open it with 'fromnode FILE', or send it to a team's server with 'fromnode push'.",
+  );
 }
 
 /** @param {Blob} blob @returns {Promise<{ files: FileEntry[], startsLate: boolean }>} */
 export async function listEntries(blob) {
-  const { BlobReader, ZipReader } = await loadZipLibrary();
+  const [{ BlobReader, ZipReader }, archive] = await Promise.all([loadZipLibrary(), withPlainEnding(blob)]);
+  if (!archive) throw new DamagedZip();
   // Nothing is written to a disk under these names, and the server judges what is sent.
-  const reader = new ZipReader(new BlobReader(blob), { strictness: "tolerant", filenameValidation: "tolerant" });
-  const entries = await reader.getEntries().catch(damaged);
+  const reader = new ZipReader(new BlobReader(archive), { strictness: "tolerant", filenameValidation: "tolerant" });
+  const entries = await reader.getEntries().catch(cannotCut);
   return {
     files: entries.flatMap((entry) => (entry.directory ? [] : entry)),
     startsLate: entries.length > 0 && entries.every(({ offset }) => offset > 0),
@@ -40,7 +48,7 @@ export async function listEntries(blob) {
  * @param {Blob} blob @param {FileEntry} entry */
 export async function packedBytes(blob, entry) {
   // This reads the entry's local header, and stops before its data.
-  await entry.getData(new WritableStream(), { passThrough: true, checkOverlappingEntryOnly: true }).catch(damaged);
+  await entry.getData(new WritableStream(), { passThrough: true, checkOverlappingEntryOnly: true }).catch(cannotCut);
   const start = entry.localDirectory?.dataOffset ?? 0;
   return blob.slice(start, start + entry.compressedSize);
 }
@@ -58,7 +66,7 @@ export async function writeZip(parts) {
       encrypted: from.encrypted,
       zipCrypto: from.encrypted,
     };
-    await writer.add(name, new BlobReader(bytes), asPacked).catch(damaged);
+    await writer.add(name, new BlobReader(bytes), asPacked).catch(cannotCut);
   }
   return writer.close();
 }
