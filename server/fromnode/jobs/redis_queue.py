@@ -13,6 +13,7 @@ from rq.serializers import JSONSerializer
 from fromnode.errors import StorageError
 from fromnode.jobs.queue import QueueStalledError, StageQueue
 from fromnode.settings import Settings
+from fromnode.storage import layout
 from fromnode.storage.shares import made_up_once
 from fromnode.storage.store import Store
 from fromnode_graphs.errors import BadInputError
@@ -27,7 +28,7 @@ _PERFORM = "fromnode.jobs.redis_worker.perform"
 
 def store_identity(store: Store) -> str:
     """Tells one store from another, by whichever path or address each process reaches it."""
-    return made_up_once(store.blobs, "identity")
+    return made_up_once(store.blobs, layout.IDENTITY)
 
 
 def queue_name(identity: str) -> str:

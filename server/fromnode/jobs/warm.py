@@ -102,6 +102,8 @@ def main(server: int | None = None) -> None:
     if server:
         threading.Thread(target=_end_with, args=[server], daemon=True).start()
     _yield_to_the_server()
+    # Compilers keep a model's generated code in caches of their own, outside the job's private folder.
+    os.umask(0o077)
     # Libraries print to standard output, so events get a copy of it for themselves.
     events = os.fdopen(os.dup(1), "wb", buffering=0)
     os.dup2(2, 1)

@@ -18,6 +18,7 @@ from fromnode.service.upkeep import Upkeep
 from fromnode.settings import GIB, Settings
 from fromnode.storage.blobs import open_blobs
 from fromnode.storage.findings import Findings
+from fromnode.storage.sessions import Sessions
 from fromnode.storage.shares import Shares, stored_token
 from fromnode.storage.store import Store
 
@@ -37,6 +38,7 @@ class Service(OldServiceMethods):
         self.store = store = Store(open_blobs(settings), settings.quota_gib * GIB, self.capped)
         self.shares = Shares(store)
         self.token = settings.token.strip() or (stored_token(store.blobs) if settings.is_shared else "")
+        self.sessions = Sessions(store.blobs, self.token)
         # Beside a team's queue these workers only measure, which is too rare to keep torch in memory for.
         self._pool = WorkerPool(settings, stay_warm=not settings.queue)
         self.queue = _open_queue(store, self._pool, settings)
@@ -49,7 +51,7 @@ class Service(OldServiceMethods):
         self.findings = Findings(store)
         self.profiles = Profiles(store, self.stages)
         self.answers = Answers(store, self.queue, self._pool, guarded=bool(self.token))
-        self._upkeep = Upkeep(store.blobs, self.models, self.stages, self.measurements)
+        self._upkeep = Upkeep(store.blobs, self.sessions, self.models, self.stages, self.measurements)
 
     def start(self) -> None:
         """Warms a worker, and from now on looks after whatever is unfinished or too old."""

@@ -9,6 +9,7 @@ from fromnode.service.measurements import Measurements
 from fromnode.service.models import Models
 from fromnode.service.stage_jobs import StageJobs
 from fromnode.storage.blobs import Blobs
+from fromnode.storage.sessions import Sessions
 from fromnode_graphs.errors import FromnodeError
 
 _log = logging.getLogger(__name__)
@@ -18,8 +19,11 @@ _SWEEPS_PER_HOUR = 3600 // _SWEEP_SECONDS
 
 
 class Upkeep:
-    def __init__(self, blobs: Blobs, models: Models, stages: StageJobs, measurements: Measurements) -> None:
+    def __init__(
+        self, blobs: Blobs, sessions: Sessions, models: Models, stages: StageJobs, measurements: Measurements
+    ) -> None:
         self._blobs = blobs
+        self._sessions = sessions
         self._models = models
         self._stages = stages
         self._measurements = measurements
@@ -38,6 +42,7 @@ class Upkeep:
                 if turn % _SWEEPS_PER_HOUR == 0:
                     self._expire_or_resume_each_model()
                     self._blobs.delete_unfinished()
+                    self._sessions.forget_lapsed()
                 self._stages.sweep()
                 self._measurements.drop_unwanted()
             except (FromnodeError, OSError) as error:

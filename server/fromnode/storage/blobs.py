@@ -11,6 +11,7 @@ from typing import Protocol
 
 from fromnode.errors import StorageError, needs_extra
 from fromnode.settings import Settings
+from fromnode.storage.permissions import Permissions
 
 # Another process may still be writing a younger file.
 _LONGEST_WRITE_SECONDS = 3600
@@ -47,14 +48,16 @@ def open_blobs(settings: Settings) -> Blobs:
         return S3Blobs(settings.store)
     if "://" in settings.store:
         raise StorageError("The store is neither a directory nor an S3 bucket; write a path or s3://BUCKET/PREFIX.")
-    return DirectoryBlobs(Path(settings.store or settings.data_dir))
+    return DirectoryBlobs(Path(settings.store or settings.data_dir), for_team=bool(settings.store or settings.queue))
 
 
 class DirectoryBlobs:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, *, for_team: bool = False) -> None:
         self._root = root
         try:
-            root.mkdir(parents=True, exist_ok=True)
+            root.mkdir(0o770 if for_team else 0o700, parents=True, exist_ok=True)
+            self._permissions = Permissions.of_directory(root, for_team=for_team)
+            self._permissions.apply_to_store(root)
         except OSError as error:
             raise StorageError(f"Cannot use {root} for data ({error.strerror}); pass another --data-dir.") from None
 
@@ -71,7 +74,9 @@ class DirectoryBlobs:
         path = self._root / key
         partial = path.with_name(f".{uuid.uuid4().hex}.partial")
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
+            self._permissions.make_folder(path.parent)
+            partial.touch(self._permissions.file_mode)
+            self._permissions.apply(partial)
             with partial.open("wb") as file:
                 file.write(content)
                 file.flush()

@@ -8,6 +8,11 @@ MODEL_ID = re.compile(r"[0-9a-f]{24}")
 
 MODELS = "models"
 UNFINISHED = "pending"
+SHARES = "shares"
+SIGNED_OUT = "signed-out"
+TOKEN = "token"
+IDENTITY = "identity"
+TOP_LEVEL = (MODELS, UNFINISHED, SHARES, SIGNED_OUT, TOKEN, IDENTITY)
 
 # The rest are names inside a model's folder.
 RECORD = "model.json"

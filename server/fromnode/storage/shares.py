@@ -19,7 +19,7 @@ def made_up_once(blobs: Blobs, key: str) -> str:
 
 def stored_token(blobs: Blobs) -> str:
     """A token for a server that was given none."""
-    return made_up_once(blobs, "token")
+    return made_up_once(blobs, layout.TOKEN)
 
 
 class Shares:
@@ -37,7 +37,7 @@ class Shares:
         self._store.records.get(model_id)
         if not self._present_key(model_id):
             key = secrets.token_hex(20)
-            self._blobs.put(f"shares/{key}", model_id.encode())
+            self._blobs.put(f"{layout.SHARES}/{key}", model_id.encode())
             self._blobs.put(layout.key(model_id, layout.SHARE), key.encode(), replace=False)
         return self._present_key(model_id) or ""
 
@@ -47,9 +47,9 @@ class Shares:
         key = self._present_key(model_id)
         self._blobs.delete(layout.key(model_id, layout.SHARE))
         if key and KEY.fullmatch(key):
-            self._blobs.delete(f"shares/{key}")
+            self._blobs.delete(f"{layout.SHARES}/{key}")
 
     def model_of(self, key: str) -> str | None:
-        model_id = (self._blobs.get(f"shares/{key}") or b"").decode(errors="replace")
+        model_id = (self._blobs.get(f"{layout.SHARES}/{key}") or b"").decode(errors="replace")
         # The model's own copy decides, so that a key dies with its model even if the file is uploaded again.
         return model_id if layout.MODEL_ID.fullmatch(model_id) and self._present_key(model_id) == key else None

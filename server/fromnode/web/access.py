@@ -1,6 +1,5 @@
 """Who may do what on a server with a token. Whatever is not named here is refused, before any body is read."""
 
-import hashlib
 import hmac
 import re
 
@@ -8,6 +7,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from fromnode.storage.sessions import Sessions
 from fromnode.storage.shares import KEY, Shares
 from fromnode.web.guard import PAGE_HEADER
 from fromnode.web.readers import ForReader
@@ -19,11 +19,6 @@ WRONG_TOKEN = "That is not this server's token; ask whoever runs it."
 
 _PUBLIC = re.compile(r"/|/m/[^/]+|/static/.*|/favicon\.ico|/api/(health|ready)|/openapi\.json")
 _SHARED = re.compile(rf"/api/models/({KEY.pattern})(/.*)?")
-
-
-def session_value(token: str) -> str:
-    """What a signed-in browser holds, in place of the token itself."""
-    return hmac.new(token.encode(), b"session", hashlib.sha256).hexdigest()
 
 
 def same_secret(given: str, wanted: str) -> bool:
@@ -41,18 +36,23 @@ def _why_refused(connection: HTTPConnection) -> str:
 
 
 class Access:
-    def __init__(self, app: ASGIApp, token: str, shares: Shares) -> None:
+    def __init__(self, app: ASGIApp, token: str, shares: Shares, sessions: Sessions) -> None:
         self._app = app
         self._token = token
         self._shares = shares
+        self._sessions = sessions
 
-    def _is_member(self, connection: HTTPConnection) -> bool:
-        bearer = same_secret(connection.headers.get("authorization", ""), f"Bearer {self._token}")
-        return bearer or same_secret(connection.cookies.get(COOKIE, ""), session_value(self._token))
+    async def _is_member(self, connection: HTTPConnection) -> bool:
+        if same_secret(connection.headers.get("authorization", ""), f"Bearer {self._token}"):
+            return True
+        cookie = connection.cookies.get(COOKIE)
+        return cookie is not None and await run_in_threadpool(self._sessions.is_open, cookie)
 
     async def _decide(self, scope: Scope) -> ASGIApp:
         path, reading, connection = scope["path"], scope["method"] in ("GET", "HEAD"), HTTPConnection(scope)
-        is_member = self._is_member(connection)
+        if (reading and _PUBLIC.fullmatch(path)) or path == "/api/session":
+            return self._app
+        is_member = await self._is_member(connection)
         only_asks = scope["method"] == "POST" and path.endswith("/explain") and path.count("/") == 4
         if (reading or only_asks or is_member) and (shared := _SHARED.fullmatch(path)):
             model_id = await run_in_threadpool(self._shares.model_of, shared[1])
@@ -62,9 +62,7 @@ class Access:
             if not is_member:
                 scope.setdefault("state", {})["share_key"] = shared[1]
                 return ForReader(self._app, model_id)
-        if is_member or (reading and _PUBLIC.fullmatch(path)) or path == "/api/session":
-            return self._app
-        return problem(401, _why_refused(connection))
+        return self._app if is_member else problem(401, _why_refused(connection))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:

@@ -7,7 +7,8 @@ from pydantic import BaseModel
 
 from fromnode import __version__
 from fromnode.storage import layout
-from fromnode.web.access import COOKIE, WRONG_TOKEN, same_secret, session_value
+from fromnode.storage.sessions import SESSION_SECONDS
+from fromnode.web.access import COOKIE, WRONG_TOKEN, same_secret
 from fromnode.web.guard import PAGE_HEADER
 from fromnode.web.routes import CurrentService
 from fromnode.web.statuses import problem
@@ -15,8 +16,6 @@ from fromnode_graphs.errors import FromnodeError
 from fromnode_graphs.schema import Document
 
 router = APIRouter()
-
-_SESSION_SECONDS = 30 * 24 * 3600
 
 
 class Health(Document):
@@ -77,12 +76,13 @@ def sign_in(service: CurrentService, request: Request, body: SignIn) -> Response
     """Trades the token for a cookie."""
     if not service.token or not same_secret(body.token.strip(), service.token):
         return problem(401, WRONG_TOKEN)
-    return _set_session(request, service.settings.public_url, session_value(service.token), _SESSION_SECONDS)
+    return _set_session(request, service.settings.public_url, service.sessions.begin(), SESSION_SECONDS)
 
 
 @router.delete("/api/session", status_code=204)
 def sign_out(service: CurrentService, request: Request) -> Response:
-    """Takes the cookie from this browser."""
+    """Ends the session, for every copy of its cookie."""
+    service.sessions.end(request.cookies.get(COOKIE, ""))
     return _set_session(request, service.settings.public_url, "", 0)
 
 
