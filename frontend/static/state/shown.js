@@ -81,7 +81,7 @@ export class Shown {
   /** @param {string} method @returns {Partial<View>} what shows the same stages of another method */
   switchingTo(method) {
     const stages = this.#within(this.#jobs.stages, method);
-    const first = firstPanes(stages, this.#jobs.model.further);
+    const first = this.#firstPanes(method);
     const [left, right] = SIDES.map((side) => {
       const { title } = this.stageOf(side)?.owner ?? this.stateOf(side);
       // Only a stage of its own can say in a link which method is meant.
@@ -126,8 +126,15 @@ export class Shown {
     const wanted = this.#store.view[side];
     const inner = this.#documents.stages.get(wanted);
     if (inner?.owner) return { id: inner.id, title: inner.title, status: "ready" };
+    return this.#jobs.stages.find(({ id }) => id === wanted) ?? this.#firstPanes()[side];
+  }
+
+  /** Chosen among the stages that the server has taken, so that no request of the page's moves a pane.
+   * @param {string} [method] */
+  #firstPanes(method = this.method()) {
     const { stages, model } = this.#jobs;
-    return stages.find(({ id }) => id === wanted) ?? firstPanes(this.#within(stages), model.further)[side];
+    const taken = stages.filter(({ id }) => model.stages.some((stage) => stage.id === id));
+    return firstPanes(this.#within(taken, method), model.further);
   }
 
   /** @param {Side} side */
