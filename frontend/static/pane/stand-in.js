@@ -18,7 +18,7 @@ export function createStandIn(jobs, documents) {
   const doing = el("p");
 
   /** @param {StageState} state */
-  function card({ id, title, status, error }) {
+  function card({ id, title, status, error, cancelled }) {
     const graph = `${title.charAt(0).toLowerCase()}${title.slice(1)} graph`;
     const [failure, refusal] = [documents.failures.get(id), jobs.refusal(id)];
     if (jobs.trouble) {
@@ -37,6 +37,10 @@ export function createStandIn(jobs, documents) {
       const retry = jobs.canChange
         ? button("Retry", () => jobs.make(id))
         : el("p", { class: "muted" }, "This view is read-only, so only its sender can do that.");
+      if (cancelled) {
+        const heading = el("h2", {}, `Making the ${graph} was cancelled`);
+        return el("div", { class: "card", role: "alert" }, heading, refused, retry);
+      }
       return failedCard(`The ${graph} could not be made`, error && el("p", {}, error), refused, retry);
     }
     const cancel = jobs.canChange && status !== "ready" && button("Cancel", () => jobs.cancel(id));

@@ -188,6 +188,8 @@ export class JobFollower {
   /** @param {string} job @param {StageState} state @returns {StageState} */
   #asAsked(job, state) {
     const asked = state.status === "failed" && this.#asking.has(job);
-    return asked ? { ...state, status: "pending", error: undefined, waiting: "Asking the server" } : state;
+    return asked
+      ? { ...state, status: "pending", error: undefined, cancelled: undefined, waiting: "Asking the server" }
+      : state;
   }
 }

@@ -42,7 +42,10 @@ export class ReportFollower {
   /** The latest that has come, if any. */
   read() {
     const { stages, profiles } = this.#jobs.model;
-    const basis = JSON.stringify([stages.map((stage) => [stage.id, isWorking(stage) || stage.status]), profiles]);
+    const basis = JSON.stringify([
+      stages.map((stage) => [stage.id, isWorking(stage) || stage.status, stage.error]),
+      profiles,
+    ]);
     if (basis !== this.#asked) {
       this.loading = true;
       if (this.#mayAsk()) this.#ask(basis);

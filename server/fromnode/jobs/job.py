@@ -5,10 +5,10 @@ import time
 from collections.abc import Callable
 
 from fromnode.errors import StorageError
-from fromnode.jobs.runner import KilledError, Runner, StoppedError
+from fromnode.jobs.runner import KilledError, Runner, StoppedError, UnfinishedError
 from fromnode.storage.packing import verify
 from fromnode.storage.store import Store
-from fromnode_graphs.errors import FromnodeError
+from fromnode_graphs.errors import FromnodeError, LoweringError
 
 _log = logging.getLogger(__name__)
 
@@ -66,7 +66,8 @@ def run_job(
         runner.close()
         failure = FromnodeError("The server failed during this job, and its log says why; retry it.")
     if failure:
-        store.jobs.fail(model_id, job, str(failure))
+        is_verdict = isinstance(failure, LoweringError) and not isinstance(failure, UnfinishedError)
+        store.jobs.fail(model_id, job, str(failure), is_verdict=is_verdict)
     if not store.records.has(model_id):
         store.delete(model_id)
     return failure

@@ -20,7 +20,11 @@ from fromnode.settings import GIB, Settings
 from fromnode_graphs.errors import LoweringError
 
 
-class KilledError(LoweringError):
+class UnfinishedError(LoweringError):
+    """The worker, or a limit on it, ended the job. That says nothing of the model."""
+
+
+class KilledError(UnfinishedError):
     """Something outside ended the worker, so the job itself may be sound."""
 
 
@@ -88,7 +92,7 @@ class Runner:
                 with contextlib.suppress(psutil.Error):
                     child = psutil.Process(event["pid"])
             elif "error" in event:
-                failure = failure or LoweringError(event["error"])
+                failure = failure or (LoweringError if event.get("is_verdict") else UnfinishedError)(event["error"])
             elif "exit" in event:
                 status = event["exit"]
                 break
@@ -105,21 +109,21 @@ class Runner:
             raise KilledError(f"The worker was killed, perhaps for lack of memory; retry this {what}.")
         if status:
             cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-            raise LoweringError(f"The worker crashed inside torch ({cause}); retry, or export the model another way.")
+            raise UnfinishedError(f"The worker crashed inside torch ({cause}); retry, or export the model another way.")
 
     def _events(self, job: dict[str, str]) -> Iterator[dict[str, Any]]:
         yield from self._warm_worker().events(job)
         self.close()
 
-    def _past_limit(self, what: str, child: psutil.Process | None, deadline: float) -> LoweringError | None:
+    def _past_limit(self, what: str, child: psutil.Process | None, deadline: float) -> UnfinishedError | None:
         settings = self._settings
         if time.monotonic() > deadline:
-            return LoweringError(
+            return UnfinishedError(
                 f"This {what} took over {settings.worker_seconds:g} s; raise --worker-seconds and retry."
             )
         with contextlib.suppress(psutil.Error):
             if child and child.memory_info().rss > settings.worker_gib * GIB:
-                return LoweringError(
+                return UnfinishedError(
                     f"This {what} needed over {settings.worker_gib:g} GiB; raise --worker-gib and retry."
                 )
         return None

@@ -58,7 +58,7 @@ def _work(job: dict[str, str], events: IO[bytes]) -> int:
         document = run_job(job, folder, lambda step: _send(events, step=step))
         (folder / "output").write_bytes(gzip.compress(document.to_json(), compresslevel=3, mtime=0))
     except FromnodeError as error:
-        _send(events, error=str(error))
+        _send(events, error=str(error), is_verdict=not isinstance(error.__cause__, MemoryError | OSError))
     except Exception as error:  # noqa: BLE001 - the last line of a process.
         traceback.print_exc()
         _send(events, error=f"The worker failed ({type(error).__name__}: {str(error)[:200]!r}); retry it.")

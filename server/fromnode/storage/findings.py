@@ -24,9 +24,11 @@ def stored_report(store: Store, model: Model, runtime: str = "portable") -> byte
     states = {stage.id: stage for stage in model.stages}
     # Other stages that someone asks for must not change the report behind a link.
     wanted = [*(it.id for it in store.records.get(model.id).stages), *(("edge", PROGRAM) if has_program else ())]
-    graphs = [store.stages.packed(model.id, it) for it in wanted if it in states and states[it].status == "ready"]
-    errors = {it: error for it in wanted if it in states and (error := states[it].error)}
-    missing = [it for it in wanted if it not in states or states[it].status in ("pending", "running")]
+    ready = [it for it in wanted if it in states and states[it].status == "ready"]
+    graphs = [store.stages.packed(model.id, it) for it in ready]
+    failures = {it: error for it in wanted if it in states and (error := states[it].error)}
+    errors = {it: error for it, error in failures.items() if store.jobs.has_verdict(model.id, it)}
+    missing = [it for it in wanted if it not in ready and it not in errors]
     profiles = []
     for profile_id in model.profiles or ():
         # One that is damaged or was just removed must not hide the other findings.
@@ -42,9 +44,8 @@ class Findings:
 
     def report(self, model_id: str, runtime: str = "portable") -> bytes:
         model = self._store.model(model_id)
-        return self._remembered(
-            model_id, runtime, (model.created, *(model.profiles or ()), *((it.id, it.status) for it in model.stages))
-        )
+        stages = [(it.id, it.status, it.error) for it in model.stages]
+        return self._remembered(model_id, runtime, (model.created, *(model.profiles or ()), *stages))
 
     def explanation(self, model_id: str, log: bytes) -> bytes:
         store, model = self._store, self._store.model(model_id)

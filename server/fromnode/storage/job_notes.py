@@ -5,10 +5,11 @@ process ends, and whatever becomes of the queue, every server on the store learn
 """
 
 import contextlib
+import re
 import threading
 import time
 
-from pydantic import ValidationError
+from pydantic import ValidationError, model_validator
 
 from fromnode.errors import StorageError
 from fromnode.storage import layout
@@ -16,10 +17,20 @@ from fromnode.storage.blobs import Blobs
 from fromnode_graphs.schema import Measurement
 
 _RENEW_SECONDS = 1.5
+# Notes that were stored without `is_verdict` have only their sentence to tell by.
+_NO_VERDICT = re.compile(r"The (worker|server|stored|S3 store) |This stage (took|needed) over ")
 
 
 class Note(Measurement):
     held_until: float = 0
+    is_verdict: bool | None = None
+    """Of a failure: whether the model caused it, and not the machine or a limit."""
+
+    @model_validator(mode="after")
+    def _judge_by_sentence(self) -> "Note":
+        if self.error and self.is_verdict is None:
+            self.is_verdict = not _NO_VERDICT.match(self.error)
+        return self
 
     def is_held(self) -> bool:
         return time.time() < self.held_until
@@ -49,7 +60,7 @@ class JobNotes:
         try:
             return None if content is None else Note.model_validate_json(content)
         except ValidationError:
-            return Note(status="failed", error="The stored state of this job is damaged; retry it.")
+            return Note(status="failed", error="The stored state of this job is damaged; retry it.", is_verdict=False)
 
     def put(self, model_id: str, job: str, note: Note) -> None:
         with self._writing:

@@ -66,7 +66,7 @@ class JobStates:
         if layout.cancelled(job) in names and not (note and note.numbers):
             stage = "This stage was cancelled; retry it to make it."
             measurement = "This measurement was cancelled; measure again to get its report."
-            return Measurement(status="failed", error=measurement if is_measurement(job) else stage)
+            return Measurement(status="failed", error=measurement if is_measurement(job) else stage, cancelled=True)
         if note and is_unfinished(note) and not note.is_held():
             note = _unheld(job)
         return note and Measurement(**vars(note))
@@ -98,8 +98,13 @@ class JobStates:
         # A stage needs no note: it is ready exactly while its graph is stored.
         self._end(model_id, job, Note(status="ready", numbers=numbers) if numbers else None)
 
-    def fail(self, model_id: str, job: str, error: str) -> None:
-        self._end(model_id, job, Note(status="failed", error=error))
+    def fail(self, model_id: str, job: str, error: str, *, is_verdict: bool = False) -> None:
+        self._end(model_id, job, Note(status="failed", error=error, is_verdict=is_verdict))
+
+    def has_verdict(self, model_id: str, job: str) -> bool:
+        """Whether it failed because of the model. A job that was cancelled, killed or over a limit has none."""
+        note = self._notes.get(model_id, job, {layout.state(job)})
+        return bool(note and note.is_verdict) and not self.is_cancelled(model_id, job)
 
     def give_back(self, model_id: str, job: str) -> None:
         self._end(model_id, job, _unheld(job))

@@ -23,7 +23,7 @@ class Stages:
         job = self._jobs.get(model_id, stage, names)
         if job is None or not (kind := kind_of(stage)):
             return None
-        return kind.state(job.status, error=job.error, step=job.step, started=job.started)
+        return kind.state(job.status, error=job.error, cancelled=job.cancelled, step=job.step, started=job.started)
 
     def put(self, model_id: str, graph: PackedGraph) -> None:
         """Stores a stage that the file itself holds."""

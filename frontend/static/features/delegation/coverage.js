@@ -13,8 +13,9 @@ export function coverageTable({ store, jobs, shown, documents }, described) {
   // The later stages of one lowering repeat its figures.
   const stages = jobs.stages.filter(({ id, parent }) => promising.has(id) && !promising.has(parent ?? ""));
   if (stages.length < (described ? 2 : 1)) return null;
-  const rows = stages.map(({ id, title, status }) => {
+  const rows = stages.map(({ id, title, status, cancelled }) => {
     const counts = documents.stages.get(id)?.graph.delegation;
+    const ended = cancelled ? "Cancelled" : "Failed";
     const cells = counts
       ? [counts.partitions, counts.delegated, counts.outside - counts.unpacking].map((count) =>
           el("td", { class: "number" }, count.toLocaleString("en-US")),
@@ -22,7 +23,7 @@ export function coverageTable({ store, jobs, shown, documents }, described) {
       : el(
           "td",
           { class: "number muted", colspan: HEADINGS.length },
-          status === "failed" ? "Failed" : documents.stages.has(id) ? "Unknown" : "Being made",
+          status === "failed" ? ended : documents.stages.has(id) ? "Unknown" : "Being made",
         );
     const name = el(
       "button",

@@ -108,7 +108,7 @@ function findingsTab(owners) {
 export const findings = {
   start(owners) {
     const { store, jobs, report } = owners;
-    const completing = createCompleting(owners, () => (store.view.tab === ID && report.read()?.missing) || []);
+    const completing = createCompleting(owners, () => (store.view.tab === ID ? report.read() : null));
     store.subscribe(completing);
     const hint = "Click any node to trace it, or paste an error from the device into the search box.";
     return {
