@@ -1,10 +1,14 @@
 """What a member and a link's reader can do on a server with a token, and what each is told."""
 
+import contextlib
+
 import pytest
 from playwright.sync_api import expect
 
+from tests.support import large
 from tests.support.archives import sample, variant_of
-from tests.support.browser import FROZEN_MODEL, ready, right_pane, stalled_server
+from tests.support.browser import FROZEN_MODEL, ready, right_pane, share, stalled_server, with_back_forward_cache
+from tests.support.server import wait_for
 from tests.support.team import TOKEN
 
 
@@ -79,3 +83,24 @@ def test_double_click_on_delete_asks_once_and_deletes_once(team, page):
     row.get_by_role("button", name="Delete").dblclick()
     expect(row).to_have_count(0)
     expect(page.locator(".toast")).to_have_count(0)
+
+
+@pytest.mark.parametrize("kept_in_memory", [False, True])
+def test_list_says_after_back_that_a_model_was_shared(team, browser, kept_in_memory):
+    name = f"back-{kept_in_memory}.fromnode"
+    team.upload(large.recorded(large.recording(2, 3, name)), name)
+    with contextlib.ExitStack() as stack:
+        if kept_in_memory:
+            browser = stack.enter_context(with_back_forward_cache(browser))
+        page = stack.enter_context(browser.new_context(permissions=["clipboard-read", "clipboard-write"])).new_page()
+        page.goto(team.url)
+        sign_in(page)
+        page.get_by_role("link", name=name).click()
+        ready(page)
+        share(page)
+        page.evaluate("history.back()")
+        # Playwright's locators lose a page that comes back from memory.
+        session = page.context.new_cdp_session(page)
+        row = f"[...document.querySelectorAll('.recent li')].find((it) => it.textContent.includes('{name}'))"
+        look = {"expression": f"{row}?.textContent.includes('shared')"}
+        wait_for(lambda: session.send("Runtime.evaluate", look)["result"].get("value"), 30)

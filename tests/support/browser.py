@@ -15,10 +15,20 @@ FROZEN_MODEL = "b1be65bb0fa1ad24ddc2ac51"
 expect.set_options(timeout=int(os.environ.get("FROMNODE_TEST_WAIT_MS", 30_000)))
 
 
-def launch(playwright, *flags):
+def _chromium():
     names = ("chromium", "chromium-browser", "google-chrome")
-    path = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, names)), None)
-    return playwright.chromium.launch(executable_path=path, args=["--disable-quic", *flags])
+    return os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, names)), None)
+
+
+def launch(playwright, *flags):
+    return playwright.chromium.launch(executable_path=_chromium(), args=["--disable-quic", *flags])
+
+
+def with_back_forward_cache(browser):
+    """Another browser, which keeps the pages that it leaves, as a user's does. Playwright turns that off."""
+    return browser.browser_type.launch(
+        executable_path=_chromium(), args=["--disable-quic"], ignore_default_args=["--disable-back-forward-cache"]
+    )
 
 
 @contextlib.contextmanager

@@ -88,5 +88,7 @@ export function createRecent(onFailure) {
     fill(section, recent, access === "member" && signOutButton());
   }
   refresh().catch(onFailure);
+  // Back can bring the whole page out of the browser's memory, as it was left.
+  addEventListener("pageshow", ({ persisted }) => persisted && section.isConnected && refresh().catch(onFailure));
   return section;
 }

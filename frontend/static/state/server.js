@@ -18,7 +18,8 @@ export const statusOf = (error) => (error instanceof Error ? error.cause : undef
 export async function request(path, options) {
   // Behind a proxy, only the page knows its own address.
   const headers = { ...options?.headers, "Fromnode-Page": String(ROOT) };
-  const response = await fetch(new URL(path, ROOT ?? ""), { ...options, headers }).catch(() => {
+  // After Back, a browser would otherwise answer from its cache, whatever the server has said.
+  const response = await fetch(new URL(path, ROOT ?? ""), { ...options, headers, cache: "no-cache" }).catch(() => {
     throw new Error("The server does not answer; check that fromnode is still running.");
   });
   if (response.ok) return response;
