@@ -8,6 +8,7 @@ from fromnode.storage.blobs import DirectoryBlobs
 from fromnode.storage.store import Store
 from fromnode_graphs.errors import NotFoundError
 from tests.support import large
+from tests.support.dumps import dumped
 from tests.support.server import Server, frozen_worker, wait_for
 
 
@@ -86,3 +87,22 @@ def test_blank_name_is_refused(own, name):
     response = own.http.patch(f"/api/models/{model_id}", json={"name": name})
     assert (response.status_code, "blank" in response.json()["detail"]) == (422, True)
     assert own.get(model_id)["name"] == "kept.zip"
+
+
+def test_model_and_its_dumps_pass_the_quota_together_or_not_at_all(tmp_path):
+    def post(*names):
+        return server.http.post("/api/models", files=[("file", (it, dumped(it).read_bytes())) for it in names])
+
+    with Server(tmp_path, "--quota-gib", 1e-7, "--workers", 1) as server:
+        crossing = post("heavy.fromnode", "heavy.etdp", "both.etdp")
+        assert (crossing.status_code, len(crossing.json()["profiles"])) == (201, 2)
+        stored = sorted(tmp_path.rglob("*"))
+        assert post("heavy.pte", "heavy.etdp").status_code == 507
+        assert post("heavy.fromnode", "heavy.etdp").status_code == 200
+        assert sorted(tmp_path.rglob("*")) == stored
+
+
+def test_dump_that_is_refused_keeps_the_others_of_its_upload_out(own):
+    files = [("file", (it, dumped(it).read_bytes())) for it in ("heavy.pte", "heavy.etdp", "mixed.etdp")]
+    assert own.http.post("/api/models", files=files).status_code == 422
+    assert "profiles" not in own.get(own.upload(dumped("heavy.pte").read_bytes()))

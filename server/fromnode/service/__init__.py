@@ -15,6 +15,7 @@ from fromnode.service.profiles import Profiles
 from fromnode.service.source_texts import SourceTexts
 from fromnode.service.stage_jobs import StageJobs
 from fromnode.service.upkeep import Upkeep
+from fromnode.service.uploads import Uploads
 from fromnode.settings import GIB, Settings
 from fromnode.storage.blobs import open_blobs
 from fromnode.storage.findings import Findings
@@ -50,6 +51,7 @@ class Service(OldServiceMethods):
         self.ancestries = Ancestries(store)
         self.findings = Findings(store)
         self.profiles = Profiles(store, self.stages)
+        self.uploads = Uploads(store, self.models, self.profiles)
         self.answers = Answers(store, self.queue, self._pool, guarded=bool(self.token))
         self._upkeep = Upkeep(store.blobs, self.sessions, self.models, self.stages, self.measurements)
 

@@ -8,6 +8,7 @@ from fromnode.service.stage_jobs import StageJobs
 from fromnode.storage.dumps import Named
 from fromnode.storage.packed import PackedGraph
 from fromnode.storage.profiled import on_stages
+from fromnode.storage.quota import one_upload
 from fromnode.storage.store import Store
 from fromnode.storage.weightless import blaming
 from fromnode_graphs.errors import NotReadyError
@@ -36,31 +37,37 @@ class Profiles:
         wanted = [*(stage.id for stage in record.stages), *(record.further or ())]
         return [self._store.stages.packed(record.id, stage) for stage in wanted]
 
-    def add(self, model_id: str, dump: IO[bytes], name: str, ticks: str, method: str | None) -> tuple[str, bytes]:
-        """The profile's id and document. The dump itself is not kept."""
+    def _place(self, model_id: str, dump: IO[bytes], name: str, ticks: str, method: str | None) -> bytes:
         record = self._store.records.get(model_id)
         # An ETRecord that comes alone is one model for each method.
         options = {"ticks": ticks, "method": method, "skip_others": bool(record.siblings)}
-        profile = self._store.capped.run(on_stages, dump, name, self._shipped(record), options)
+        return self._store.capped.run(on_stages, dump, name, self._shipped(record), options)
+
+    def add(self, model_id: str, dump: IO[bytes], name: str, ticks: str, method: str | None) -> tuple[str, bytes]:
+        """The profile's id and document. The dump itself is not kept."""
+        profile = self._place(model_id, dump, name, ticks, method)
         return self._store.profiles.add_json(model_id, profile), profile
 
     def add_all(
         self, first: Model, dumps: Sequence[Named], ticks: str = "ns", method: str | None = None
     ) -> list[bytes]:
-        """Adds each dump to every model of an upload that it fits, and gives the documents."""
+        """Adds each dump to every model of an upload that it fits, and gives the documents. A refusal adds none."""
         if not dumps:
             return []
         models = [self._store.records.get(it.id) for it in first.siblings] or [first]
         models = [it for it in models if any(stage.method == method for stage in it.stages) and method] or models
-        profiles = []
+        placed = []
         for dump, name in dumps:
             refusals = []
             with blaming(name, len(dumps)):
                 for model in models:
                     try:
-                        profiles.append(self.add(model.id, dump, name, ticks, method)[1])
+                        placed.append((model.id, self._place(model.id, dump, name, ticks, method)))
                     except OtherProgramError as refusal:
                         refusals.append(refusal)
                 if len(refusals) == len(models):
                     raise refusals[0]
-        return profiles
+        with one_upload():
+            for model_id, profile in placed:
+                self._store.profiles.add_json(model_id, profile)
+        return [profile for _, profile in placed]

@@ -11,6 +11,10 @@ from fromnode.storage.records import Records
 from fromnode_graphs.errors import NotFoundError
 
 
+def id_of(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:12]
+
+
 class Attached:
     def __init__(
         self, blobs: Blobs, records: Records, quota_bytes: float, name: Callable[[str], str], noun: str
@@ -23,12 +27,13 @@ class Attached:
         self._noun = noun
 
     def add_json(self, model_id: str, content: bytes) -> str:
-        check_quota(self._blobs, self._quota_bytes)
+        if not self._blobs.exists(layout.key(model_id, self._name(id_of(content)))):
+            check_quota(self._blobs, self._quota_bytes)
         return self.put(model_id, content)
 
     def put(self, model_id: str, content: bytes) -> str:
         """Whatever the quota."""
-        its_id = hashlib.sha256(content).hexdigest()[:12]
+        its_id = id_of(content)
         self._blobs.put(layout.key(model_id, self._name(its_id)), pack(content))
         return its_id
 

@@ -2,10 +2,9 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request, Response, UploadFile
+from fastapi import APIRouter, Form, Query, Request, Response, UploadFile
 from pydantic import BaseModel, Field
 
-from fromnode.storage.dumps import split_files
 from fromnode.web.long_poll import next_revision
 from fromnode.web.routes import CurrentService, respond
 from fromnode.web.routes.profiles import MethodName, Ticks
@@ -14,18 +13,23 @@ from fromnode_graphs.schema import Model, Models
 
 router = APIRouter(prefix="/api/models")
 
+IsPair = Annotated[bool, Form(description="Set two .pt2 files side by side, as `/pair` does with two models.")]
+
 
 @router.post("", response_model=Model, responses={201: {"model": Model, "description": "The model is new."}})
-def upload(service: CurrentService, file: list[UploadFile], ticks: Ticks = "ns", method: MethodName = None) -> Response:
+def upload(
+    service: CurrentService,
+    file: list[UploadFile],
+    ticks: Ticks = "ns",
+    method: MethodName = None,
+    pair: IsPair = False,
+) -> Response:
     """Takes a .pt2, an ETRecord, a recording or a .pte, whole or without its weights, and starts to lower a .pt2.
 
     The field may repeat, for files that belong together. An ETDump among them becomes one of the model's `profiles`.
     """
-    files, dumps = split_files([(it.file, it.filename or "") for it in file])
-    model, created = service.models.upload_together(files)
-    if dumps:
-        service.profiles.add_all(model, dumps, ticks, method)
-        model = service.store.model(model.id)
+    files = [(it.file, it.filename or "") for it in file]
+    model, created = service.uploads.side_by_side(files) if pair else service.uploads.together(files, ticks, method)
     return respond(service.answers.describe(model), 201 if created else 200)
 
 
