@@ -96,6 +96,7 @@ class Store(OldStoreMethods):
         model.shared = layout.SHARE in names or None
         model.numbers = layout.found(names, layout.report("*"))
         model.profiles = layout.found(names, layout.profile("*")) or None
+        model.own_profiles = [it for it in model.profiles or () if self.profiles.is_own(model.id, it)] or None
         return model
 
     def delete_numbers(self, model_id: str, numbers_id: str) -> None:

@@ -42,4 +42,5 @@ def get_trace(service: CurrentService, id: str, profile: str) -> Response:
 
 @router.delete("/{profile}", status_code=204)
 def delete_profile(service: CurrentService, id: str, profile: str) -> None:
+    """Refused for one of the model's `own_profiles`."""
     service.store.profiles.delete(id, profile)
