@@ -29,6 +29,8 @@ const views = record({
   source: text,
   file: text,
   near: text,
+  profile: text,
+  beside: text,
 });
 const throughUrl = (fragment) => new URL(`http://localhost/m/x#${fragment}`).hash;
 

@@ -95,8 +95,13 @@ export async function showWorkspace({ supply, model, router, features, savedView
   const dropFromLink = checkLinks(owners, () => overlays().map(({ id }) => id));
 
   document.title = `${model.name} · fromnode`;
-  router.bind(store, () => panes.cameras(), savedView || `tab=${tabs.find(({ isHome }) => isHome)?.id}`);
+  function unsaid() {
+    const cameras = panes.cameras();
+    return cameras && { ...cameras, ...shown.namingProfiles() };
+  }
+  router.bind(store, unsaid, savedView || `tab=${tabs.find(({ isHome }) => isHome)?.id}`);
   jobs.follow();
+  addEventListener("pageshow", ({ persisted }) => persisted && jobs.refresh());
   await appeared;
   return added;
 }

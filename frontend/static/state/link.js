@@ -28,13 +28,26 @@ export const VERSION = 1;
  * @property {boolean} rightText
  * @property {string} source Whether the source pane is `on` or `off`, or "" for the default.
  * @property {string} file The file in the source pane, or "" for that of the selection.
+ * @property {string} profile The id of the profile whose time is shown, or `auto` or "" for the default.
+ * @property {string} beside The one that stands beside it, `none`, or "" for the default.
  * @property {string} near `STAGE:ID` of where the user was when they selected a line or a row.
  */
 
 export const ZOOM = { least: 0.0001, most: 3 };
 
 const PICKS = /** @type {const} */ (["node", "module", "line", "row"]);
-const TEXTS = /** @type {const} */ (["left", "right", "search", "overlay", "tab", "source", "file", "near"]);
+const TEXTS = /** @type {const} */ ([
+  "left",
+  "right",
+  "search",
+  "overlay",
+  "tab",
+  "source",
+  "file",
+  "near",
+  "profile",
+  "beside",
+]);
 const LISTS = /** @type {const} */ (["open", "closed"]);
 const FLAGS = /** @type {const} */ (["focus", "allLinks", "inStep", "leftText", "rightText"]);
 const CAMERAS = /** @type {const} */ (["leftCamera", "rightCamera"]);
@@ -61,6 +74,8 @@ export function defaultView() {
     source: "",
     file: "",
     near: "",
+    profile: "",
+    beside: "",
   };
 }
 

@@ -1,6 +1,7 @@
 // The parts of a link's view that this model does not have.
 import { treeOf } from "../graph/tree.js";
 import { splitPlace } from "./link.js";
+import { BEST, NOTHING, profileOf } from "./profiles.js";
 import { SIDES } from "./store.js";
 
 /** @import { View } from "./link.js" */
@@ -20,18 +21,24 @@ export function misfits({ store: { view }, jobs, documents, report, shown }, ove
   const groups = new Set(items.map(({ group }) => group?.key));
   const sides = SIDES.filter((side) => view[side] && view[side] !== shown.stateOf(side).id);
   const overlayLost = view.overlay && !overlays.includes(view.overlay);
+  const untimed = /** @type {const} */ (["profile", "beside"]).filter(
+    (key) => !["", BEST, NOTHING].includes(view[key]) && !documents.profiles.has(view[key]),
+  );
   if ((report.loading || report.failure) && (overlayLost || lost.some(({ kind }) => kind === "row"))) return null;
   return {
     names: [
       ...lost.map(({ kind, value }) => `the ${kind} ${value}`),
       ...view.open.filter((key) => !groups.has(key)).map((key) => `the module ${key}`),
       ...sides.map((side) => `the stage ${view[side]}`),
-      ...(overlayLost ? [`the overlay ${view.overlay}`] : []),
+      ...(overlayLost && profileOf(view.overlay) !== (view.profile || null) ? [`the overlay ${view.overlay}`] : []),
+      ...untimed.map((key) => `the profile ${view[key]}`),
     ],
     patch: {
       picks: view.picks.filter((pick) => !lost.includes(pick)),
       open: view.open.filter((key) => groups.has(key)),
       overlay: overlayLost ? "" : view.overlay,
+      profile: untimed.includes("profile") ? BEST : view.profile,
+      beside: untimed.includes("beside") ? "" : view.beside,
       ...Object.fromEntries(sides.map((side) => [side, ""])),
     },
   };

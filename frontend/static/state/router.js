@@ -10,7 +10,7 @@ const SETTLE_MS = 150;
 export class Router {
   /** The path of the page that is on screen, which the address leaves at Back and Forward. */
   #path = location.pathname;
-  /** @type {{ store: ViewStore, cameras: () => Partial<View> | null } | null} */
+  /** @type {{ store: ViewStore, unsaid: () => Partial<View> | null } | null} */
   #bound = null;
   /** @type {ReturnType<typeof setTimeout> | undefined} */
   #timer;
@@ -42,10 +42,11 @@ export class Router {
   }
 
   /** Opens the address's view, or else `fallback`, and keeps the two the same from then on.
-   * @param {ViewStore} store @param {() => Partial<View> | null} cameras Null while the screen lags behind the view.
+   * @param {ViewStore} store
+   * @param {() => Partial<View> | null} unsaid What the screen shows beyond the view, such as its cameras. Null while it lags behind.
    * @param {string} fallback */
-  bind(store, cameras, fallback) {
-    this.#bound = { store, cameras };
+  bind(store, unsaid, fallback) {
+    this.#bound = { store, unsaid };
     this.#fallback = fallback;
     store.subscribe(({ step }) => {
       if (step && encodeView(store.view) !== location.hash.slice(1)) this.#write("pushState");
@@ -55,12 +56,12 @@ export class Router {
 
   cameraMoved() {
     clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => this.#noteCameras(), SETTLE_MS);
+    this.#timer = setTimeout(() => this.#noteScreen(), SETTLE_MS);
   }
 
   /** The link to exactly what is on screen. */
   link() {
-    this.#noteCameras();
+    this.#noteScreen();
     return this.#href();
   }
 
@@ -81,10 +82,10 @@ export class Router {
     if (location.pathname === this.#path) history[how](null, "", this.#href());
   }
 
-  #noteCameras() {
-    const cameras = this.#bound?.cameras();
-    if (!cameras) return;
-    this.#bound?.store.noteCameras(cameras);
+  #noteScreen() {
+    const unsaid = this.#bound?.unsaid();
+    if (!unsaid) return;
+    this.#bound?.store.note(unsaid);
     this.#write("replaceState");
   }
 }

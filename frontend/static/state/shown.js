@@ -8,10 +8,11 @@ import { firstOpen, groupsAround, treeOf } from "../graph/tree.js";
 import { openGroups, toggled, withGroups } from "./folding.js";
 import { splitPlace } from "./link.js";
 import { failedAmong, firstPanes, methodsOf, ownersOf } from "./methods.js";
+import { BEST, chosenProfiles, hasRun, overlayOf, profileOf } from "./profiles.js";
 import { SIDES } from "./store.js";
 import { nodesOnLine, placesOf, traceOf } from "./trace.js";
 
-/** @import { Profile, StageState } from "../../schema" */
+/** @import { StageState } from "../../schema" */
 /** @import { Content, Stage } from "../graph/stage.js" */
 /** @import { Documents } from "./documents.js" */
 /** @import { JobFollower } from "./follower.js" */
@@ -56,13 +57,16 @@ export class Shown {
     return methodsOf(this.#jobs.model.stages);
   }
 
-  /** That of the stages which the view names, or else the one that failed, or else the first.
+  /** That of the stages which the view names, or else one that its profile ran, or the one that failed, or the first.
    * @returns {string | undefined} */
   method() {
-    const { left, right } = this.#store.view;
+    const { left, right, profile } = this.#store.view;
+    /** @param {string | undefined} id */
+    const owning = (id) => (id ? this.#methodsWith(id) : []);
+    const timed = this.#documents.profiles.get(profile)?.methods.map(({ name }) => name) ?? [];
     let methods = this.methods();
-    for (const id of [right, left, failedAmong(this.#jobs.model.stages)?.id]) {
-      const shared = id ? methods.filter((method) => this.#methodsWith(id).includes(method)) : [];
+    for (const named of [owning(right), owning(left), timed, owning(failedAmong(this.#jobs.model.stages)?.id)]) {
+      const shared = methods.filter((method) => named.includes(method));
       if (shared.length) methods = shared;
     }
     return methods[0];
@@ -89,7 +93,20 @@ export class Shown {
       const same = this.isSingle() ? undefined : fitting.find((stage) => stage.title === title);
       return (same ?? (fitting.includes(first[side]) ? first[side] : (fitting.at(-1) ?? first[side]))).id;
     });
-    return { left, right, leftCamera: null, rightCamera: null, picks: [], near: "" };
+    return { left, right, leftCamera: null, rightCamera: null, picks: [], near: "", ...this.#timeIn(method) };
+  }
+
+  /** A device's dump stays chosen for each method that it ran. The host's time was only standing in for this one.
+   * @param {string} method @returns {Partial<View>} */
+  #timeIn(method) {
+    const { view } = this.#store;
+    const { profiles } = this.#documents;
+    if (!profiles.size) return {};
+    const named = profileOf(view.overlay) || view.profile;
+    const profile = named && !profiles.get(named)?.host ? named : BEST;
+    if (!profileOf(view.overlay)) return { profile };
+    const [next] = chosenProfiles(profiles, method, { ...view, overlay: "", profile });
+    return { profile, overlay: next ? overlayOf(next[0]) : "" };
   }
 
   /** @returns {string | undefined} the method to turn to, if one line is selected that only other methods run */
@@ -160,10 +177,23 @@ export class Shown {
     return onScreen.findLast((stage) => holders.includes(stage)) ?? holders.at(-1);
   }
 
-  /** The profile whose overlay is on, or else the first by title. @returns {[id: string, Profile] | undefined} */
+  /** The chosen profile, and then any that stands beside it. */
+  profiles() {
+    return chosenProfiles(this.#documents.profiles, this.method(), this.#store.view);
+  }
+
+  /** The profile that every figure of time is from. */
   profile() {
-    const all = [...this.#documents.profiles].sort(([, a], [, b]) => a.title.localeCompare(b.title));
-    return all.find(([id]) => this.#store.view.overlay === `profile:${id}`) ?? all[0];
+    return this.profiles().at(0);
+  }
+
+  /** @returns {Partial<View>} what keeps a link to its profiles when others are added. The host's alone gives way. */
+  namingProfiles() {
+    const [first, second] = this.profiles();
+    if (!this.#documents.profiles.size) return {};
+    if (!first || (first[1].host && !second) || !hasRun(first[1], this.method()))
+      return { profile: this.#store.view.profile || BEST };
+    return { profile: first[0], ...(second && { beside: second[0] }) };
   }
 
   /** The stages that a pane can show. */

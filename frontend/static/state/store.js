@@ -1,5 +1,6 @@
 // The one owner of the view. Everything on screen is derived from it, and every change goes through it.
 import { defaultView } from "./link.js";
+import { profileOf } from "./profiles.js";
 
 /** @import { Pick, View } from "./link.js" */
 /** @typedef {"left" | "right"} Side */
@@ -50,15 +51,17 @@ export class ViewStore {
 
   /** @param {Partial<View>} patch @param {Change} [change] */
   update(patch, change = { step: true }) {
-    this.#view = { ...this.#view, ...patch };
+    // A profile that was chosen through its overlay stays chosen under the next overlay.
+    const profile = patch.overlay !== undefined && (profileOf(patch.overlay) || profileOf(this.#view.overlay));
+    this.#view = { ...this.#view, ...(profile && { profile }), ...patch };
     if (change.reveal) this.#view = { ...this.#view, ...this.#uncover() };
     for (const listener of this.#listeners) listener(change);
   }
 
-  /** Notes where the cameras have come to rest. Nobody is told, since the screen already shows it.
-   * @param {Partial<View>} cameras */
-  noteCameras(cameras) {
-    this.#view = { ...this.#view, ...cameras };
+  /** Notes what the screen already shows, such as where the cameras have come to rest. Nobody is told.
+   * @param {Partial<View>} patch */
+  note(patch) {
+    this.#view = { ...this.#view, ...patch };
   }
 
   /** Selects. With `add`, a pick that is already selected is dropped instead.

@@ -38,7 +38,17 @@ def _of_method(stages: Stages, profile: Profile, method: MethodTime) -> Iterator
 
 
 def slow_ops(stages: Stages, profiles: Iterable[Profile]) -> list[Ranked]:
-    """What several profiles show is said once, for the one in which it weighs most."""
-    found = [it for profile in profiles for method in profile.methods for it in _of_method(stages, profile, method)]
+    """What several profiles show is said once, for the one in which it weighs most.
+
+    The host's time stands in only for a method that no device has run, and comes after any device's.
+    """
+    runs = [(profile, method) for profile in profiles for method in profile.methods]
+    on_device = {method.name for profile, method in runs if not profile.host}
+    found = [
+        (key, Ranked(share * (_LEAST_SHARE if profile.host and on_device else 1), finding))
+        for profile, method in runs
+        if not (profile.host and method.name in on_device)
+        for key, (share, finding) in _of_method(stages, profile, method)
+    ]
     worst = dict(sorted(found, key=lambda it: it[1].rank))
     return sorted(worst.values(), key=lambda it: -it.rank)[:_MOST_FINDINGS]

@@ -1,6 +1,7 @@
 // The Findings tab, which a model opens on: its headline figures, and what to fix first.
 import { counted, lineKey, placeText } from "../../graph/format.js";
 import { picksAmong, placesInMethod } from "../../state/findings.js";
+import { overlayOf } from "../../state/profiles.js";
 import { button, el } from "../../ui/dom.js";
 import { findingCard } from "../../ui/finding.js";
 import { remark, section } from "../../ui/parts.js";
@@ -30,7 +31,8 @@ function keyOf({ kind, lines: [line], nodes: [first] }) {
 
 /** Its id, or "" where the files lack what it would show. @param {Owners} owners @param {string} name */
 function overlayNamed({ shown, report }, name) {
-  if (name === "profile") return shown.profile() ? `profile:${shown.profile()?.[0]}` : "";
+  const [timed] = shown.profile() ?? [];
+  if (name === "profile") return timed ? overlayOf(timed) : "";
   const data = { size: report.read()?.sizes, delegation: shown.holder("partitions"), memory: shown.holder("plan") };
   return Object.entries(data).some(([id, held]) => id === name && held) ? name : "";
 }

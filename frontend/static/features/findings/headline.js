@@ -2,6 +2,7 @@
 import { bytes, figure } from "../../graph/figures.js";
 import { lineKey, placeText } from "../../graph/format.js";
 import { timesIn } from "../../graph/method-time.js";
+import { overlayOf } from "../../state/profiles.js";
 import { button, el } from "../../ui/dom.js";
 import { remark } from "../../ui/parts.js";
 
@@ -14,15 +15,15 @@ const tileText = (value, about) => [el("strong", {}, value), el("span", { class:
 /** @param {Pick<Owners, "store" | "shown">} owners */
 function timeTiles({ store, shown }) {
   const [id, profile] = shown.profile() ?? [];
-  if (!profile) return [];
-  const overlay = `profile:${id}`;
+  if (!id || !profile) return [];
+  const overlay = overlayOf(id);
   const { total_ms: total, lines, methods } = timesIn(profile, shown.method());
   const isOwn = methods.some(({ name }) => name === (shown.method() ?? name));
   const [slowest] = isOwn ? lines : [];
   const write = (/** @type {number} */ ms) => `${figure(Number(ms.toPrecision(3)))} ms`;
   const run = isOwn ? "for a run" : `for ${methods.map(({ name }) => name).join(", ")}`;
   const whole = tileText(write(total), profile.host && isOwn ? "run on the host" : run);
-  const title = profile.host && "Measured on the exporting machine, not on a device";
+  const title = profile.host ? "Measured on the exporting machine, not on a device" : `From ${profile.title}`;
   const tiles = [button(whole, () => store.update({ tab: "profile", overlay }), { "data-key": "figure time", title })];
   if (!slowest) return tiles;
   const pick = () => store.pick([{ kind: "line", value: lineKey(slowest) }], { patch: { tab: "profile", overlay } });

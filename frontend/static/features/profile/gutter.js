@@ -2,6 +2,7 @@
 import { figure } from "../../graph/figures.js";
 import { lineKey } from "../../graph/format.js";
 import { timesIn } from "../../graph/method-time.js";
+import { profileOf } from "../../state/profiles.js";
 
 /** @param {Pick<import("../../state/open.js").Owners, "store" | "shown">} owners
  * @returns {import("../../ui/feature.js").Gutter | undefined} */
@@ -15,6 +16,6 @@ export function timeGutter({ store, shown }) {
   return {
     title: "ms",
     cells: new Map(cells),
-    inUse: ["", `profile:${id}`].includes(store.view.overlay),
+    inUse: !store.view.overlay || profileOf(store.view.overlay) === id,
   };
 }

@@ -2,6 +2,7 @@
 import { keepEach } from "../../graph/memo.js";
 import { append } from "../../graph/stage.js";
 import { DELEGATE, GETITEM, isOp } from "../../graph/targets.js";
+import { overlayOf } from "../../state/profiles.js";
 import { msText } from "./rows.js";
 
 /** @import { Profile } from "../../../schema" */
@@ -46,7 +47,7 @@ const sum = (pieces) => [...pieces].reduce((total, { ms }) => total + ms, 0);
 /** @param {Documents} documents @param {string} id @param {Profile} profile @returns {Overlay} */
 export function timeOverlay(documents, id, profile) {
   return {
-    id: `profile:${id}`,
+    id: overlayOf(id),
     title: documents.profiles.size > 1 ? `Time (${profile.title})` : "Time",
     legend: [
       ["blue", "under 1% of the run"],

@@ -1,6 +1,7 @@
 // The Time tab: where the time of a run went, from one ETDump or two side by side.
 import { counted } from "../../graph/format.js";
 import { timesIn } from "../../graph/method-time.js";
+import { hasRun, NOTHING, overlayOf, profilesFor } from "../../state/profiles.js";
 import { request } from "../../state/server.js";
 import { button, el, showError, toast } from "../../ui/dom.js";
 import { facts, remark, section } from "../../ui/parts.js";
@@ -12,6 +13,7 @@ import { msText, nodesOfRow, ROW, TABLES } from "./rows.js";
 import { timeline } from "./timeline.js";
 
 /** @import { Profile } from "../../../schema" */
+/** @import { Times } from "../../graph/method-time.js" */
 /** @import { Place } from "../../state/trace.js" */
 /** @import { Feature } from "../../ui/feature.js" */
 
@@ -19,10 +21,11 @@ import { timeline } from "./timeline.js";
 const UNITS = { ns: "nanoseconds", us: "microseconds", ms: "milliseconds" };
 
 /** @param {string} id */
-const viewOf = (id) => ({ tab: "profile", overlay: `profile:${id}` });
+const viewOf = (id) => ({ tab: "profile", overlay: overlayOf(id), profile: id });
 
-/** @param {Profile} profile @param {string} lead */
-function summary({ title, host, ticks, total_ms, unplaced_ms, load_ms, methods, notes }, lead) {
+/** @param {Profile} profile @param {Times} times Its part in the method on screen. @param {string} lead */
+function summary({ title, host, ticks, load_ms, notes }, { total_ms, unplaced, methods }, lead) {
+  const unplaced_ms = unplaced.reduce((sum, { ms }) => sum + ms, 0);
   /** @type {[string, string][]} */
   const runs = methods.map((it) => [
     it.name,
@@ -45,11 +48,13 @@ function summary({ title, host, ticks, total_ms, unplaced_ms, load_ms, methods, 
 
 /** @type {Feature} */
 export const profile = {
-  firstView: ({ profiles }) => profiles && viewOf(profiles[0]),
+  firstView({ profiles = [], own_profiles = [] }) {
+    // The answer to an upload lists its dumps first.
+    const [first, beside = ""] = profiles.filter((id) => !own_profiles.includes(id));
+    return profiles.length ? { ...viewOf(first ?? profiles[0]), beside } : undefined;
+  },
   start({ store, shown, jobs, documents, supply }) {
     let table = TABLES[0];
-    /** @type {string | undefined} The profile that stands beside the chosen one; "" for none. */
-    let besideId;
     const ticks = el("input", { type: "text", value: "ns", size: 8, "data-key": "ticks" });
     const chooser = el("input", { type: "file", multiple: true });
     chooser.addEventListener("change", () => {
@@ -67,39 +72,68 @@ export const profile = {
       ),
     );
 
-    /** @returns {[string, Profile][]} the chosen profile, and then any that stands beside it */
-    function chosen() {
-      const all = [...documents.profiles].sort(([, a], [, b]) => a.title.localeCompare(b.title));
-      const first = all.find(([id]) => store.view.overlay === `profile:${id}`) ?? all[0];
-      const others = besideId === "" ? [] : all.filter((it) => it !== first);
-      return [first, others.find(([id]) => id === besideId) ?? others[0]].filter(Boolean);
+    /** New dumps stand beside each other, and a single one beside the device's dump that is open.
+     * @param {string[]} ids @param {string | undefined} open */
+    function showAdded(ids, open) {
+      const [first, beside = ""] = new Set(ids.length === 1 && open ? [open, ...ids] : ids);
+      const last = documents.profiles.get(beside || first);
+      if (!last) return;
+      const method = hasRun(last, shown.method()) ? undefined : last.methods[0].name;
+      const lead = documents.profiles.get(first);
+      const chosen = lead && hasRun(lead, method ?? shown.method()) ? { ...viewOf(first), beside } : viewOf(beside);
+      store.update({ ...(method && shown.switchingTo(method)), beside: "", ...chosen });
     }
 
     /** @param {File[]} files */
     async function attach(files) {
-      for (const file of files) {
-        toast(`Reading ${file.name}…`);
-        const body = new FormData();
-        body.append("file", file);
-        body.append("ticks", ticks.value.trim());
-        body.append("method", shown.method() ?? "");
-        const before = chosen()[0]?.[0];
-        const { id } = await supply.post("profiles", body);
+      const [open, before] = shown.profile() ?? [];
+      const ids = [];
+      try {
+        for (const file of files) {
+          toast(`Reading ${file.name}…`);
+          const body = new FormData();
+          body.append("file", file);
+          body.append("ticks", ticks.value.trim());
+          body.append("method", shown.method() ?? "");
+          ids.push((await supply.post("profiles", body)).id);
+        }
+      } finally {
+        // Those before a refused one are stored, so they are shown.
         await jobs.refresh();
         await documents.load(jobs.model);
-        besideId = id;
         document.querySelector(".toast")?.remove();
-        store.update(viewOf(before ?? id));
+        showAdded(ids, before?.host ? undefined : open);
       }
     }
 
     /** @param {string} id */
     async function remove(id) {
+      const [kept] = shown.profiles().find(([its]) => its !== id) ?? [];
       await request(`${supply.path}/profiles/${id}`, { method: "DELETE" });
       await jobs.refresh();
       await documents.load(jobs.model);
-      const [left] = chosen();
-      store.update(left ? viewOf(left[0]) : { overlay: "" });
+      const left = kept ?? profilesFor(documents.profiles, shown.method()).at(0)?.[0];
+      store.update({ beside: "", ...(left ? viewOf(left) : { overlay: "", profile: "" }) });
+    }
+
+    /** A recording's own profile is a part of the model. @param {[string, Profile][]} pair */
+    function removeButton(pair) {
+      const at = pair.findIndex(([id]) => !jobs.model.own_profiles?.includes(id));
+      if (!jobs.canChange || at < 0) return null;
+      return button(pair[1] ? `Remove ${"AB"[at]}` : "Remove", () => remove(pair[at][0]).catch(showError));
+    }
+
+    /** Those that ran the method on screen, and any other that a link has chosen. */
+    const offered = () => [...new Map([...profilesFor(documents.profiles, shown.method()), ...shown.profiles()])];
+
+    /** Says which methods have time, where the one on screen has none. */
+    function elsewhere() {
+      const timed = shown.methods().filter((name) => profilesFor(documents.profiles, name).length);
+      /** @param {string} name */
+      const link = (name) =>
+        button(name, () => store.update(shown.switchingTo(name)), { class: "link mono", "data-key": `timed ${name}` });
+      const links = timed.flatMap((name, at) => (at ? [", ", link(name)] : [link(name)]));
+      return [el("h2", {}, `The method ${shown.method()} has no profile`), el("p", {}, "See the time of ", links, ".")];
     }
 
     /** @param {[string, Profile][]} pair */
@@ -128,17 +162,16 @@ export const profile = {
           { "aria-label": label, "data-key": label, onchange: (event) => choose(event.target.value) },
           options.map(([its, title]) => el("option", { value: its, selected: its === value }, title)),
         );
-      const all = [...documents.profiles].map(([its, { title }]) => [its, title]);
-      const others = [...all.filter(([its]) => its !== id), ["", "nothing"]];
+      const all = offered().map(([its, { title }]) => [its, title]);
+      const others = [...all.filter(([its]) => its !== id), [NOTHING, "nothing"]];
       return el(
         "div",
         { class: "keys" },
-        select("Profile", id, all, (other) => store.update(viewOf(other))),
+        select("Profile", id, all, (other) =>
+          store.update({ ...viewOf(other), ...(other === beside?.[0] && { beside: id }) }),
+        ),
         "beside",
-        select("Beside it", beside?.[0] ?? "", others, (other) => {
-          besideId = other;
-          store.update({});
-        }),
+        select("Beside it", beside?.[0] ?? NOTHING, others, (other) => store.update({ profile: id, beside: other })),
       );
     }
 
@@ -152,15 +185,16 @@ export const profile = {
     }
 
     function content() {
-      const pair = chosen();
+      const pair = shown.profiles();
+      if (!pair.length && documents.profiles.size) return [...elsewhere(), jobs.canChange && adding];
       if (!pair.length) return [remark("See the time of each source line, module, op and instruction."), adding];
       const [[id, first], second] = pair;
       const [times, others] = pair.map(([, it]) => timesIn(it, shown.method()));
       const covered = shown.methods().length > 1 && times.methods.map(({ name }) => name).join(", ");
       const trace = async () => new Blob([JSON.stringify(await supply.document(`profiles/${id}/trace`))]);
       return [
-        documents.profiles.size > 1 && choosers(pair),
-        ...pair.map(([, it], at) => summary(it, second ? `${"AB"[at]}: ` : "")),
+        offered().length > 1 && choosers(pair),
+        ...pair.map(([, it], at) => summary(it, at ? others : times, second ? `${"AB"[at]}: ` : "")),
         timelines(pair),
         section(
           covered ? `Time in ${covered} by` : "Time by",
@@ -171,7 +205,7 @@ export const profile = {
           "div",
           { class: "keys" },
           button("Export Chrome trace", () => save(first.title, ".trace.json", trace)),
-          jobs.canChange && button(second ? "Remove A" : "Remove", () => remove(id).catch(showError)),
+          removeButton(pair),
         ),
         jobs.canChange && adding,
       ];
@@ -180,9 +214,9 @@ export const profile = {
     /** @param {string} key @returns {Place[] | undefined} */
     function row(key) {
       if (!key.startsWith(ROW)) return;
-      const own = chosen().flatMap(([, it]) => nodesOfRow(timesIn(it, shown.method()), key));
+      const own = shown.profiles().flatMap(([, it]) => nodesOfRow(timesIn(it, shown.method()), key));
       // A timeline, or a link, can name an instruction of another method.
-      const all = own.length ? own : chosen().flatMap(([, it]) => nodesOfRow(it, key));
+      const all = own.length ? own : [...documents.profiles].flatMap(([, it]) => nodesOfRow(it, key));
       const found = new Map(all.map((at) => [at.join(" "), at]));
       return [...found.values()].flatMap(([name, id]) => {
         const stage = documents.stages.get(name);
@@ -197,7 +231,7 @@ export const profile = {
     const applies = () => documents.profiles.size > 0 || (jobs.canChange && isShipped());
     return {
       tab: { id: "profile", title: "Time", applies, content },
-      overlays: () => [...documents.profiles].map(([id, it]) => timeOverlay(documents, id, it)),
+      overlays: () => offered().map(([id, it]) => timeOverlay(documents, id, it)),
       row,
       gutter: () => timeGutter({ store, shown }),
       takeDumps: attach,
