@@ -38,7 +38,7 @@ def create_app(settings: Settings) -> FastAPI:
     add_error_handlers(app)
     app.state.metrics = Metrics(service)
     if service.token:
-        app.add_middleware(Access, token=service.token, shares=service.shares, sessions=service.sessions)
+        app.add_middleware(Access, token=service.token, shares=service.shares)
     app.add_middleware(Guard, settings=settings)
     app.add_middleware(Counting, metrics=app.state.metrics)
     for routes in (pages, models, graphs, findings, numbers, profiles, team):

@@ -23,15 +23,19 @@ def _has_lapsed(name: str) -> bool:
     return not match or int(match[1]) < time.time()
 
 
+def _proof(token: str, name: str) -> str:
+    return hmac.new(token.encode(), f"session {name}".encode(), hashlib.sha256).hexdigest()
+
+
+def session_value(token: str) -> str:
+    name = f"{int(time.time()) + SESSION_SECONDS}-{secrets.token_hex(16)}"
+    return f"{name}.{_proof(token, name)}"
+
+
 class Sessions:
     def __init__(self, blobs: Blobs, token: str) -> None:
         self._blobs = blobs
         self._token = token
-
-    def begin(self) -> str:
-        """A new session's cookie."""
-        name = f"{int(time.time()) + SESSION_SECONDS}-{secrets.token_hex(16)}"
-        return f"{name}.{self._proof(name)}"
 
     def is_open(self, cookie: str) -> bool:
         name = self._proven_name(cookie)
@@ -46,11 +50,8 @@ class Sessions:
         for name in filter(_has_lapsed, self._blobs.names(layout.SIGNED_OUT)):
             self._blobs.delete(f"{layout.SIGNED_OUT}/{name}")
 
-    def _proof(self, name: str) -> str:
-        return hmac.new(self._token.encode(), f"session {name}".encode(), hashlib.sha256).hexdigest()
-
     def _proven_name(self, cookie: str) -> str | None:
         match = _COOKIE.fullmatch(cookie)
         if not self._token or not match or _has_lapsed(match["name"]):
             return None
-        return match["name"] if hmac.compare_digest(match["proof"], self._proof(match["name"])) else None
+        return match["name"] if hmac.compare_digest(match["proof"], _proof(self._token, match["name"])) else None

@@ -27,29 +27,29 @@ class Shares:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._blobs = store.blobs
+        self.blobs = store.blobs
 
     def _present_key(self, model_id: str) -> str | None:
-        content = self._blobs.get(layout.key(model_id, layout.SHARE))
+        content = self.blobs.get(layout.key(model_id, layout.SHARE))
         return content.decode(errors="replace") if content else None
 
     def share(self, model_id: str) -> str:
         self._store.records.get(model_id)
         if not self._present_key(model_id):
             key = secrets.token_hex(20)
-            self._blobs.put(f"{layout.SHARES}/{key}", model_id.encode())
-            self._blobs.put(layout.key(model_id, layout.SHARE), key.encode(), replace=False)
+            self.blobs.put(f"{layout.SHARES}/{key}", model_id.encode())
+            self.blobs.put(layout.key(model_id, layout.SHARE), key.encode(), replace=False)
         return self._present_key(model_id) or ""
 
     def revoke(self, model_id: str) -> None:
         if not self._store.records.has(model_id):
             raise layout.no_such_model()
         key = self._present_key(model_id)
-        self._blobs.delete(layout.key(model_id, layout.SHARE))
+        self.blobs.delete(layout.key(model_id, layout.SHARE))
         if key and KEY.fullmatch(key):
-            self._blobs.delete(f"{layout.SHARES}/{key}")
+            self.blobs.delete(f"{layout.SHARES}/{key}")
 
     def model_of(self, key: str) -> str | None:
-        model_id = (self._blobs.get(f"{layout.SHARES}/{key}") or b"").decode(errors="replace")
+        model_id = (self.blobs.get(f"{layout.SHARES}/{key}") or b"").decode(errors="replace")
         # The model's own copy decides, so that a key dies with its model even if the file is uploaded again.
         return model_id if layout.MODEL_ID.fullmatch(model_id) and self._present_key(model_id) == key else None

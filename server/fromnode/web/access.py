@@ -8,6 +8,7 @@ from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from fromnode.storage.sessions import Sessions
+from fromnode.storage.sessions import session_value as session_value
 from fromnode.storage.shares import KEY, Shares
 from fromnode.web.guard import PAGE_HEADER
 from fromnode.web.readers import ForReader
@@ -36,11 +37,11 @@ def _why_refused(connection: HTTPConnection) -> str:
 
 
 class Access:
-    def __init__(self, app: ASGIApp, token: str, shares: Shares, sessions: Sessions) -> None:
+    def __init__(self, app: ASGIApp, token: str, shares: Shares) -> None:
         self._app = app
         self._token = token
         self._shares = shares
-        self._sessions = sessions
+        self._sessions = Sessions(shares.blobs, token)
 
     async def _is_member(self, connection: HTTPConnection) -> bool:
         if same_secret(connection.headers.get("authorization", ""), f"Bearer {self._token}"):

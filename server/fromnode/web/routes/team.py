@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from fromnode import __version__
 from fromnode.storage import layout
 from fromnode.storage.sessions import SESSION_SECONDS
-from fromnode.web.access import COOKIE, WRONG_TOKEN, same_secret
+from fromnode.web.access import COOKIE, WRONG_TOKEN, same_secret, session_value
 from fromnode.web.guard import PAGE_HEADER
 from fromnode.web.routes import CurrentService
 from fromnode.web.statuses import problem
@@ -76,7 +76,7 @@ def sign_in(service: CurrentService, request: Request, body: SignIn) -> Response
     """Trades the token for a cookie."""
     if not service.token or not same_secret(body.token.strip(), service.token):
         return problem(401, WRONG_TOKEN)
-    return _set_session(request, service.settings.public_url, service.sessions.begin(), SESSION_SECONDS)
+    return _set_session(request, service.settings.public_url, session_value(service.token), SESSION_SECONDS)
 
 
 @router.delete("/api/session", status_code=204)
