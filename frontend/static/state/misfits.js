@@ -37,8 +37,8 @@ export function misfits({ store: { view }, jobs, documents, report, shown }, ove
       picks: view.picks.filter((pick) => !lost.includes(pick)),
       open: view.open.filter((key) => groups.has(key)),
       overlay: overlayLost ? "" : view.overlay,
-      profile: untimed.includes("profile") ? BEST : view.profile,
-      beside: untimed.includes("beside") ? "" : view.beside,
+      ...(overlayLost && profileOf(view.overlay) && { profile: view.profile || BEST }),
+      ...Object.fromEntries(untimed.map((key) => [key, key === "profile" ? BEST : ""])),
       ...Object.fromEntries(sides.map((side) => [side, ""])),
     },
   };
