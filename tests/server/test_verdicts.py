@@ -2,6 +2,7 @@
 
 import json
 
+from tests.support import commands
 from tests.support.archives import sample, unlowerable
 from tests.support.browser import FROZEN_MODEL, stalled_server
 from tests.support.server import Server
@@ -39,3 +40,9 @@ def test_failure_that_was_stored_with_only_its_sentence_is_told_by_that(tmp_path
                 is_verdict,
                 not is_verdict,
             )
+
+
+def test_command_that_meets_a_limit_gives_no_report(tmp_path):
+    (tmp_path / "model.pt2").write_bytes(sample("conv"))
+    result = commands.fromnode("report", tmp_path / "model.pt2", "--worker-seconds", "0.01")
+    assert (result.returncode, result.stdout, "--worker-seconds" in result.stderr) == (2, "", True)
