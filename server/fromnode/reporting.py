@@ -39,8 +39,10 @@ def make_program(service: Service, model: Model, on_step: OnStep, *stages: str, 
         for stage in (*(model.further or () if only_if_given else [PROGRAM]), *stages):
             service.stages.request(model.id, stage)
         made = service.stages.wait(model.id, lambda stage: on_step(f"{stage.title}: {stage.step or 'Waiting'}"))
-        if error := next((it.error for it in made.stages if it.id in (model.further or ())), None):
-            raise LoweringError(error)
+        for it in made.stages:
+            # A killed worker or a limit is no finding, and a report without its stage would say "No findings".
+            if it.error and (it.id in (model.further or ()) or not service.store.jobs.has_verdict(model.id, it.id)):
+                raise LoweringError(it.error)
 
 
 def _kernel_list(runtime: str | Path) -> str:

@@ -103,12 +103,11 @@ def run(files: Sequence[Path], no_browser: bool, ticks: str | None, method: str 
             print(f"Other machines can reach it, so it asks for this token: {service.token}", flush=True)
         while archives:
             name, archive, sources = archives.pop(0)
-            stored, _ = service.models.upload(io.BytesIO(archive), name)
+            with opened(dumps) as named:
+                stored, _ = service.uploads.together([(io.BytesIO(archive), name), *named], ticks, method)
             tell_of_other_name(name, stored.name)
             if not service.token:
                 service.sources.lend(stored.id, sources)
-            with opened(dumps) as named:
-                service.profiles.add_all(stored, named, ticks, method)
         # What start-up made stays for good, and need not be searched for garbage again.
         gc.freeze()
         stop_on_hangup()

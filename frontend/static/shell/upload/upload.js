@@ -22,9 +22,10 @@ function forEach(files, work) {
 /** @param {File} file */
 const sliced = async (file) => new File([await withoutWeights(file)], file.name);
 
-/** @param {File[]} files @returns {Promise<Model>} */
-function post(files) {
+/** @param {File[]} files @param {boolean} [isPair] @returns {Promise<Model>} */
+function post(files, isPair) {
   const form = new FormData();
+  if (isPair) form.append("pair", "true");
   for (const file of files) form.append("file", file);
   return call("api/models", { method: "POST", body: form });
 }
@@ -44,10 +45,7 @@ export async function uploadFiles(files, dumps) {
   if (files.length > 2) {
     throw new Error("That is more than two files, and none is a .pte; drop one to trace it, or two to compare them.");
   }
-  const [first, second] = await forEach(files, async (file) => post([await sliced(file)]));
-  if (!second) return first;
-  const headers = { "Content-Type": "application/json" };
-  return call(`api/models/${first.id}/pair`, { method: "POST", headers, body: JSON.stringify({ other: second.id }) });
+  return post(await forEach(files, sliced), files.length === 2);
 }
 
 /** Makes the whole page a drop target. @param {(files: File[]) => void} take */
