@@ -26,11 +26,10 @@ Runtime.get().load_program(sys.argv[1]).load_method("forward").execute([tokens, 
 
 
 def for_anyone(bundle: Bundle) -> Bundle:
-    """Without this machine's folders, and with the text of no file but this project's own."""
+    """With the whole text of no file but this project's own."""
     assert bundle.sources and bundle.profiles
-    bundle.sources.files = {str(SCRIPT): bundle.sources.files[str(SCRIPT)]}
-    text = bundle.to_json().decode().replace(f"{SCRIPT.parent}/", "").replace(f"{ROOT}/", "")
-    return Bundle.model_validate_json(re.sub(r'"/[^"\s]*/site-packages/', '"/site-packages/', text))
+    bundle.sources.files = {SCRIPT.relative_to(ROOT).as_posix(): SCRIPT.read_text()}
+    return bundle
 
 
 if __name__ == "__main__":

@@ -21,26 +21,32 @@ let start = modelId ? null : showStart(open);
 /** @type {import("./ui/feature.js").Additions[]} */
 let added = [];
 let isDead = false;
+/** @type {Model | null} */
+let opened = null;
 
 /** @param {Model} model */
 async function show(model) {
   start = null;
   isDead = false;
+  opened = model;
   added = await showWorkspace({ supply: serverSupply(model.id), model, router, features: FEATURES });
   explainOtherName(model);
   open(carriedFiles(model.id));
 }
 
-/** @param {File[]} files @param {File[]} dumps those among them @param {File[]} sources @param {string} [tab] */
+/** @param {File[]} files @param {File[]} dumps those among them @param {File[]} sources @param {string} [tab]
+ * @returns {Promise<unknown>} */
 async function upload(files, dumps, sources, tab) {
   const doing = `Reading ${files.map(({ name }) => name).join(" and ")}…`;
   if (start) start.say(doing, false);
   else toast(doing);
-  const model = await uploadFiles(files, dumps);
-  rememberDrop(
-    files.filter((file) => !dumps.includes(file)),
-    model,
-  );
+  const own = files.filter((file) => !dumps.includes(file));
+  const model = await uploadFiles(files, dumps, opened).catch((error) => {
+    if (!start || !error.question) throw error;
+  });
+  // The model's own page asks what a dump leaves open.
+  if (!model) return upload(own, [], sources, "profile").then(() => open(dumps));
+  rememberDrop(own, model);
   // A profile that only came along in a recording does not displace the findings.
   const meant = dumps.length || tab ? model : { ...model, profiles: undefined };
   const view = Object.assign(defaultView(), ...FEATURES.map(({ firstView }) => firstView?.(meant)), tab && { tab });

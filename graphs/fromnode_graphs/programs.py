@@ -26,7 +26,7 @@ def program_names(graphs: Iterable[Graph]) -> dict[str, str]:
 
 
 def method_label(method: str, program: str | None) -> str:
-    """What tells a method from those of the model's other files. The page's state/methods.js writes it alike."""
+    """What tells a method from those of the model's other files. The page's graph/format.js writes it alike."""
     return f"{program}: {method}" if program else method
 
 

@@ -344,9 +344,9 @@ class Choice(Document):
 
 
 class Question(Document):
-    """What a table leaves open. Send it again with `parameter` set to one of the choices."""
+    """What a table or a dump leaves open. Send it again with `parameter` set to one of the choices."""
 
-    parameter: Literal["key", "stage", "decimal"]
+    parameter: Literal["key", "stage", "decimal", "method"]
     choices: list[Choice]
 
 

@@ -4,18 +4,12 @@ import importlib
 import os
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import click
 
 from fromnode.commands import COMMANDS
 from fromnode.commands.terminal import printable
 from fromnode_graphs.errors import FromnodeError
-
-if TYPE_CHECKING:
-    import argparse
-
-__all__ = ["COMMANDS", "FAILED", "INTERRUPTED", "main", "parser_for", "printable"]
 
 FAILED = 2
 INTERRUPTED = 130
@@ -25,13 +19,6 @@ def _load(name: str) -> tuple[str, click.Command]:
     """How the command is typed, and the command. Only its own module is imported, so that each starts quickly."""
     command: click.Command = importlib.import_module(f"fromnode.commands.{name}").run
     return "fromnode" if name == "serve" else f"fromnode {name}", command
-
-
-def parser_for(name: str) -> "argparse.ArgumentParser":
-    """A command's flags, for a program that works with argparse."""
-    from fromnode.old_calls import as_argparse
-
-    return as_argparse(*_load(name))
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

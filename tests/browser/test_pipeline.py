@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 import fromnode
 from fromnode.page.standalone import standalone_page
+from fromnode_graphs.programs import stage_states
 from fromnode_graphs.schema import Bundle, Model
 from tests.support.archives import sample, variant_of
 from tests.support.browser import box, choose_file, click, in_sight, marked, open_standalone, pane, ready, share, visit
@@ -82,7 +83,7 @@ def test_stages_get_their_tabs_by_what_they_hold(new_page, server, planted, tmp_
     plan = {"arenas": [2048], "tensors": []}
     graphs = [exported, first | {"stage": "npu"}, first | {"stage": "dsp", "nodes": unrefused, "plan": plan}]
     bundle = Bundle(titles={graph["stage"]: graph["stage"].upper() for graph in graphs}, graphs=graphs)
-    model = Model(id="saved", name="two backends", created=0, stages=bundle.states())
+    model = Model(id="saved", name="two backends", created=0, stages=stage_states(bundle))
     documents = {f"stages/{graph.stage}/graph": graph.to_json() for graph in bundle.graphs}
     page = open_standalone(new_page, standalone_page(model, documents, "tab=delegation").encode(), tmp_path)
     expect(page.locator(".panel header")).to_contain_text("NPU: ")

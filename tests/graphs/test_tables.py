@@ -14,7 +14,7 @@ from executorch.devtools import Inspector
 
 from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.read.cells import read_numbers, read_tables
-from fromnode_graphs.read.questions import AmbiguousTableError
+from fromnode_graphs.read.questions import AmbiguousError
 from fromnode_graphs.read.table import read_table
 from tests.support.dumps import dumped
 from tests.support.library import opened
@@ -42,7 +42,7 @@ def left_out(numbers):
 
 
 def question(text, model=None, **options):
-    with pytest.raises(AmbiguousTableError) as raised:
+    with pytest.raises(AmbiguousError) as raised:
         read(text, model, **options)
     # The reader may run in another process.
     error = pickle.loads(pickle.dumps(raised.value))

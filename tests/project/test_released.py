@@ -1,64 +1,14 @@
-"""What version 0.1.0 promised: its programs keep working, and its stores open whole."""
+"""What users stored with a release opens whole."""
 
-import importlib
-import inspect
-import json
-import re
 import shutil
-import subprocess
-import sys
+from pathlib import Path
 
 import pytest
 
-from fromnode.app import create_app
-from fromnode.settings import Settings
-from tests.samples.write_names import parameters
-from tests.support.archives import sample, variant_of
+import fromnode
 from tests.support.files import SAMPLES
+from tests.support.release import TOKEN, expected, released, released_store
 from tests.support.server import Server
-
-RELEASED = json.loads((SAMPLES / "names-0.1.0.json").read_text())
-
-
-def still_takes(old, function):
-    """The old parameters are there, in their places, and whatever is new can be left out."""
-    new = parameters(function)
-    kept = [text for text in old if not text.startswith("*")]
-    optional = all("=" in text or (text.lstrip("*").isidentifier() and "*" in text) for text in set(new) - set(old))
-    return new[: len(kept)] == kept and set(old) <= set(new) and optional
-
-
-def has_attribute(kind, name):
-    fields = {*getattr(kind, "model_fields", ()), *getattr(kind, "__annotations__", ())}
-    return name in fields or hasattr(kind, name) or re.search(rf"\bself\.{name}\b[^=\n]* = ", inspect.getsource(kind))
-
-
-def test_every_released_name_is_there_and_takes_what_it_took(tmp_path):
-    service = create_app(Settings(data_dir=tmp_path)).state.service
-    # Their moved methods are found through an instance.
-    instances = {"Service": service, "Store": service.store}
-    broken = []
-    for address, old in RELEASED.items():
-        module, name, member = re.fullmatch(r"(.+):(\w+)\.?(.*)", address).groups()
-        found = getattr(importlib.import_module(module), name, broken)
-        if found is broken or (member and not has_attribute(found, member)):
-            broken.append(address)
-        elif old is not None:
-            function = getattr(instances.get(name, found), member) if member else found
-            if not still_takes(old, function):
-                broken.append(f"{address} now takes {parameters(function)}")
-    assert len(RELEASED) > 400 and broken == []
-
-
-def run(script, *words):
-    result = subprocess.run([sys.executable, SAMPLES / script, *words], capture_output=True, text=True, cwd="/")
-    assert result.returncode == 0, result.stderr
-
-
-def test_programs_written_against_the_release_run(server, tmp_path):
-    (tmp_path / "m.pt2").write_bytes(variant_of(sample("conv"), "released"))
-    run("program_0_1_0.py", tmp_path / "m.pt2", tmp_path / "first", server.url)
-    run("write_store.py", tmp_path / "m.pt2", SAMPLES / "recording-1.fromnode", tmp_path / "second")
 
 
 @pytest.fixture(scope="module")
@@ -105,3 +55,22 @@ def test_its_stages_say_what_they_hold_without_being_read_again(old):
     shutil.rmtree(copy / "stages")
     with Server(server.data_dir / "copy") as another:
         assert another.states(ids["recording"])["final"]["holds"] == ["steps"]
+
+
+def test_store_with_recordings_and_programs_opens_whole(tmp_path):
+    with Server(released_store(tmp_path), "--workers", 1, token=TOKEN) as server:
+        for name, model in expected("models").items():
+            states = server.states(model["key"])
+            assert {stage: len(server.nodes(model["key"], stage)) for stage in states} == model["nodes"], name
+            assert server.get(model["key"], "/report")["methods"]
+        recording = expected("models")["recording"]["id"]
+        texts = {Path(path).name: text for path, text in server.get(recording, "/sources")["files"].items()}
+        assert texts == {name: (released() / "users" / name).read_text() for name in ("a.py", "b.py")}
+        assert [it.get("program") for it in server.states(recording).values()] == ["program 1"] * 5 + ["program 2"] * 5
+
+
+def test_recording_of_two_programs_opens_whole_and_pairs_with_each():
+    recording, ptes = released() / "export.fromnode", [released() / f"{it}.pte" for it in ("decoder", "encoder")]
+    sizes = [pte.stat().st_size for pte in ptes]
+    assert [it.pte_bytes for it in fromnode.report(recording).programs] == sizes
+    assert [fromnode.report(recording, pte).pte_bytes for pte in ptes] == sizes

@@ -1,13 +1,11 @@
-"""How flags and their variables are read. Each case is what version 0.1.0 did."""
+"""How flags and their variables are read."""
 
 import json
-from pathlib import Path
 
 import pytest
 
 from fromnode import __version__, cli
 from tests.support.files import SAMPLES
-from tests.support.scripts import python
 
 RECORDING = str(SAMPLES / "recording-1.fromnode")
 
@@ -15,13 +13,13 @@ RECORDING = str(SAMPLES / "recording-1.fromnode")
 @pytest.mark.parametrize(
     ("words", "variables", "as_json"),
     [
-        (["--js", RECORDING, "--worker-s=9", "--out", "a.html"], {}, True),
-        (["-o=a.html", "--", RECORDING], {"FROMNODE_JSON": "anything"}, True),
+        (["--json", RECORDING, "--worker-seconds=9", "--output", "a.html"], {}, True),
+        (["-o", "a.html", "--", RECORDING], {"FROMNODE_JSON": "anything"}, True),
         ([RECORDING], {"FROMNODE_OUTPUT": "a.html", "FROMNODE_JSON": "No", "FROMNODE_WORKER_GIB": ""}, False),
         ([RECORDING, "-oa.html"], {"FROMNODE_OUTPUT": "b.html"}, False),
     ],
 )
-def test_flags_are_cut_short_mixed_or_set_by_variables(words, variables, as_json, tmp_path, monkeypatch, capsys):
+def test_flags_are_mixed_or_set_by_variables(words, variables, as_json, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
@@ -35,7 +33,6 @@ def test_stages_of_the_variable_come_before_those_of_the_flag(monkeypatch, capsy
     monkeypatch.setenv("FROMNODE_STAGE", "memory,passes")
     assert cli.main(["check", RECORDING, "--stage", "inductor"]) == 2
     assert "No stage 'memory' can be made" in capsys.readouterr().err
-    assert cli.parser_for("check").parse_args(["x", "--stage", "inductor"]).stage == ["memory", "passes", "inductor"]
 
 
 @pytest.mark.parametrize(
@@ -46,7 +43,7 @@ def test_stages_of_the_variable_come_before_those_of_the_flag(monkeypatch, capsy
         (["--port", "70000"], 2, "--port"),
         (["--worker-gib", "nan"], 2, "--worker-gib"),
         (["--public-url", "tools.example"], 2, "not an address"),
-        (["trace", "--worker", "1", "a", "b"], 2, "--worker-seconds"),
+        (["trace", "--worker-second", "1", "a", "b"], 2, "--worker-seconds"),
         (["trace", "only-a-file"], 2, "NODE"),
     ],
 )
@@ -54,27 +51,3 @@ def test_help_and_misuse_end_the_process(words, code, printed, capsys):
     with pytest.raises(SystemExit) as ending:
         cli.main(words)
     assert (ending.value.code, printed in capsys.readouterr()[bool(code)]) == (code, True)
-
-
-def test_argparse_form_leaves_a_command_its_short_help():
-    asked = "from fromnode import cli; cli.parser_for('worker'); cli.main(['worker', '-h'])"
-    assert python("-c", asked, env={}).returncode == 0
-
-
-def test_argparse_still_gives_each_commands_values(monkeypatch):
-    def parsed(name, *words):
-        return {key: value for key, value in vars(cli.parser_for(name).parse_args(words)).items() if key != "run"}
-
-    monkeypatch.setenv("FROMNODE_WORKER_GIB", "2")
-    limits = {"json": False, "worker_seconds": 1800, "worker_gib": 2, "reader_gib": 2}
-    assert parsed("trace", "a", "n") == {
-        "file": Path("a"),
-        "node": "n",
-        "model": None,
-        "method": None,
-        "stage": [],
-        **limits,
-    }
-    assert parsed("compare", "a") == {"first": Path("a"), "second": None, "inputs": "example", "output": None, **limits}
-    served = parsed("serve", "a", "b", "--port", "0")
-    assert (served["files"], served["port"], served["no_browser"]) == ([Path("a"), Path("b")], 0, False)

@@ -1,7 +1,9 @@
 """A planted secret, comment and user name are in nothing that fromnode writes or serves by default."""
 
 import json
+import os
 import shutil
+import subprocess
 
 import httpx
 import pytest
@@ -202,3 +204,10 @@ def test_comment_is_cut_from_a_line_that_is_no_whole_statement(line, kept):
 def test_statement_with_a_body_or_around_a_lambda_gives_only_its_own_part():
     text = "if (a\n    and b):\n    KEY = 1\nconfig = dict(\n    key=1,\n    act=lambda x: x.relu(),\n)\n"
     assert list(statements(text, [1, 6])) == [1, 2, 6]
+
+
+@pytest.mark.skipif(os.geteuid() != 0 or not shutil.which("curl"), reason="only root can act as another account")
+def test_server_without_a_token_answers_no_other_account(server):
+    words = ["curl", "-s", "--noproxy", "*", "-H", "X-Forwarded-For: 127.0.0.2", f"{server.url}/api/models"]
+    own, other = (subprocess.run(words, user=user, capture_output=True, text=True).stdout for user in (0, "nobody"))
+    assert "models" in json.loads(own) and "another account's" in json.loads(other)["detail"]

@@ -25,7 +25,10 @@ def test_record_keeps_the_failure_with_its_line_and_node(kind):
     with pytest.raises(Exception) as raised, fromnode.record() as run:
         CRASHES[kind]()
     finding = run.report().findings[0]
-    assert (finding.kind, [(it.file, it.line) for it in finding.lines]) == (kind, [(str(SCRIPT), CULPRITS[kind])])
+    assert (finding.kind, [(it.file, it.line) for it in finding.lines]) == (
+        kind,
+        [("tests/scripts/crashes.py", CULPRITS[kind])],
+    )
     (failed,) = [graph for graph in run.bundle().graphs if graph.failure]
     assert [(it.stage, it.node) for it in finding.nodes] == [(failed.stage, *failed.failure.nodes)]
     assert f"{SCRIPT}:{CULPRITS[kind]}\n" in "".join(traceback.format_exception_only(raised.value))

@@ -12,9 +12,11 @@ from collections import defaultdict
 
 import httpx
 import pytest
+from executorch.devtools.etdump.serialize import deserialize_from_etdump_flatcc, serialize_to_etdump_flatcc
 
 import fromnode
 from fromnode_graphs.errors import BadInputError
+from fromnode_graphs.naming import renamed
 from fromnode_graphs.read.bundle import read_bundle, write_bundle
 from fromnode_graphs.read.upload import find_members
 from fromnode_graphs.timing.profile import make_profile
@@ -111,18 +113,59 @@ def test_ticks_scale_every_time():
         profile_of("heavy.fromnode", "heavy.etdp", ticks="0Hz")
 
 
-def test_runs_that_fit_two_methods_say_so():
-    for method, shown in ((None, "prefill"), ("decode", "decode")):
-        profile = profile_of("llama.fromnode", "llama.etdp", method=method)
-        assert profile.methods[0].name == shown and "'prefill' and 'decode'" in profile.notes[0]
+def test_runs_that_fit_two_methods_need_the_method():
+    with pytest.raises(BadInputError, match=r"'prefill' and 'decode' alike.*--method"):
+        profile_of("llama.fromnode", "llama.etdp")
+    assert [it.name for it in profile_of("llama.fromnode", "llama.etdp", method="decode").methods] == ["decode"]
 
 
-def test_runs_that_fit_two_methods_on_different_lines_need_the_method():
-    graphs = [graph.model_copy(deep=True) for graph in graphs_of("llama.fromnode")]
-    for frame in (frame for graph in graphs if graph.method == "decode" for frame in graph.frames):
-        frame.line += 1000
-    with pytest.raises(BadInputError, match="--method"):
-        make_profile(graphs, dumped("llama.etdp").read_bytes(), "")
+def test_dump_finds_its_program_among_several_and_names_each_that_it_fits():
+    def as_file(name, source):
+        graphs = graphs_of(source)
+        ids = {graph.stage: f"{graph.stage}-{name}" for graph in graphs}
+        copies = [renamed(graph, ids, graph.method).model_copy(deep=True) for graph in graphs]
+        for program in filter(None, (graph.program for graph in copies)):
+            program.digest = program.name = f"{name}.pte"
+        return copies
+
+    dump, graphs = (
+        dumped("heavy.etdp").read_bytes(),
+        as_file("text", "llama.fromnode") + as_file("image", "heavy.fromnode"),
+    )
+    assert [(it.program, it.name) for it in make_profile(graphs, dump, "").methods] == [("image.pte", "forward")]
+    graphs += as_file("twin", "heavy.fromnode")
+    with pytest.raises(BadInputError, match=r"'image.pte: forward' and 'twin.pte: forward' alike"):
+        make_profile(graphs, dump, "")
+    assert [it.program for it in make_profile(graphs, dump, "", method="twin.pte").methods] == ["twin.pte"]
+
+
+def test_ticks_that_cannot_be_nanoseconds_are_asked_for(tmp_path):
+    dump = deserialize_from_etdump_flatcc(dumped("both.etdp").read_bytes())
+    for event in (it.profile_event for block in dump.run_data for it in block.events if it.profile_event):
+        event.start_time, event.end_time = event.start_time // 1000, event.end_time // 1000
+    files = dumped("heavy.fromnode"), tmp_path / "coarse.etdp"
+    files[1].write_bytes(serialize_to_etdump_flatcc(dump))
+    with pytest.raises(BadInputError, match=r"cannot be nanoseconds.*--ticks"):
+        fromnode.profile(*files)
+    fine = profile_of("heavy.fromnode", "both.etdp")
+    assert fromnode.profile(*files, ticks="us").total_ms == pytest.approx(fine.total_ms, abs=0.003)
+
+
+def test_ticks_of_a_microcontrollers_program_are_asked_for():
+    graphs = [graph.model_copy(deep=True) for graph in graphs_of("heavy.fromnode")]
+    for node in (it for graph in graphs if graph.program for it in graph.nodes if "backend" in dict(it.args)):
+        node.args[-1] = "backend", "EthosUBackend"
+    with pytest.raises(BadInputError, match=r"EthosUBackend.*counts cycles.*--ticks"):
+        make_profile(graphs, dumped("heavy.etdp").read_bytes(), "")
+
+
+def test_dump_of_over_a_mebibyte_can_be_added_to_an_open_model(server):
+    model_id = server.upload(dumped("heavy.fromnode").read_bytes())
+    dump = deserialize_from_etdump_flatcc(dumped("heavy.etdp").read_bytes())
+    dump.run_data += dump.run_data[-1:] * 3000
+    content = serialize_to_etdump_flatcc(dump)
+    answer = server.http.post(f"/api/models/{model_id}/profiles", files={"file": content})
+    assert (len(content) > 2**21, answer.status_code) == (True, 200)
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,15 @@
 """`fromnode run` changes nothing of what a script does, and records what ExecuTorch says that it made."""
 
+import hashlib
 import re
 
 import pytest
 
 from fromnode_graphs.findings.report import make_report
 from fromnode_graphs.findings.stages import Stages
+from fromnode_graphs.programs import stage_states
 from tests.support.preloading import OWN_IMPORT
+from tests.support.release import released
 from tests.support.scripts import SCRIPTS, bundle_of, python, ran, stock
 
 SMALL = [("mixed",), ("branches",), ("minilm", "--small")]
@@ -54,16 +57,15 @@ def test_each_milestone_is_a_stage():
 
 @pytest.mark.large
 def test_each_method_keeps_its_name():
-    states = bundle_of(ran("llama", "--small").recording).states()
+    states = stage_states(bundle_of(ran("llama", "--small").recording))
     titles = ["Exported", "Edge", "Delegated", "Final", "Program"]
     assert [(it.method, it.title) for it in states] == [(name, it) for name in ("prefill", "decode") for it in titles]
 
 
-def test_recording_holds_source_text_unless_told_not_to_and_no_weights(tmp_path):
-    script, run = SCRIPTS / "mixed.py", ran("mixed")
-    assert bundle_of(run.recording).sources.files == {str(script): script.read_text()}
-    python("-m", "fromnode", "run", "--no-source", script, tmp_path / "m.pte", "--portable", cwd=tmp_path)
-    assert bundle_of(tmp_path / "mixed.fromnode").sources is None
+def test_recording_holds_the_hash_of_its_source_and_no_weights():
+    (recorded,) = bundle_of(ran("mixed").recording).sources.recorded.items()
+    digest = hashlib.sha256((SCRIPTS / "mixed.py").read_bytes()).hexdigest()
+    assert (recorded[0], recorded[1].digest) == ("tests/scripts/mixed.py", digest)
     large = ran("minilm", "--small")
     assert large.recording.stat().st_size < large.pte.stat().st_size / 10
 
@@ -87,8 +89,10 @@ def test_script_sees_and_prints_what_it_would_under_python(tmp_path, how, ending
     words = [*how, "-o", "x", "--no-b", "--help"]
     plain, watched = (python(*lead, *words, env=OWN_IMPORT, cwd=tmp_path) for lead in ([], ["-m", "fromnode", "run"]))
     assert (watched.returncode, watched.stdout) == (plain.returncode, plain.stdout)
-    own, theirs = (re.sub(r'  File "<frozen runpy>.*\n', "", it.stderr) for it in (watched, plain))
-    assert own == theirs + "fromnode: The script never exported or loaded a program, so nothing was recorded.\n"
+    assert (
+        watched.stderr
+        == plain.stderr + "fromnode: The script never exported or loaded a program, so nothing was recorded.\n"
+    )
 
 
 def test_script_imports_torch_itself_and_is_recorded_from_a_loaded_file(tmp_path):
@@ -124,7 +128,7 @@ def test_what_cannot_work_is_refused_before_the_script_runs(tmp_path, words, sen
 def test_recording_replaces_an_older_one_but_not_what_the_script_wrote_there(tmp_path):
     lines = ["import torch", "torch.export.export(torch.nn.ReLU(), (torch.ones(2),))", "open('out', 'w').write('mine')"]
     (tmp_path / "write.py").write_text("\n".join(lines))
-    (tmp_path / "out").write_bytes(ran("mixed").recording.read_bytes())
+    (tmp_path / "out").write_bytes((released() / "export.fromnode").read_bytes())
     result = python("-m", "fromnode", "run", "-o", "out", "write.py", cwd=tmp_path)
     assert (result.returncode, (tmp_path / "out").read_bytes()) == (0, b"mine")
     assert list(bundle_of(tmp_path / "out-2.fromnode").titles) == ["exported"] and "out-2.fromnode" in result.stderr

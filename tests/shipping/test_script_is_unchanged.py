@@ -48,7 +48,8 @@ def both_ways(folder, text, *how, **options):
     [
         "sys.stdout.close(); sys.stderr.close()",
         "sys.stdout = None",
-        "class Log:\n    def write(self, text): pass\n    def flush(self): print('flushed', file=sys.__stdout__)\nsys.stdout = Log()",
+        "class Log:\n    def write(self, text): pass\n"
+        "    def flush(self): print('flushed', file=sys.__stdout__)\nsys.stdout = Log()",
     ],
     ids=["closed", "none", "replaced"],
 )

@@ -1,4 +1,5 @@
 // The short forms in which the page writes things.
+import { shortFile } from "./files.js";
 import { DELEGATE, isBookkeeping } from "./targets.js";
 
 /** @import { Node, SourceLine, Value } from "../../schema" */
@@ -51,16 +52,13 @@ export function instructionName(node) {
 /** The name under which a model holds a parameter, buffer or constant. @param {Node} node */
 export const stateName = ({ signature, name }) => signature?.slice(signature.indexOf(":") + 1) ?? name;
 
-/** A path without what precedes an installed package or a home directory. @param {string} file */
-export function shortFile(file) {
-  return file
-    .replaceAll("\\", "/")
-    .replace(/^.*\/(?:site|dist)-packages\//, "")
-    .replace(/^(?:.*?\/(?:home|[Uu]sers)\/[^/]+|\/root)(?=\/)/, "~");
-}
-
 /** `model.py:42` @param {SourceLine} frame */
 export const placeText = ({ file, line }) => `${file.split(/[/\\]/).pop()}:${line}`;
 
 /** How a link names a source line. @param {SourceLine} frame */
 export const lineKey = ({ file, line }) => `${shortFile(file)}:${line}`;
+
+/** What the page calls a method, as fromnode_graphs/programs.py does: several .pte files can each have a `forward`.
+ * @param {{ method?: string, name?: string, program?: string }} of */
+export const methodLabel = ({ name, method = name, program }) =>
+  method && program ? `${program}: ${method}` : (method ?? "");

@@ -1,5 +1,5 @@
 // A profile narrowed to one method. Its own tables are those of all its methods together.
-import { lineKey } from "./format.js";
+import { lineKey, methodLabel } from "./format.js";
 import { keepEach } from "./memo.js";
 
 /** @import { Profile, SourceLine } from "../../schema" */
@@ -33,7 +33,7 @@ const restOf = (whole, parts) => parts.reduce((left, { ms }) => Math.max(0, left
 /** The whole profile, if it has no other method or did not run this one.
  * @type {(profile: Profile, name: string | undefined) => Times} */
 export const timesIn = keepEach((profile, name) => {
-  const method = profile.methods.find((one) => one.name === name);
+  const method = profile.methods.find((one) => methodLabel(one) === name);
   if (!method || profile.methods.length === 1) return profile;
   const pieces = method.instructions.flatMap((call) => [{ ...call, ms: restOf(call, call.inside) }, ...call.inside]);
   /** @param {"unplaced" | "module" | "group"} field */

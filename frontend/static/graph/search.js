@@ -1,5 +1,6 @@
 // Finds nodes. Every word of a query must match; `field:word` looks in one field, and `/.../` is a regular expression.
-import { shortFile, valueText } from "./format.js";
+import { shortFile } from "./files.js";
+import { valueText } from "./format.js";
 import { isGenerated } from "./lines.js";
 import { isOp } from "./targets.js";
 

@@ -1,5 +1,6 @@
 // The source lines that the stack traces name, with how many nodes each one made.
-import { lineKey, shortFile } from "./format.js";
+import { shortFile } from "./files.js";
+import { lineKey } from "./format.js";
 import { isGenerated } from "./lines.js";
 import { keepLast } from "./memo.js";
 import { isOp } from "./targets.js";
@@ -40,6 +41,3 @@ function linesByFile(ancestry, stages) {
 export const sourceIndex = keepLast((ancestry, _version, first, second) =>
   linesByFile(ancestry, [first ?? [], second ?? []].flat()),
 );
-
-/** A link may name a line by the end of its path. @param {string} key @param {string} wanted */
-export const isNamedBy = (key, wanted) => key === wanted || key.endsWith(`/${wanted}`);

@@ -1,4 +1,4 @@
-// The rows of the source pane: a whole file, or else the single lines that torch recorded.
+// The rows of the source pane: a whole file, or else the statements or single lines that were recorded.
 import { keepEach } from "../graph/memo.js";
 import { el } from "../ui/dom.js";
 import { codeOf, hueOf } from "./listing.js";
@@ -10,24 +10,43 @@ import { coloured } from "./python.js";
 /** A row with no number stands for lines that are not known.
  * @typedef {{ number?: number, pieces: Piece[], line?: Line }} SourceRow */
 
+const NOT_RECORDED = "# The text of this line was not recorded";
 const colouredOnce = keepEach(coloured);
 
-/** @param {Line[]} lines @returns {SourceRow[]} */
-function singleLines(lines) {
-  return lines.flatMap((line, index) => {
-    const { frame } = line;
-    const [pieces] = coloured([frame.code || "# torch did not record this line's text"]);
-    const row = { number: frame.line, pieces: [/** @type {Piece} */ (["", "  "]), ...pieces], line };
-    const before = lines[index - 1]?.frame;
-    if (before?.line === frame.line - 1) return [row];
-    return [{ pieces: [["comment", before?.function === frame.function ? "⋯" : `⋯ in ${frame.function}`]] }, row];
+/** The runs of recorded lines that have one of the given lines in them.
+ * @param {Map<number, Line>} byNumber @param {Record<string, string>} statements */
+function runsOf(byNumber, statements) {
+  /** @type {number[][]} */
+  const runs = [];
+  for (const number of [...new Set([...byNumber.keys(), ...Object.keys(statements).map(Number)])].sort(
+    (a, b) => a - b,
+  )) {
+    if (runs.at(-1)?.at(-1) === number - 1) runs.at(-1)?.push(number);
+    else runs.push([number]);
+  }
+  return runs.filter((run) => run.some((number) => byNumber.has(number)));
+}
+
+/** @param {Map<number, Line>} byNumber @param {Record<string, string>} statements @returns {SourceRow[]} */
+function recordedRows(byNumber, statements) {
+  let within = "";
+  return runsOf(byNumber, statements).flatMap((run) => {
+    const texts = run.map((at) => statements[at] ?? (byNumber.get(at)?.frame.code || NOT_RECORDED));
+    const margin = texts.reduce((least, text) => Math.min(least, text.length - text.trimStart().length), Infinity);
+    const name = byNumber.get(run.find((at) => byNumber.has(at)) ?? 0)?.frame.function ?? "";
+    /** @type {SourceRow} */
+    const gap = { pieces: [["comment", name === within ? "⋯" : `⋯ in ${name}`]] };
+    within = name;
+    const pieces = coloured(texts.map((text) => `  ${text.slice(margin)}`));
+    return [gap, ...run.map((number, at) => ({ number, pieces: pieces[at], line: byNumber.get(number) }))];
   });
 }
 
-/** @param {Line[]} lines those of one file that made nodes @param {string[] | undefined} text @returns {SourceRow[]} */
-export function sourceRows(lines, text) {
-  if (!text) return singleLines(lines);
+/** @param {Line[]} lines those of one file that made nodes @param {string[] | undefined} text
+ * @param {Record<string, string> | undefined} statements @returns {SourceRow[]} */
+export function sourceRows(lines, text, statements) {
   const byNumber = new Map(lines.map((line) => [line.frame.line, line]));
+  if (!text) return recordedRows(byNumber, statements ?? {});
   return colouredOnce(text).map((pieces, index) => ({ number: index + 1, pieces, line: byNumber.get(index + 1) }));
 }
 

@@ -1,7 +1,8 @@
 // The source pane: one file, which follows the selection, with each line's figures in its gutter.
-import { counted, lineKey, shortFile } from "../graph/format.js";
+import { isNamedBy, shortFile } from "../graph/files.js";
+import { counted, lineKey } from "../graph/format.js";
 import { keepEach, keepLast } from "../graph/memo.js";
-import { isNamedBy, sourceIndex } from "../graph/source-index.js";
+import { sourceIndex } from "../graph/source-index.js";
 import { button, el, refiller } from "../ui/dom.js";
 import { Listing } from "./listing.js";
 import { drawSourceRow, gutterCells, sourceRows } from "./source-rows.js";
@@ -154,7 +155,7 @@ export class SourcePane {
     const wanted = [store.view.file, ...own.map(({ file }) => shortFile(file)), this.#file, busiest];
     const file = wanted.find((one) => index.has(one)) ?? "";
     const [lines, text] = [index.get(file) ?? [], sources.files.get(file)];
-    const rows = this.#rowsOf(lines, text);
+    const rows = this.#rowsOf(lines, text, sources.recorded.get(file)?.lines);
     this.#isNew ||= file !== this.#file || rows.length !== this.#rows.length;
     if (rows !== this.#rows) {
       this.#rowOf = new Map(rows.flatMap(({ number }, row) => (number ? [[`${file}:${number}`, row]] : [])));
@@ -187,16 +188,23 @@ export class SourcePane {
 
   /** @param {string[]} files @param {boolean} isWhole */
   #describeFile(files, isWhole) {
-    const { sources } = this.#owners;
+    const { sources, jobs } = this.#owners;
     const file = this.#file;
     this.#refill.chooser(files, () => files.map((one) => el("option", { value: one }, labelOf(one, files))));
     Object.assign(this.#chooser, { value: file, title: file, hidden: !file });
-    this.#refill.notices([file, isWhole, sources.failure], () => {
+    this.#refill.notices([file, isWhole, sources.failure, sources.changed.has(file)], () => {
       if (!file) return el("p", {}, "These stages hold no stack traces.");
+      const name = file.split("/").pop();
+      if (sources.changed.has(file)) {
+        const shows = isWhole ? "The lines that made ops are still in their places." : "These are the recorded lines.";
+        return el("p", { role: "status" }, `${name} has changed since it was recorded. ${shows}`);
+      }
+      if (isWhole && sources.served.has(file) && jobs.model.access === "member") {
+        return el("p", {}, "The recording holds this whole file. Members see it; links and exports leave it out.");
+      }
       if (isWhole) return null;
       const retry = button("Retry", () => sources.retry(), { class: "link" });
       if (sources.failure) return el("p", {}, `The whole file could not be loaded. ${sources.failure} `, retry);
-      const name = file.split("/").pop();
       return el("p", {}, `Only these lines were recorded. Drop ${name} for the rest; it is not uploaded.`);
     });
   }

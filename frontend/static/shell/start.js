@@ -58,7 +58,11 @@ export function showStart(open) {
       { class: "drop-zone" },
       input,
       el("strong", {}, "Drop a .pt2, a .pte or a recording here, or ", el("span", { class: "choose" }, "choose files")),
-      el("span", { class: "muted" }, "Only the graph is sent. The weights stay on your machine."),
+      el(
+        "span",
+        { class: "muted" },
+        "Only the graph is sent, with the source that it holds. The weights stay on your machine.",
+      ),
       el("span", { class: "muted" }, "A recording is what “fromnode run export.py” writes."),
       el("span", { class: "muted" }, "Drop a .pte with its recording or .pt2 to see its source lines."),
       el("span", { class: "muted" }, "Add an ETDump to see the time of each line."),

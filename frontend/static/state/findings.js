@@ -1,5 +1,5 @@
 // What a finding selects.
-import { lineKey } from "../graph/format.js";
+import { lineKey, methodLabel } from "../graph/format.js";
 import { sameLine } from "../graph/lines.js";
 import { placesAmong } from "./report.js";
 
@@ -22,4 +22,16 @@ export function picksAmong(owners, nodes, line) {
   );
   if (line && !places.length) return [{ kind: "line", value: lineKey(line) }];
   return places.map(([stage, id]) => ({ kind: "node", value: `${stage.id}:${id}` }));
+}
+
+/** Those of the .pte that holds a method. @param {import("../../schema").Report} report @param {string | undefined} method */
+export function sizesIn({ methods, programs, sizes }, method) {
+  const file = methods.find((it) => methodLabel(it) === method)?.program;
+  return programs?.find(({ name }) => name === file)?.sizes ?? sizes;
+}
+
+/** @param {import("../../schema").Finding} finding @param {string} label of a method */
+export function isAbout({ method, program }, label) {
+  if (method) return methodLabel({ method, program }) === label;
+  return !program || label.startsWith(`${program}: `);
 }

@@ -1,4 +1,5 @@
 // A view, and its form in the fragment of a link. Keys are only ever added; see docs/viewer.md.
+import { nameFor } from "../graph/files.js";
 
 export const VERSION = 1;
 
@@ -79,6 +80,9 @@ export function defaultView() {
   };
 }
 
+/** @type {Record<string, RegExp>} */
+const PLACE_IN = { line: /^()(.+)(:\d+)$/, row: /^(size:by_line:|outside-line:)(.+)(:\d+)$/ };
+
 /** @param {string} text */
 const escaped = (text) => encodeURIComponent(text.toWellFormed()).replace(/%(3A|2F|2C|40)/g, decodeURIComponent);
 
@@ -136,6 +140,16 @@ export function decodeView(fragment) {
     if (!understood) dropped.push(key === "v" ? `its version (${rest.join("=")})` : `the setting “${key}”`);
   }
   return { view, dropped };
+}
+
+/** A link may give more of a file's path than the page's name for it has. @param {View} view @returns {View} */
+export function withFileNames(view) {
+  /** @param {Pick} pick */
+  function named({ kind, value }) {
+    const [, lead, path, line] = PLACE_IN[kind]?.exec(value) ?? [];
+    return { kind, value: path ? lead + nameFor(path) + line : value };
+  }
+  return { ...view, picks: view.picks.map(named), file: view.file && nameFor(view.file) };
 }
 
 /** @param {string} value `STAGE:ID` @returns {[string, string]} */

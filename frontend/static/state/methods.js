@@ -1,9 +1,10 @@
 // Which stages belong to which method, and the two that a method opens with.
+import { methodLabel } from "../graph/format.js";
 
 /** @import { Model, StageState } from "../../schema" */
 
 /** @param {StageState[]} stages @returns {string[]} */
-export const methodsOf = (stages) => [...new Set(stages.flatMap(({ method }) => method ?? []))];
+export const methodsOf = (stages) => [...new Set(stages.flatMap((stage) => methodLabel(stage) || []))];
 
 /** A stage and its ancestors, nearest first. @param {StageState[]} stages @param {StageState} stage */
 function lineOf(stages, stage) {

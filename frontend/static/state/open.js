@@ -1,4 +1,5 @@
 // Creates the owners of one model's state, and ties them to each other.
+import { nameFiles } from "../graph/files.js";
 import { Documents } from "./documents.js";
 import { JobFollower } from "./follower.js";
 import { ReportFollower } from "./report.js";
@@ -25,6 +26,7 @@ import { SIDES, ViewStore } from "./store.js";
 /** Nothing is downloaded until `jobs.follow()` or `documents.load()`.
  * @param {Supply} supply @param {Model} model @param {(key: string) => Place[]} rowPlaces @returns {Owners} */
 export function openModel(supply, model, rowPlaces) {
+  nameFiles(model.paths);
   /** @type {ViewStore} */
   const store = new ViewStore(() => shown.uncovering());
   const jobs = new JobFollower(supply, model);

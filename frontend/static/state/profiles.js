@@ -1,4 +1,5 @@
 // Which profiles a view shows: one whose time is everywhere, and one that stands beside it in the Time tab.
+import { methodLabel } from "../graph/format.js";
 
 /** @import { Profile } from "../../schema" */
 /** @import { View } from "./link.js" */
@@ -17,7 +18,7 @@ export const overlayOf = (id) => OVERLAY + id;
 export const profileOf = (overlay) => (overlay.startsWith(OVERLAY) ? overlay.slice(OVERLAY.length) : "");
 
 /** @param {Profile} profile @param {string | undefined} method */
-export const hasRun = ({ methods }, method) => method === undefined || methods.some(({ name }) => name === method);
+export const hasRun = ({ methods }, method) => method === undefined || methods.some((it) => methodLabel(it) === method);
 
 /** @param {Held} first @param {Held} second */
 const byTitle = ([firstId, a], [secondId, b]) => a.title.localeCompare(b.title) || firstId.localeCompare(secondId);

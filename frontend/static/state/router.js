@@ -1,5 +1,5 @@
 // The one owner of the address and the history: the path names the model, and the fragment holds the view.
-import { decodeView, encodeView } from "./link.js";
+import { decodeView, encodeView, withFileNames } from "./link.js";
 import { modelInAddress, modelPage } from "./server.js";
 
 /** @import { View } from "./link.js" */
@@ -69,7 +69,11 @@ export class Router {
   #open(fragment) {
     const { view, dropped } = decodeView(fragment);
     // A link with no camera names a node but not what is open, so the node has to be found.
-    this.#bound?.store.update(view, { restore: true, reveal: !view.leftCamera && !view.rightCamera, unread: dropped });
+    this.#bound?.store.update(withFileNames(view), {
+      restore: true,
+      reveal: !view.leftCamera && !view.rightCamera,
+      unread: dropped,
+    });
   }
 
   #href() {

@@ -1,4 +1,5 @@
 // What the view means for this model: the stage in each pane, the traced nodes, the open modules. It changes nothing.
+import { methodLabel } from "../graph/format.js";
 import { keepEach, keepLast } from "../graph/memo.js";
 import { nearest } from "../graph/nearest.js";
 import { NodeOutcomes } from "../graph/outcomes.js";
@@ -63,7 +64,7 @@ export class Shown {
     const { left, right, profile } = this.#store.view;
     /** @param {string | undefined} id */
     const owning = (id) => (id ? this.#methodsWith(id) : []);
-    const timed = this.#documents.profiles.get(profile)?.methods.map(({ name }) => name) ?? [];
+    const timed = this.#documents.profiles.get(profile)?.methods.map(methodLabel) ?? [];
     let methods = this.methods();
     for (const named of [owning(right), owning(left), timed, owning(failedAmong(this.#jobs.model.stages)?.id)]) {
       const shared = methods.filter((method) => named.includes(method));
@@ -117,7 +118,9 @@ export class Shown {
     if (pick?.kind !== "line" || others.length || !own.every(({ id }) => stages.has(id))) return undefined;
     if (this.methods().length < 2 || this.trace().picked.length) return undefined;
     const running = [...stages.values()].filter((stage) => nodesOnLine(ancestry, stage, pick.value).length);
-    const methods = running.flatMap(({ graph }) => graph.method ?? []);
+    const methods = this.#jobs.model.stages.flatMap(
+      (it) => (running.some(({ id }) => id === it.id) && methodLabel(it)) || [],
+    );
     return methods.some((method) => method === this.method()) ? undefined : methods[0];
   }
 

@@ -1,7 +1,7 @@
-// The text of whole source files: those that a recording holds, and those that the user drops, which are never sent.
-import { shortFile } from "../graph/format.js";
+// The text of source files: what a recording holds, and whole files from this machine, which are never sent.
+import { shortFile } from "../graph/files.js";
 
-/** @import { Sources } from "../../schema" */
+/** @import { SourceFile, Sources } from "../../schema" */
 
 /** As Python counts them. @param {string} text */
 export const linesIn = (text) => text.replace(/(\r\n?|\n)$/, "").split(/\r\n?|\n/);
@@ -9,29 +9,41 @@ export const linesIn = (text) => text.replace(/(\r\n?|\n)$/, "").split(/\r\n?|\n
 export class SourceTexts {
   /** @type {Map<string, string[]>} The lines of each file, by its name in links. */
   files = new Map();
+  /** @type {Map<string, SourceFile>} */
+  recorded = new Map();
+  /** @type {Set<string>} Those that are no longer as they were recorded. */
+  changed = new Set();
+  /** @type {Set<string>} Those that came whole from the server or with a saved page. */
+  served = new Set();
   failure = "";
   /** Whether the recording's files are still to come. */
   loading;
-  #asked = false;
+  #asked;
   #fetch;
   #arrived;
 
-  /** @param {(route: string) => Promise<any>} fetch @param {boolean} recorded @param {() => void} arrived */
-  constructor(fetch, recorded, arrived) {
+  /** @param {(route: string) => Promise<any>} fetch @param {boolean} isStored @param {() => void} arrived */
+  constructor(fetch, isStored, arrived) {
     this.#fetch = fetch;
     this.#arrived = arrived;
-    this.recorded = recorded;
-    this.loading = recorded;
+    this.isStored = isStored;
+    this.#asked = !isStored;
+    this.loading = isStored;
   }
 
   /** Downloads the recording's files, once. */
   async load() {
-    if (this.#asked || !this.recorded) return;
+    if (this.#asked) return;
     this.#asked = true;
     try {
       /** @type {Sources} */
-      const { files } = await this.#fetch("sources");
-      for (const [file, text] of Object.entries(files)) this.files.set(shortFile(file), linesIn(text));
+      const { files, recorded = {}, changed } = await this.#fetch("sources");
+      // `fromnode run` puts them beside its page, so that the page can be passed on without them.
+      const local = /** @type {Record<string, string>} */ (Reflect.get(globalThis, "localFiles"));
+      for (const [file, text] of Object.entries({ ...local, ...files })) this.files.set(shortFile(file), linesIn(text));
+      this.recorded = new Map(Object.entries(recorded));
+      this.changed = new Set(changed);
+      this.served = new Set(Object.keys(files).map(shortFile));
     } catch (error) {
       this.failure = /** @type {Error} */ (error).message;
     }

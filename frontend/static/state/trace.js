@@ -1,8 +1,8 @@
 // What a selection means in each pane: the picked nodes, their counterparts, and the dataflow around both.
 
 import { downstream, upstream } from "../graph/ancestry.js";
+import { isNamedBy } from "../graph/files.js";
 import { lineKey } from "../graph/format.js";
-import { isNamedBy } from "../graph/source-index.js";
 import { append } from "../graph/stage.js";
 import { DELEGATE, GETITEM } from "../graph/targets.js";
 import { nodesIn, treeOf } from "../graph/tree.js";

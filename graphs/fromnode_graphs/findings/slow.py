@@ -16,7 +16,7 @@ def _of_method(stages: Stages, profile: Profile, method: MethodTime) -> Iterator
     groups: defaultdict[tuple[object, ...], list[TimedInstruction]] = defaultdict(list)
     for it in method.instructions:
         if not it.delegated:
-            groups[method.name, it.op, it.line and (it.line.file, it.line.line)].append(it)
+            groups[method.stage, it.op, it.line and (it.line.file, it.line.line)].append(it)
     for key, calls in groups.items():
         # One run that was interrupted there does not make an op slow.
         ms = sum(it.median_ms for it in calls)
@@ -43,11 +43,11 @@ def slow_ops(stages: Stages, profiles: Iterable[Profile]) -> list[Ranked]:
     The host's time stands in only for a method that no device has run, and comes after any device's.
     """
     runs = [(profile, method) for profile in profiles for method in profile.methods]
-    on_device = {method.name for profile, method in runs if not profile.host}
+    on_device = {method.stage for profile, method in runs if not profile.host}
     found = [
         (key, Ranked(share * (_LEAST_SHARE if profile.host and on_device else 1), finding))
         for profile, method in runs
-        if not (profile.host and method.name in on_device)
+        if not (profile.host and method.stage in on_device)
         for key, (share, finding) in _of_method(stages, profile, method)
     ]
     worst = dict(sorted(found, key=lambda it: it[1].rank))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from fromnode_graphs.errors import BadInputError, quoted
 from fromnode_graphs.read.headings import Claim, claim_of, may_hold_handles, may_hold_kinds
 from fromnode_graphs.read.naming import Naming, handles_in, names_in
-from fromnode_graphs.read.questions import AmbiguousTableError
+from fromnode_graphs.read.questions import AmbiguousError
 from fromnode_graphs.read.sheet import Sheet
 from fromnode_graphs.read.spelling import cells_of
 from fromnode_graphs.schema import Choice, Question
@@ -109,7 +109,7 @@ def choose_key(sheet: Sheet, naming: Naming, key: str | None) -> tuple[list[Keyi
     claims = [claim_of(heading) for heading in sheet.headings]
     claim = max(claims[column] for column in columns)
     if claim < Claim.HANDLE <= max(claims):
-        raise AmbiguousTableError(
+        raise AmbiguousError(
             f"The column {quoted(sheet.names[claims.index(max(claims))])} names no node of this model, though "
             f"{quoted(choices[0].value)} does; make the stage that the table is of, or choose another key.",
             question,
@@ -118,13 +118,13 @@ def choose_key(sheet: Sheet, naming: Naming, key: str | None) -> tuple[list[Keyi
     for other in others:
         is_close = 2 * other.rows >= leader.rows or len(other.nodes) > len(leader.nodes)
         if is_close and sheet.columns[other.column] != sheet.columns[leader.column]:
-            raise AmbiguousTableError(
+            raise AmbiguousError(
                 f"The columns {quoted(sheet.names[leader.column])} and {quoted(sheet.names[other.column])} both name "
                 "nodes; choose which is the key.",
                 question,
             )
     if claim < Claim.HANDLE and (kind := _kind_of_op(sheet, leader, naming)):
-        raise AmbiguousTableError(
+        raise AmbiguousError(
             f"The column {quoted(sheet.names[leader.column])} seems to hold kinds of op, since it has {quoted(kind)} "
             f"but not {quoted(kind + '_1')}; add a column of node names, or choose this one if it holds them.",
             question,
@@ -176,7 +176,7 @@ def choose_stage(keyings: list[Keying], naming: Naming, stage: str | None, on_sc
         else:
             is_close = other.rows == leader.rows or (other.stage in on_screen and 2 * other.rows >= leader.rows)
         if is_close and other is not leader and _disagree(leader, other, naming):
-            raise AmbiguousTableError(
+            raise AmbiguousError(
                 f"The stages {leader.stage} and {other.stage} both have these names, on different source lines; "
                 "choose the stage that the table is of.",
                 Question(parameter="stage", choices=[it.choice(it.stage) for it in keyings]),

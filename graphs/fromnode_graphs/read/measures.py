@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from fromnode_graphs.errors import BadInputError, quoted
 from fromnode_graphs.read.headings import is_identifier, is_shape
-from fromnode_graphs.read.questions import AmbiguousTableError
+from fromnode_graphs.read.questions import AmbiguousError
 from fromnode_graphs.read.sheet import EXAMPLES, Sheet
 from fromnode_graphs.read.spelling import END, MARKS, Column, cells_of, run_of
 from fromnode_graphs.schema import Choice, DecimalMark, LeftOut, Question
@@ -88,7 +88,7 @@ def choose_marks(
             at, cell = column.doubtful_cell()
             doubtful = doubtful or cell
             if table is None:
-                raise AmbiguousTableError(
+                raise AmbiguousError(
                     f"Row {row_numbers[at]} has {quoted(cell)} in the column {quoted(name)}, and its decimal mark is "
                     "in doubt; choose the point or the comma.",
                     Question(parameter="decimal", choices=_choices(cell)),

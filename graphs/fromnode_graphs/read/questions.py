@@ -1,10 +1,10 @@
-"""The refusal of a table that can be read in several ways."""
+"""The refusal of a table or a dump that can be read in several ways."""
 
 from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.schema import Question
 
 
-class AmbiguousTableError(BadInputError):
+class AmbiguousError(BadInputError):
     def __init__(self, sentence: str, question: Question) -> None:
         # Both are arguments, so that the error can be pickled.
         super().__init__(sentence, question)

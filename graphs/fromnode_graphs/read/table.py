@@ -166,7 +166,7 @@ def read_table(
     heading_row: int | None = None,
     on_screen: Sequence[str] = (),
 ) -> Numbers:
-    """Raises `AmbiguousTableError` where the table and the options leave two readings.
+    """Raises `AmbiguousError` where the table and the options leave two readings.
 
     `on_screen` holds the stages that the user sees, by default the first two. The other options overrule the table.
     """

@@ -9,7 +9,8 @@ from fromnode_graphs.errors import BadInputError, quoted
 from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.findings.text import counted, listed
 from fromnode_graphs.read.etdump import read_blocks
-from fromnode_graphs.schema import Graph, MethodTime, Profile, TimedGroup, TimedLine
+from fromnode_graphs.read.questions import AmbiguousError
+from fromnode_graphs.schema import Choice, Graph, MethodTime, Profile, Question, TimedGroup, TimedLine
 from fromnode_graphs.timing import xnnpack
 from fromnode_graphs.timing.listing import Listing, listings_of
 from fromnode_graphs.timing.method import MethodTiming
@@ -44,14 +45,19 @@ def _runs_by_fit(
     return found
 
 
+def which_method(labels: Sequence[str]) -> AmbiguousError:
+    return AmbiguousError(
+        f"The runs in this ETDump fit {listed([*map(quoted, labels)])} alike, and a dump does not name its methods; "
+        "say which ran with --method.",
+        Question(parameter="method", choices=[Choice(value=it) for it in labels]),
+    )
+
+
 def _choose(fitting: Sequence[Listing], method: str | None) -> Listing:
     """Two methods with the same instructions can take very different times, as a prompt's and one token's do."""
     chosen = [it for it in fitting if it.method.is_called(method)] or fitting
     if chosen[1:]:
-        raise BadInputError(
-            f"The runs in this ETDump fit {listed([quoted(it.method.label) for it in chosen])} alike, and a dump does "
-            "not name its methods; say which ran with --method, or drop the dump on that method's page."
-        )
+        raise which_method([it.method.label for it in chosen])
     return chosen[0]
 
 
@@ -67,7 +73,7 @@ def _require_nanoseconds(listings: Sequence[Listing], runs: Sequence[Run]) -> No
         return
     raise BadInputError(
         f"An ETDump does not say what its clock counts, and {why}; "
-        "give it with --ticks, as us, ms or a rate such as 400MHz."
+        "give us, ms or a rate such as 400MHz, with --ticks or in the Time tab."
     )
 
 

@@ -1,4 +1,4 @@
-"""How every command takes its flags: each has a FROMNODE_* variable, and may be cut short."""
+"""How every command takes its flags: each has a FROMNODE_* variable."""
 
 from collections.abc import Callable
 from typing import Any
@@ -20,35 +20,21 @@ class _Flag(click.Option):
         return text.split(",") if self.multiple else text
 
 
-class _Command(click.Command):
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        names = [name for param in self.get_params(ctx) for name in param.opts if name.startswith("--")]
-        for index, word in enumerate(args[: args.index("--")] if "--" in args else args):
-            given, equals, value = word.partition("=")
-            fitting = [name for name in names if name.startswith(given)]
-            if given.startswith("--") and len(fitting) == 1:
-                args[index] = fitting[0] + equals + value
-            elif given == "-o" and equals:
-                args[index] = given + value
-        return super().parse_args(ctx, args)
-
-
-def _command(run: Callable[..., int], kind: type[click.Command], **settings: Any) -> click.Command:
+def _command(run: Callable[..., int], **settings: Any) -> click.Command:
     run = click.version_option(__version__, message="fromnode %(version)s")(run)
     return click.command(
-        cls=kind,
         epilog=f"Commands: {', '.join(COMMANDS)}. Each takes --help. --some-flag can be set as FROMNODE_SOME_FLAG.",
         context_settings={"help_option_names": ["-h", "--help"], **settings},
     )(run)
 
 
 def command(run: Callable[..., int]) -> click.Command:
-    return _command(run, _Command)
+    return _command(run)
 
 
 def passing_command(run: Callable[..., int]) -> click.Command:
     """From its first argument on, every word is left as it is, for another program."""
-    return _command(run, click.Command, allow_interspersed_args=False)
+    return _command(run, allow_interspersed_args=False)
 
 
 def _after_those_of_its_variable(context: click.Context, param: click.Parameter, values: tuple[str, ...]) -> Any:

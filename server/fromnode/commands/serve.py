@@ -111,5 +111,9 @@ def run(files: Sequence[Path], no_browser: bool, ticks: str | None, method: str 
         # What start-up made stays for good, and need not be searched for garbage again.
         gc.freeze()
         stop_on_hangup()
-        uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=5)).run([listener])
+        uvicorn.Server(
+            uvicorn.Config(
+                app, log_level="warning", proxy_headers=bool(service.token), ws="none", timeout_graceful_shutdown=5
+            )
+        ).run([listener])
     return 0

@@ -6,7 +6,6 @@ from fromnode.jobs.local_queue import LocalQueue
 from fromnode.jobs.pool import WorkerPool
 from fromnode.jobs.queue import StageQueue
 from fromnode.jobs.room import Room
-from fromnode.old_names import OldServiceMethods
 from fromnode.service.ancestries import Ancestries
 from fromnode.service.answers import Answers
 from fromnode.service.measurements import Measurements
@@ -32,7 +31,7 @@ def _open_queue(store: Store, pool: WorkerPool, settings: Settings) -> StageQueu
     return RedisQueue(store, settings)
 
 
-class Service(OldServiceMethods):
+class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.capped = Capped(settings.reader_gib)

@@ -20,7 +20,7 @@ class Uploads:
         self._models = models
         self._profiles = profiles
 
-    def together(self, named: Sequence[Named], ticks: str, method: str | None) -> tuple[Model, bool]:
+    def together(self, named: Sequence[Named], ticks: str | None, method: str | None) -> tuple[Model, bool]:
         """The model, and whether it is new. Its `profiles` begin with the dumps among the files, in their order."""
         files, dumps = split_files(named)
         with one_upload():

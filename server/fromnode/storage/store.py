@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from fromnode.capped import Capped
 from fromnode.errors import DamagedError, StorageError
-from fromnode.old_names import OldStoreMethods
 from fromnode.storage import layout
 from fromnode.storage.blobs import Blobs
 from fromnode.storage.holds import MissingHolds
@@ -21,7 +20,7 @@ from fromnode_graphs.kinds import kinds_among
 from fromnode_graphs.schema import Bundle, Model
 
 
-class Store(OldStoreMethods):
+class Store:
     def __init__(self, blobs: Blobs, quota_bytes: float = 0, capped: Capped | None = None) -> None:
         self.capped = capped or Capped()
         self.blobs = blobs

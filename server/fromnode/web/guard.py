@@ -1,4 +1,4 @@
-"""Keeps other web pages from using this server, and oversized bodies from filling its disk."""
+"""Keeps other web pages and accounts from using this server, and oversized bodies from filling its disk."""
 
 import re
 from urllib.parse import urlsplit
@@ -8,6 +8,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from fromnode.settings import GIB, Settings, is_loopback
+from fromnode.web.peer import is_another_account
 from fromnode.web.statuses import problem
 from fromnode_graphs import limits
 
@@ -44,13 +45,16 @@ class Guard:
         self._public = _parts(settings.public_url)[0]
         self._prefix = urlsplit(settings.public_url).path.rstrip("/")
 
-    def _refusal(self, path: str, headers: Headers) -> str | None:
+    def _refusal(self, scope: Scope, headers: Headers) -> str | None:
+        path = scope["path"]
         host, name = _parts("//" + headers.get("host", ""))
         has_token = self._settings.is_shared or bool(self._settings.token.strip())
         # A page can point its own domain at 127.0.0.1, but the Host header then still names that domain.
         # A shared server has many names, and its token to guard it.
         if not has_token and not is_loopback(name):
             return "This server answers only to localhost; open it by that name, or start it with --public-url."
+        if not has_token and scope.get("client") and is_another_account(scope["client"], scope["server"]):
+            return "This server is another account's; start your own with another --port, or ask for one with --token."
         if PAGE_HEADER in headers:
             if has_token or is_loopback(_parts(headers[PAGE_HEADER])[1]):
                 return None
@@ -98,7 +102,7 @@ class Guard:
             await send(message)
 
         app = self._app
-        if refusal := self._refusal(scope["path"], headers):
+        if refusal := self._refusal(scope, headers):
             app = problem(403, refusal)
         elif float(headers.get("content-length", 0)) > room:
             app = problem(413, too_large)

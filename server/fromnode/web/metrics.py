@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from prometheus_client import Counter, Gauge, Histogram, Metric, generate_latest
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from fromnode.old_names import OldMetricsAttributes
 from fromnode.service import Service
 
 
-class Metrics(OldMetricsAttributes):
+class Metrics:
     def __init__(self, service: Service) -> None:
         # In no registry, since one process can hold several applications.
         self._requests = Counter("fromnode_requests", "Requests answered", ["route", "status"], registry=None)

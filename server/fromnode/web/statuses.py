@@ -7,7 +7,8 @@ from starlette.exceptions import HTTPException
 
 from fromnode.errors import BusyError, DamagedError, StorageError
 from fromnode_graphs.errors import BadInputError, FromnodeError, NotFoundError, NotReadyError, TooLargeError
-from fromnode_graphs.schema import Document
+from fromnode_graphs.read.questions import AmbiguousError
+from fromnode_graphs.schema import Document, Question
 
 _STATUSES: dict[type, int] = {
     TooLargeError: 413,
@@ -26,6 +27,7 @@ _HEADERS = {429: {"Retry-After": "30"}, 401: {"WWW-Authenticate": "Bearer"}}
 
 class Problem(Document):
     detail: str
+    question: Question | None = None
 
 
 def problem(status: int, sentence: str) -> JSONResponse:
@@ -33,6 +35,8 @@ def problem(status: int, sentence: str) -> JSONResponse:
 
 
 def refusal(error: FromnodeError) -> JSONResponse:
+    if isinstance(error, AmbiguousError):
+        return JSONResponse(Problem(detail=str(error), question=error.question).model_dump(exclude_none=True), 422)
     return problem(next(_STATUSES[kind] for kind in type(error).__mro__ if kind in _STATUSES), str(error))
 
 

@@ -1,6 +1,6 @@
 // The Findings tab, which a model opens on: its headline figures, and what to fix first.
 import { counted, lineKey, placeText } from "../../graph/format.js";
-import { picksAmong, placesInMethod } from "../../state/findings.js";
+import { isAbout, picksAmong, placesInMethod } from "../../state/findings.js";
 import { overlayOf } from "../../state/profiles.js";
 import { button, el } from "../../ui/dom.js";
 import { findingCard } from "../../ui/finding.js";
@@ -24,6 +24,11 @@ const COSTS = new Map([
   ["fixed_size", ["Dynamic shapes", ""]],
 ]);
 
+const ALARMS = new Map([
+  ["wrong_output", "Wrong output"],
+  ["not_analysed", "Not analysed"],
+]);
+
 /** Its name in links, which outlasts a change of rank. @param {Finding} finding */
 function keyOf({ kind, lines: [line], nodes: [first] }) {
   return ["finding", kind, line && placeText(line), first?.stage, first?.node].filter(Boolean).join(":");
@@ -41,10 +46,7 @@ function overlayNamed({ shown, report }, name) {
 function card(owners, finding, isOnly) {
   const { store } = owners;
   const key = keyOf(finding);
-  const [label, fitting] = COSTS.get(finding.kind) ?? [
-    finding.kind === "wrong_output" ? "Wrong output" : "Will not run",
-    "",
-  ];
+  const [label, fitting] = COSTS.get(finding.kind) ?? [ALARMS.get(finding.kind) ?? "Will not run", ""];
   const overlay = overlayNamed(owners, fitting);
   /** @param {SourceLine} [line] */
   function picksOf(line) {
@@ -70,7 +72,7 @@ function card(owners, finding, isOnly) {
 /** A line for each method that has some of them. @param {Owners} owners @param {Finding[]} findings */
 function byMethod({ store, shown }, findings) {
   return shown.methods().flatMap((name) => {
-    const its = findings.filter(({ method }) => method === name);
+    const its = findings.filter((finding) => isAbout(finding, name));
     const errors = its.filter(({ kind }) => !COSTS.has(kind)).length;
     const attributes = { class: "link mono", "data-key": `method ${name}` };
     const link = button(name, () => store.update(shown.switchingTo(name)), attributes);
@@ -92,9 +94,11 @@ function findingsTab(owners) {
     report.failure &&
     el("p", { class: "caution", role: "alert" }, `The findings could not be loaded. ${report.failure} `, retry);
   if (!found) return [failure || remark("The findings will appear here once the graphs are in.")];
-  const own = found.findings.filter(({ method }) => !method || method === (shown.method() ?? method));
+  const method = shown.method();
+  const own = found.findings.filter((finding) => !method || isAbout(finding, method));
   const cards = own.map((finding) => card(owners, finding, own.length === 1));
   const isWhole = !found.missing?.length && !report.loading;
+  const isShipped = (found.estimates ?? found.methods).some(({ instructions }) => instructions !== undefined);
   const others = found.findings.filter((finding) => !own.includes(finding));
   const nothing = others.length ? `Nothing to fix in ${shown.method()}` : "Nothing to fix was found";
   return [
@@ -102,6 +106,10 @@ function findingsTab(owners) {
     ...headline(owners, found),
     cards.length > 0 && section("What to fix first", el("ol", { class: "findings" }, cards)),
     !cards.length && el("h2", {}, isWhole ? nothing : "Nothing to fix so far"),
+    !cards.length &&
+      isWhole &&
+      !isShipped &&
+      remark("These files hold no .pte, so its kernels, size and memory were not checked."),
     others.length > 0 && section("In other methods", ...byMethod(owners, others)),
   ];
 }

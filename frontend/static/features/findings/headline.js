@@ -1,7 +1,8 @@
 // The figures at the top of the Findings tab. Each opens the tab that explains it.
 import { bytes, figure } from "../../graph/figures.js";
-import { lineKey, placeText } from "../../graph/format.js";
+import { lineKey, methodLabel, placeText } from "../../graph/format.js";
 import { timesIn } from "../../graph/method-time.js";
+import { sizesIn } from "../../state/findings.js";
 import { overlayOf } from "../../state/profiles.js";
 import { button, el } from "../../ui/dom.js";
 import { remark } from "../../ui/parts.js";
@@ -18,10 +19,10 @@ function timeTiles({ store, shown }) {
   if (!id || !profile) return [];
   const overlay = overlayOf(id);
   const { total_ms: total, lines, methods } = timesIn(profile, shown.method());
-  const isOwn = methods.some(({ name }) => name === (shown.method() ?? name));
+  const isOwn = methods.some((it) => methodLabel(it) === (shown.method() ?? methodLabel(it)));
   const [slowest] = isOwn ? lines : [];
   const write = (/** @type {number} */ ms) => `${figure(Number(ms.toPrecision(3)))} ms`;
-  const run = isOwn ? "for a run" : `for ${methods.map(({ name }) => name).join(", ")}`;
+  const run = isOwn ? "for a run" : `for ${methods.map(methodLabel).join(", ")}`;
   const whole = tileText(write(total), profile.host && isOwn ? "run on the host" : run);
   const title = profile.host ? "Measured on the exporting machine, not on a device" : `From ${profile.title}`;
   const tiles = [button(whole, () => store.update({ tab: "profile", overlay }), { "data-key": "figure time", title })];
@@ -32,9 +33,16 @@ function timeTiles({ store, shown }) {
 }
 
 /** @param {Pick<Owners, "store" | "shown">} owners @param {Report} report */
-export function headline({ store, shown }, { methods, estimates, sizes }) {
-  const all = estimates ?? methods;
-  const { partitions, arena_bytes: arena, instructions } = all.find(({ name }) => name === shown.method()) ?? all[0];
+export function headline({ store, shown }, report) {
+  const { estimates } = report;
+  const all = estimates ?? report.methods;
+  const {
+    partitions,
+    arena_bytes: arena,
+    instructions,
+    program,
+  } = all.find((it) => methodLabel(it) === shown.method()) ?? all[0];
+  const [sizes, methods] = [sizesIn(report, shown.method()), all.filter((it) => it.program === program)];
   const delegation = shown.promising("partitions").length > 0 && "delegation";
   const counts = (/** @type {number} */ count) => count.toLocaleString("en-US");
   /** @type {[value: number | undefined, write: (value: number) => string, about: string, tab: string | false][]} */

@@ -1,6 +1,7 @@
 // The source section of a node's panel: its own line, and its origins' lines marked as theirs.
 import { disputesBehind } from "../../graph/conflicts.js";
-import { counted, lineKey, placeText, shortFile } from "../../graph/format.js";
+import { shortFile } from "../../graph/files.js";
+import { counted, lineKey, placeText } from "../../graph/format.js";
 import { ownLine, sameLine } from "../../graph/lines.js";
 import { isOp } from "../../graph/targets.js";
 import { button, el } from "../../ui/dom.js";

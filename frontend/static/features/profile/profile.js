@@ -1,5 +1,5 @@
 // The Time tab: where the time of a run went, from one ETDump or two side by side.
-import { counted } from "../../graph/format.js";
+import { counted, methodLabel } from "../../graph/format.js";
 import { timesIn } from "../../graph/method-time.js";
 import { hasRun, NOTHING, overlayOf, profilesFor } from "../../state/profiles.js";
 import { request } from "../../state/server.js";
@@ -12,7 +12,7 @@ import { ranking } from "./ranking.js";
 import { msText, nodesOfRow, ROW, TABLES } from "./rows.js";
 import { timeline } from "./timeline.js";
 
-/** @import { Profile } from "../../../schema" */
+/** @import { Profile, Question } from "../../../schema" */
 /** @import { Times } from "../../graph/method-time.js" */
 /** @import { Place } from "../../state/trace.js" */
 /** @import { Feature } from "../../ui/feature.js" */
@@ -28,7 +28,7 @@ function summary({ title, host, ticks, load_ms, notes }, { total_ms, unplaced, m
   const unplaced_ms = unplaced.reduce((sum, { ms }) => sum + ms, 0);
   /** @type {[string, string][]} */
   const runs = methods.map((it) => [
-    it.name,
+    methodLabel(it),
     it.runs > 1 ? `median of ${it.runs}, ${msText(it.min_ms)} to ${msText(it.max_ms)} ms` : counted(1, "run"),
   ]);
   return el(
@@ -55,7 +55,7 @@ export const profile = {
   },
   start({ store, shown, jobs, documents, supply }) {
     let table = TABLES[0];
-    const ticks = el("input", { type: "text", value: "ns", size: 8, "data-key": "ticks" });
+    const ticks = el("input", { type: "text", placeholder: "ns", size: 8, "data-key": "ticks" });
     const chooser = el("input", { type: "file", multiple: true });
     chooser.addEventListener("change", () => {
       const files = [...(chooser.files ?? [])];
@@ -78,25 +78,46 @@ export const profile = {
       const [first, beside = ""] = new Set(ids.length === 1 && open ? [open, ...ids] : ids);
       const last = documents.profiles.get(beside || first);
       if (!last) return;
-      const method = hasRun(last, shown.method()) ? undefined : last.methods[0].name;
+      const method = hasRun(last, shown.method()) ? undefined : methodLabel(last.methods[0]);
       const lead = documents.profiles.get(first);
       const chosen = lead && hasRun(lead, method ?? shown.method()) ? { ...viewOf(first), beside } : viewOf(beside);
       store.update({ ...(method && shown.switchingTo(method)), beside: "", ...chosen });
     }
 
-    /** @param {File[]} files */
-    async function attach(files) {
+    /** @param {File} file @param {Question} question @param {File[]} rest those that wait behind it */
+    function ask(file, { choices }, rest) {
+      const answers = choices.map(({ value }) =>
+        button(value, () => attach([file, ...rest], value).catch(showError), { class: "mono" }),
+      );
+      const why = "A dump does not name its methods, and these have the same instructions.";
+      toast(
+        [
+          el("strong", {}, `Which method ran in ${file.name}?`),
+          el("p", {}, why),
+          el("div", { class: "keys" }, answers),
+        ],
+        "lasting",
+      );
+    }
+
+    /** @param {File[]} files @param {string} [method] that ran in the first of them */
+    async function attach(files, method = "") {
       const [open, before] = shown.profile() ?? [];
       const ids = [];
+      /** @type {Question | undefined} */
+      let question;
       try {
         for (const file of files) {
           toast(`Reading ${file.name}…`);
           const body = new FormData();
           body.append("file", file);
           body.append("ticks", ticks.value.trim());
-          body.append("method", shown.method() ?? "");
+          body.append("method", ids.length ? "" : method);
           ids.push((await supply.post("profiles", body)).id);
         }
+      } catch (error) {
+        ({ question } = /** @type {{ question?: Question }} */ (error));
+        if (!question) throw error;
       } finally {
         // Those before a refused one are stored, so they are shown.
         await jobs.refresh();
@@ -104,6 +125,7 @@ export const profile = {
         document.querySelector(".toast")?.remove();
         showAdded(ids, before?.host ? undefined : open);
       }
+      if (question) ask(files[ids.length], question, files.slice(ids.length + 1));
     }
 
     /** @param {string} id */
@@ -144,7 +166,13 @@ export const profile = {
         it.methods.map((method) => {
           const stage = documents.stages.get(method.stage);
           const ids = picked.flatMap(([home, id]) => (stage ? documents.ancestry.crossing(home, stage)(id) : []));
-          return timeline(store, method, longest, `${pair[1] ? `${"AB"[at]}: ` : ""}${method.name}`, new Set(ids));
+          return timeline(
+            store,
+            method,
+            longest,
+            `${pair[1] ? `${"AB"[at]}: ` : ""}${methodLabel(method)}`,
+            new Set(ids),
+          );
         }),
       );
       /** @param {string} tone @param {string} meaning */
@@ -190,7 +218,7 @@ export const profile = {
       if (!pair.length) return [remark("See the time of each source line, module, op and instruction."), adding];
       const [[id, first], second] = pair;
       const [times, others] = pair.map(([, it]) => timesIn(it, shown.method()));
-      const covered = shown.methods().length > 1 && times.methods.map(({ name }) => name).join(", ");
+      const covered = shown.methods().length > 1 && times.methods.map(methodLabel).join(", ");
       const trace = async () => new Blob([JSON.stringify(await supply.document(`profiles/${id}/trace`))]);
       return [
         offered().length > 1 && choosers(pair),

@@ -1,5 +1,5 @@
 // A profile's four tables as rows of one shape, and the rows of two profiles joined.
-import { lineKey, placeText } from "../../graph/format.js";
+import { lineKey, methodLabel, placeText } from "../../graph/format.js";
 
 /** @import { MethodTime, TimedInstruction, TimedOp } from "../../../schema" */
 /** @import { Timed, Times } from "../../graph/method-time.js" */
@@ -44,7 +44,7 @@ export function rowsOf(profile, table) {
   if (table === "Op") return profile.ops.map((it) => row(shortOp(it.name), "", rowPick("op", it.name), it));
   return profile.methods.flatMap((method) =>
     method.instructions.map((it) => {
-      const where = [profile.methods.length > 1 && method.name, it.line && placeText(it.line)];
+      const where = [profile.methods.length > 1 && methodLabel(method), it.line && placeText(it.line)];
       return row(`${it.instruction} ${shortOp(it.op)}`, where.filter(Boolean).join(", "), callPick(method, it), it);
     }),
   );

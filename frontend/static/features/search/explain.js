@@ -1,5 +1,5 @@
 // A pasted error or log: the server says what it is about, and that is selected. The text is in no link.
-import { clipped, counted } from "../../graph/format.js";
+import { clipped, counted, methodLabel } from "../../graph/format.js";
 import { picksAmong } from "../../state/findings.js";
 import { button, el, messageOf } from "../../ui/dom.js";
 import { findingCard } from "../../ui/finding.js";
@@ -31,8 +31,8 @@ export function createExplaining(owners, tab) {
 
   /** @param {Finding} finding @param {SourceLine} [line] */
   function choose(finding, line) {
-    const isElsewhere = finding.method && finding.method !== (shown.method() ?? finding.method);
-    if (finding.method && isElsewhere) store.update(shown.switchingTo(finding.method));
+    const method = methodLabel(finding);
+    if (method && method !== (shown.method() ?? method)) store.update(shown.switchingTo(method));
     store.pick(picksOf(finding, line), { patch: { tab, near: "", overlay: "" } });
   }
 
@@ -60,11 +60,12 @@ export function createExplaining(owners, tab) {
   function card(finding, index) {
     const selected = new Set(store.view.picks.map(({ value }) => value));
     const candidates = finding.lines.length > 1 && `${counted(finding.lines.length, "line")} could be meant`;
+    const about = [finding.program, candidates].filter(Boolean).join(": ");
     return findingCard(finding, {
       key: `answer ${index}`,
       isOpen: true,
       isPicked: picksOf(finding).some(({ value }) => selected.has(value)),
-      label: candidates && el("span", { class: "label" }, candidates),
+      label: about && el("span", { class: "label" }, about),
       choose: (line) => choose(finding, line),
     });
   }

@@ -2,7 +2,7 @@
 import { bytes } from "../../graph/figures.js";
 import { lineKey, placeText } from "../../graph/format.js";
 import { keepEach } from "../../graph/memo.js";
-import { placesInMethod } from "../../state/findings.js";
+import { placesInMethod, sizesIn } from "../../state/findings.js";
 import { placesAmong } from "../../state/report.js";
 import { el } from "../../ui/dom.js";
 import { breakable, remark, section } from "../../ui/parts.js";
@@ -118,7 +118,10 @@ export const size = {
   start(owners) {
     const { store, report, shown } = owners;
     const isWritten = () => shown.holding("instructions").some(({ graph }) => graph.program?.file_bytes);
-    const sizes = () => (isWritten() ? report.read()?.sizes : undefined);
+    function sizes() {
+      const found = isWritten() && report.read();
+      return found ? sizesIn(found, shown.method()) : undefined;
+    }
     function content() {
       const found = sizes();
       if (found) return sizeTab(owners, found);

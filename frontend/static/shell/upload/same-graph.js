@@ -8,6 +8,8 @@ import { carry, takeCarried } from "./carry.js";
 export function rememberDrop(files, { id, name }) {
   const names = files.map((file) => file.name);
   const ownNames = [names.join(" and "), names.toReversed().join(" and "), names.toSorted().join(" and ")];
+  // A recording that was dropped on its .pte is named together with that.
+  if (names.length === 1 && name.split(" and ").includes(names[0])) return;
   if (ownNames.includes(name) || name.startsWith(`${names[0]}: `)) return;
   carry(`dropped ${id}`, ownNames[0]);
 }

@@ -22,12 +22,12 @@ function forEach(files, work) {
 /** @param {File} file */
 const sliced = async (file) => new File([await withoutWeights(file)], file.name);
 
-/** @param {File[]} files @param {boolean} [isPair] @returns {Promise<Model>} */
-function post(files, isPair) {
+/** @param {File[]} files @param {boolean} [isPair] @param {string} [route] @returns {Promise<Model>} */
+function post(files, isPair, route = "") {
   const form = new FormData();
   if (isPair) form.append("pair", "true");
   for (const file of files) form.append("file", file);
-  return call("api/models", { method: "POST", body: form });
+  return call(`api/models${route}`, { method: "POST", body: form });
 }
 
 /** The ETDumps, told by content as in fromnode_graphs/read/etdump.py. @param {File[]} files */
@@ -37,15 +37,17 @@ export async function dumpsAmong(files) {
 }
 
 /** A .pte or an ETDump and whatever comes with it are one model. Two other files become one model too, side by side.
- * @param {File[]} files @param {File[]} dumps @returns {Promise<Model>} */
-export async function uploadFiles(files, dumps) {
+ * @param {File[]} files @param {File[]} dumps @param {Model | null} open The model on screen. @returns {Promise<Model>} */
+export async function uploadFiles(files, dumps, open) {
   if (dumps.length || (await forEach(files, entryFor)).some(Boolean)) {
     return post(await forEach(files, async (file) => (dumps.includes(file) ? file : sliced(file))));
   }
   if (files.length > 2) {
     throw new Error("That is more than two files, and none is a .pte; drop one to trace it, or two to compare them.");
   }
-  return post(await forEach(files, sliced), files.length === 2);
+  const isBarePte = open?.stages.every(({ parent, holds }) => !parent && holds?.includes("instructions"));
+  const route = isBarePte && files.length === 1 ? `/${open?.id}/origin` : "";
+  return post(await forEach(files, sliced), files.length === 2, route);
 }
 
 /** Makes the whole page a drop target. @param {(files: File[]) => void} take */

@@ -20,7 +20,7 @@ IsPair = Annotated[bool, Form(description="Set two .pt2 files side by side, as `
 def upload(
     service: CurrentService,
     file: list[UploadFile],
-    ticks: Ticks = "ns",
+    ticks: Ticks = None,
     method: MethodName = None,
     pair: IsPair = False,
 ) -> Response:
@@ -31,6 +31,15 @@ def upload(
     files = [(it.file, it.filename or "") for it in file]
     model, created = service.uploads.side_by_side(files) if pair else service.uploads.together(files, ticks, method)
     return respond(service.answers.describe(model), 201 if created else 200)
+
+
+@router.post("/{id}/origin", response_model=Model)
+def add_origin(service: CurrentService, id: str, file: UploadFile) -> Response:
+    """Takes the recording or ETRecord of a .pte that came alone, and gives a model of both, if they are a pair.
+
+    Any other file becomes a model of its own.
+    """
+    return respond(service.answers.describe(service.models.add_origin(id, file.file, file.filename or "")))
 
 
 @router.get("", response_model=Models)

@@ -16,8 +16,7 @@ from fromnode.storage.tabled import table_json
 from fromnode.web.routes import CurrentService, respond
 from fromnode_graphs import limits
 from fromnode_graphs.errors import TooLargeError
-from fromnode_graphs.read.questions import AmbiguousTableError
-from fromnode_graphs.schema import DecimalMark, Document, Model, Numbers, Question
+from fromnode_graphs.schema import DecimalMark, Document, Model, Numbers
 
 router = APIRouter(prefix="/api/models/{id}")
 
@@ -31,11 +30,6 @@ class Attached(Document):
     numbers: Numbers
 
 
-class TableProblem(Document):
-    detail: str
-    question: Question | None = None
-
-
 @router.post("/pair", response_model=Model)
 def pair(service: CurrentService, id: str, body: Other) -> Response:
     """A new model of two uploads: float beside quantized, or two exports. Unrelated files are refused."""
@@ -45,7 +39,6 @@ def pair(service: CurrentService, id: str, body: Other) -> Response:
 @router.post(
     "/numbers",
     response_model=Attached,
-    responses={422: {"model": TableProblem, "description": "With a `question` if two readings remain."}},
 )
 def add_table(
     service: CurrentService,
@@ -68,10 +61,7 @@ def add_table(
     read = functools.partial(
         table_json, key=key, stage=stage, decimal=decimal, heading_row=heading_row, on_screen=on_screen or ()
     )
-    try:
-        numbers = service.capped.run(read, content, clean_name(file.filename or "table"), graphs)
-    except AmbiguousTableError as error:
-        return respond(TableProblem(detail=str(error), question=error.question), 422)
+    numbers = service.capped.run(read, content, clean_name(file.filename or "table"), graphs)
     # As text, since a large table would take ten times the memory as a document.
     answer = b'{"id":"%b","numbers":%b}' % (service.store.reports.add_json(id, numbers).encode(), numbers)
     return Response(answer, media_type="application/json")

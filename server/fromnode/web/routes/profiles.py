@@ -10,7 +10,7 @@ from fromnode_graphs.schema import Document, Profile
 
 router = APIRouter(prefix="/api/models/{id}/profiles")
 
-Ticks = Annotated[str, Form(description="What an ETDump's clock counts: ns, us, ms, or a rate such as 400MHz.")]
+Ticks = Annotated[str | None, Form(description="What an ETDump's clock counts: ns, us, ms, or a rate such as 400MHz.")]
 MethodName = Annotated[str | None, Form(description="The method that ran, where an ETDump's runs fit several.")]
 
 
@@ -21,7 +21,7 @@ class AddedProfile(Document):
 
 @router.post("", response_model=AddedProfile)
 def add_profile(
-    service: CurrentService, id: str, file: UploadFile, ticks: Ticks = "ns", method: MethodName = None
+    service: CurrentService, id: str, file: UploadFile, ticks: Ticks = None, method: MethodName = None
 ) -> Response:
     """Takes an ETDump, and keeps only its times. `profile` is what `fromnode profile` prints."""
     profile_id, profile = service.profiles.add(id, file.file, file.filename or "", ticks, method)
