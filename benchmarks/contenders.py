@@ -19,7 +19,7 @@ import psutil
 from playwright.sync_api import Browser, ConsoleMessage, Error, Page
 
 from fromnode.page.assets import STATIC
-from fromnode.storage.weightless import without_weights
+from tests.support.weightless import without_weights
 
 PEERS = Path(__file__).parent / ".peers"
 PATIENCE_SECONDS = 60

@@ -15,9 +15,9 @@ from pathlib import Path
 from executorch.devtools import Inspector
 
 from benchmarks.shipping import cost
-from fromnode.storage.weightless import without_weights
 from fromnode_graphs.read.upload import find_members
 from fromnode_graphs.timing.profile import make_profile
+from tests.support.weightless import without_weights
 
 RUNS = int(os.environ.get("RUNS", 3))
 INSPECT = "from executorch.devtools import Inspector; Inspector(**{given!r}).to_dataframe()"

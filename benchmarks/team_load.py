@@ -10,9 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 
 from benchmarks.models import model_file
-from fromnode.storage.weightless import without_weights
 from tests.support.archives import variant_of
 from tests.support.team import TOKEN, Team
+from tests.support.weightless import without_weights
 
 READERS = 50
 UPLOADS = 10

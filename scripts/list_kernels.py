@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 FILE = Path(__file__).parents[1] / "graphs/fromnode_graphs/findings/kernels.json"
-SIGNATURES = FILE.parents[1] / "read/shipped/signatures.json"
+SIGNATURES = FILE.parents[1] / "read/pte/signatures.json"
 
 
 def wheel_kernels() -> dict[str, list[str]]:

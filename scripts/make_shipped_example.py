@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from fromnode_graphs.read.bundle import write_bundle
+from fromnode_graphs.read.recording import write_bundle
 from fromnode_graphs.read.upload import find_members
 from fromnode_graphs.schema import Bundle
 

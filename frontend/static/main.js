@@ -15,6 +15,9 @@ import { messageOf, toast } from "./ui/dom.js";
 
 /** @import { Model } from "../schema" */
 
+// Source files and logs are no part of a model, and wait until theirs is open.
+const FOR_AN_OPEN_MODEL = /\.(py|log|logcat|err)$/i;
+
 const router = new Router();
 const { modelId } = router;
 let start = modelId ? null : showStart(open);
@@ -24,6 +27,11 @@ let isDead = false;
 /** @type {Model | null} */
 let opened = null;
 
+/** Each kind of file goes to another feature. @param {File[]} files */
+async function handOver(files) {
+  for (const alike of Map.groupBy(files, ({ name }) => /\.py$/i.test(name)).values()) await open(alike);
+}
+
 /** @param {Model} model */
 async function show(model) {
   start = null;
@@ -31,12 +39,12 @@ async function show(model) {
   opened = model;
   added = await showWorkspace({ supply: serverSupply(model.id), model, router, features: FEATURES });
   explainOtherName(model);
-  open(carriedFiles(model.id));
+  handOver(carriedFiles(model.id));
 }
 
-/** @param {File[]} files @param {File[]} dumps those among them @param {File[]} sources @param {string} [tab]
+/** @param {File[]} files @param {File[]} dumps those among them @param {File[]} waiting @param {string} [tab]
  * @returns {Promise<unknown>} */
-async function upload(files, dumps, sources, tab) {
+async function upload(files, dumps, waiting, tab) {
   const doing = `Reading ${files.map(({ name }) => name).join(" and ")}…`;
   if (start) start.say(doing, false);
   else toast(doing);
@@ -45,18 +53,18 @@ async function upload(files, dumps, sources, tab) {
     if (!start || !error.question) throw error;
   });
   // The model's own page asks what a dump leaves open.
-  if (!model) return upload(own, [], sources, "profile").then(() => open(dumps));
+  if (!model) return upload(own, [], waiting, "profile").then(() => open(dumps));
   rememberDrop(own, model);
   // A profile that only came along in a recording does not displace the findings.
   const meant = dumps.length || tab ? model : { ...model, profiles: undefined };
   const view = Object.assign(defaultView(), ...FEATURES.map(({ firstView }) => firstView?.(meant)), tab && { tab });
   const isOpen = model.id === router.modelId;
-  if (sources.length && isOpen && !isDead) return open(sources);
-  if (sources.length && !start && !isOpen) await carryFiles(model.id, sources);
+  if (waiting.length && isOpen && !isDead) return handOver(waiting);
+  if (waiting.length && !start && !isOpen) await carryFiles(model.id, waiting);
   const fragment = (isDead && location.hash.slice(1)) || encodeView(view);
   if (!(isDead && isOpen) && !router.goToModel(model.id, fragment)) return;
   await show(model);
-  await open(sources);
+  await handOver(waiting);
 }
 
 /** @param {File[] | Promise<File[]>} coming @param {string} [tab] @returns {Promise<unknown>} */
@@ -68,16 +76,16 @@ async function open(coming, tab) {
     document.querySelector(".toast.error")?.remove();
     const dumps = await dumpsAmong(files);
     const own = files.filter((file) => !dumps.includes(file));
-    for (const { takeFile, takeDumps } of added) {
+    const waiting = files.filter(({ name }) => FOR_AN_OPEN_MODEL.test(name));
+    const comesWithItsModel = waiting.length > 0 && waiting.length < files.length;
+    for (const { takeFile, takeDumps } of comesWithItsModel ? [] : added) {
       const taken = own.length ? !dumps.length && takeFile?.(files[0], files) : takeDumps?.(dumps);
       if (taken) return await taken;
     }
-    // Source files stay in the browser, and wait for their model.
-    const sources = files.filter(({ name }) => /\.py$/i.test(name));
-    if (sources.length === files.length) throw new Error("Drop the model first, or together with its source files.");
+    if (waiting.length === files.length) throw new Error("Drop the model first, or together with this.");
     /** @param {File} file */
-    const isSent = (file) => !sources.includes(file);
-    await upload(files.filter(isSent), dumps, sources, tab);
+    const isSent = (file) => !waiting.includes(file);
+    await upload(files.filter(isSent), dumps, waiting, tab);
   } catch (error) {
     if (start) start.say(messageOf(error), true);
     else showRefusal(error);

@@ -6,9 +6,9 @@ from typing import Any
 from pydantic import Field
 
 from fromnode_graphs import limits
-from fromnode_graphs.handles import lost_its_handles
-from fromnode_graphs.lines import OriginLine, best_line, frames_of, origin_lines
-from fromnode_graphs.lines import source_line as source_line
+from fromnode_graphs.provenance.handles import lost_its_handles
+from fromnode_graphs.provenance.places import OriginLine, best_line, frames_of, origin_lines
+from fromnode_graphs.provenance.places import source_line as source_line
 from fromnode_graphs.schema import (
     FORMAT,
     ChainEntry,

@@ -10,24 +10,17 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fromnode.comparing import compare_paths
-from fromnode.explaining import explain_in
-from fromnode.jobs.scratch import ScratchFolder, remove_left_behind
+from fromnode.jobs.scratch import ScratchFolder
+from fromnode.local import Local
 from fromnode.output import Kind, kind_for, write_output
 from fromnode.page.standalone import LOCAL_FILES, local_files_script, standalone_page
-from fromnode.profiling import profile_of
-from fromnode.reporting import report_on
-from fromnode.service import Service
-from fromnode.settings import Settings
+from fromnode.tasks.packed import id_of, pack_model
 from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.findings.report import make_report
 from fromnode_graphs.findings.text import finding_lines, whole_files_text
-from fromnode_graphs.programs import stage_states
-from fromnode_graphs.read.bundle import write_bundle
-from fromnode_graphs.schema import Bundle, Explanation, Model, Profiles, Report
+from fromnode_graphs.read.recording import write_bundle
+from fromnode_graphs.schema import Bundle, Explanation, Profiles, Report
 from fromnode_graphs.sources.code import Code
-from fromnode_graphs.sources.paths import source_names
-from fromnode_graphs.timing.chrome import chrome_trace
 
 if TYPE_CHECKING:
     from fromnode_graphs.capture.recording import Recording
@@ -56,19 +49,10 @@ class Trace:
 
     def _page(self, name: str, *, is_temporary: bool = False) -> str:
         bundle = self.bundle()
-        numbers = {str(index): table.to_json() for index, table in enumerate(bundle.numbers)}
-        model = Model(id="", name=name, created=0, stages=stage_states(bundle), numbers=list(numbers))
-        model.paths = source_names(bundle)
-        documents = {f"stages/{graph.stage}/graph": graph.to_json() for graph in bundle.graphs}
-        documents |= {f"numbers/{key}": content for key, content in numbers.items()}
-        documents["report"] = make_report(bundle.graphs, profiles=bundle.profiles or ()).to_json()
-        for index, timed in enumerate(bundle.profiles or ()):
-            model.profiles = [*(model.profiles or ()), str(index)]
-            documents |= {f"profiles/{index}": timed.to_json(), f"profiles/{index}/trace": chrome_trace([timed])}
-        if bundle.sources:
-            model.has_sources, documents["sources"] = True, bundle.sources.to_json()
-        view = "tab=numbers&overlay=numbers:0:0" if numbers else ""
-        return standalone_page(model, documents, view, has_local_files=is_temporary and bool(self._local_files))
+        content, report = pack_model(bundle, None), make_report(bundle.graphs, profiles=bundle.profiles or ())
+        view = f"tab=numbers&overlay=numbers:{id_of(content.numbers[0])}:0" if content.numbers else ""
+        model = content.record("", name).model_copy(update={"created": 0})
+        return standalone_page(model, content, report.to_json(), view, is_temporary and bool(self._local_files))
 
     def _content(self, kind: Kind, name: str, mark: str = "") -> bytes:
         """`mark` is the last thing in the file."""
@@ -169,7 +153,6 @@ def compare(first: Any, second: Any = None, *, inputs: str | os.PathLike[str] = 
     Each is an ExportedProgram or the path of a .pt2. `inputs` is "example", "random", or an .npz or .safetensors
     file. The figures are in `bundle().numbers[0]`.
     """
-    remove_left_behind()
     with ScratchFolder() as folder:
         paths = []
         for index, program in enumerate([first] if second is None else [first, second]):
@@ -178,10 +161,9 @@ def compare(first: Any, second: Any = None, *, inputs: str | os.PathLike[str] = 
                 from fromnode_graphs.capture.objects import save_program
 
                 save_program(program, paths[-1])
-        with Service(Settings(data_dir=folder / "data", workers=1)) as service:
-            model_id, numbers = compare_paths(service, paths, os.fspath(inputs))
-            stages = service.store.model(model_id).stages
-            graphs = [service.store.stages.graph(model_id, stage.id) for stage in stages]
+        with Local(paths).compared(os.fspath(inputs)) as (service, model, numbers):
+            stages = model.stages
+            graphs = [service.store.stages.graph(model.id, stage.id) for stage in stages]
     return Trace(Bundle(titles={stage.id: stage.title for stage in stages}, graphs=graphs, numbers=[numbers]))
 
 
@@ -196,9 +178,7 @@ def report(
     `runtime` is "portable", "quantized", or a file that lists the kernels of your app.
     An ETDump among the files adds the slow ops; `ticks` and `method` are as for `profile`.
     """
-    if not files:
-        raise BadInputError("There is nothing to report on; pass the path of a recording, a .pte or a .pt2.")
-    return report_on([*map(Path, files)], os.fspath(runtime), {}, ticks=ticks, method=method)
+    return Local([*map(Path, files)], ticks=ticks, method=method).report(os.fspath(runtime))
 
 
 def profile(*files: str | os.PathLike[str], ticks: str | None = None, method: str | None = None) -> Profiles:
@@ -206,16 +186,15 @@ def profile(*files: str | os.PathLike[str], ticks: str | None = None, method: st
 
     One of the files is an ETDump. `ticks` is what its clock counts, and `method` the one that ran, if several fit.
     """
-    if not files:
-        raise BadInputError("There is nothing to profile; pass the paths of an ETDump and of its recording.")
-    return profile_of([*map(Path, files)], ticks, method, {})
+    return Local([*map(Path, files)], ticks=ticks, method=method).profile()
 
 
-def explain(*files: str | os.PathLike[str], text: str) -> Explanation:
-    """The source lines that an error or a log is about: the document that `fromnode explain --json` prints."""
-    if not files:
-        raise BadInputError("There is no model to explain it by; pass the path of a recording, a .pte or a .pt2.")
-    return explain_in([*map(Path, files)], text.encode(errors="replace"), {})
+def explain(*files: str | os.PathLike[str], text: str = "") -> Explanation:
+    """The source lines that an error or a log is about: the document that `fromnode explain --json` prints.
+
+    That is a log among the files, or else `text`.
+    """
+    return Local([*map(Path, files)]).explain(lambda: text.encode(errors="replace"))
 
 
 @contextlib.contextmanager

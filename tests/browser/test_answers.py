@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 import fromnode
 from fromnode.page.assets import STATIC
-from fromnode_graphs.read.bundle import write_bundle
+from fromnode_graphs.read.recording import write_bundle
 from tests.scripts import device_errors
 from tests.support import programs
 from tests.support.archives import sample, save, variant_of

@@ -11,7 +11,7 @@ from executorch.exir import to_edge, to_edge_transform_and_lower
 from playwright.sync_api import expect
 
 import fromnode
-from fromnode_graphs.read.bundle import write_bundle
+from fromnode_graphs.read.recording import write_bundle
 from tests.support.awkward import AWKWARD, applied
 from tests.support.browser import box, marked, visit
 from tests.support.files import SAMPLES

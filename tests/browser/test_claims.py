@@ -13,7 +13,7 @@ from torch import nn
 
 import fromnode
 from fromnode_graphs.findings.report import make_report
-from fromnode_graphs.read.bundle import write_bundle
+from fromnode_graphs.read.recording import write_bundle
 from tests.support.browser import box, export, visit
 
 

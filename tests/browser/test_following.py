@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 import fromnode
 from fromnode.page.assets import STATIC
-from fromnode_graphs.read.bundle import write_bundle
+from fromnode_graphs.read.recording import write_bundle
 from tests.support.browser import assert_accessible, box, in_sight, marked, pane, ready, settle, visit
 from tests.support.dumps import dumped
 

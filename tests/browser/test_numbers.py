@@ -4,7 +4,7 @@ import torch
 from playwright.sync_api import expect
 
 import fromnode
-from fromnode_graphs.read.bundle import write_bundle
+from fromnode_graphs.read.recording import write_bundle
 from fromnode_graphs.schema import Numbers
 from tests.support.archives import sample, save
 from tests.support.awkward import applied

@@ -4,9 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 import fromnode
-from fromnode.page.standalone import standalone_page
-from fromnode_graphs.programs import stage_states
-from fromnode_graphs.schema import Bundle, Model
+from fromnode_graphs.schema import Bundle
 from tests.support.archives import sample, variant_of
 from tests.support.browser import box, choose_file, click, in_sight, marked, open_standalone, pane, ready, share, visit
 from tests.support.programs import PROGRAMS
@@ -83,9 +81,8 @@ def test_stages_get_their_tabs_by_what_they_hold(new_page, server, planted, tmp_
     plan = {"arenas": [2048], "tensors": []}
     graphs = [exported, first | {"stage": "npu"}, first | {"stage": "dsp", "nodes": unrefused, "plan": plan}]
     bundle = Bundle(titles={graph["stage"]: graph["stage"].upper() for graph in graphs}, graphs=graphs)
-    model = Model(id="saved", name="two backends", created=0, stages=stage_states(bundle))
-    documents = {f"stages/{graph.stage}/graph": graph.to_json() for graph in bundle.graphs}
-    page = open_standalone(new_page, standalone_page(model, documents, "tab=delegation").encode(), tmp_path)
+    page = open_standalone(new_page, fromnode.Trace(bundle).html().encode(), tmp_path)
+    page.get_by_role("tab", name="Delegation").click()
     expect(page.locator(".panel header")).to_contain_text("NPU: ")
     expect(page.get_by_role("table", name="Why ops were left out")).to_contain_text("erf")
     page.get_by_label("Stage in the right pane").select_option("dsp")

@@ -13,7 +13,7 @@ from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 
 import fromnode
 from fromnode.page.assets import STATIC
-from fromnode_graphs.read.bundle import write_bundle
+from fromnode_graphs.read.recording import write_bundle
 from tests.support.archives import sample
 from tests.support.browser import box, click, marked, pane, settle, visit
 

@@ -10,7 +10,7 @@ from executorch.exir import ExecutorchBackendConfig, to_edge, to_edge_transform_
 from playwright.sync_api import expect
 
 import fromnode
-from fromnode_graphs.read.bundle import write_bundle
+from fromnode_graphs.read.recording import write_bundle
 from tests.browser.test_slicing import COUNT_BYTES_READ
 from tests.support.archives import save
 from tests.support.browser import box, choose_file, marked, open_standalone, pane, ready, right_pane, visit

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from fromnode_graphs.read.bundle import write_bundle
+from fromnode_graphs.read.recording import write_bundle
 from tests.support.archives import sample
 from tests.support.files import SAMPLES
 from tests.support.passes import forgets_in_place, recorded

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from fromnode_graphs.findings.explain import explain
 from fromnode_graphs.findings.stages import Stages
-from fromnode_graphs.read.log import decoded, read_log
+from fromnode_graphs.read.log import read_log
 from fromnode_graphs.read.upload import find_members
 from fromnode_graphs.schema import Explanation
 from tests.fuzz.mutations import garbled
@@ -57,7 +57,7 @@ def log_round(rng):
     share = rng.choice((0, 0.1, 0.5))
     text = re.sub(r"\d+", lambda it: rng.choice(ODD_NUMBERS) if rng.random() < share else it[0], text)
     content = text.encode(rng.choice(("utf-8", "utf-8", "utf-16")))
-    log = read_log(decoded(garbled(content, rng) if rng.random() < 0.3 else content))
+    log = read_log(garbled(content, rng) if rng.random() < 0.3 else content)
     is_bare = rng.random() < 0.2
     answer = explain(Stages(graphs[:1] if is_bare else graphs), log, is_bare=is_bare)
     nodes = {(graph.stage, node.id) for graph in graphs for node in graph.nodes}

@@ -22,10 +22,10 @@ import psutil
 from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.expand import expand
 from fromnode_graphs.findings.report import make_report
-from fromnode_graphs.lineage import Ancestry
-from fromnode_graphs.read import expressions
+from fromnode_graphs.provenance.lineage import Ancestry
 from fromnode_graphs.read.archive import read_entries
-from fromnode_graphs.read.table import read_table
+from fromnode_graphs.read.pt2 import expressions
+from fromnode_graphs.read.tables.table import read_table
 from fromnode_graphs.read.upload import find_members
 from fromnode_graphs.schema import Graph, Numbers, Profile
 from fromnode_graphs.timing.chrome import chrome_trace
@@ -127,8 +127,8 @@ def etrecords():
 @functools.cache
 def shipped_sets():
     """A .pte alone, and with each kind of file that it can come with."""
-    from fromnode.storage.weightless import without_weights
     from tests.support.scripts import ran
+    from tests.support.weightless import without_weights
 
     mixed, branches = ran("mixed"), ran("branches")
     sets = [[mixed.pte], [branches.pte, *branches.data], [mixed.pte, mixed.recording], [branches.recording]]

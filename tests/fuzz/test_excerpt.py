@@ -12,8 +12,8 @@ from executorch.exir import ExecutorchBackendConfig, to_edge_transform_and_lower
 
 from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.read.archive import read_entries
-from fromnode_graphs.read.shipped.excerpt import PROGRAM_ENTRY, Excerpt, entry_for
-from fromnode_graphs.read.shipped.pte import read_ptd, read_pte
+from fromnode_graphs.read.pte.excerpt import PROGRAM_ENTRY, Excerpt, entry_for
+from fromnode_graphs.read.pte.methods import read_ptd, read_pte
 from tests.support.shipped import Mixed
 
 ROUNDS = int(os.environ.get("FROMNODE_EXCERPT_ROUNDS", 1500))

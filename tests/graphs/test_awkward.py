@@ -13,7 +13,7 @@ import fromnode
 from fromnode_graphs.capture.jobs import run_job
 from fromnode_graphs.capture.load.writes import KNOWN_WRITES
 from fromnode_graphs.errors import BadInputError, LoweringError
-from fromnode_graphs.lines import frames_of, own_line
+from fromnode_graphs.provenance.places import frames_of, own_line
 from tests.support.archives import edited, graph_json, nodes_of, sample, save, zipped
 from tests.support.awkward import AWKWARD, CUSTOM_CALLS, applied, convolutions, custom_call
 from tests.support.library import Opened, lowered, members, opened

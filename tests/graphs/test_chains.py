@@ -5,8 +5,8 @@ from torch.fx.traceback import NodeSource
 from fromnode_graphs.capture.live import Live, nodes_by_id
 from fromnode_graphs.capture.watch.trail import Ground
 from fromnode_graphs.expand import expand
-from fromnode_graphs.links import find_links
-from fromnode_graphs.read.expressions import readable
+from fromnode_graphs.provenance.links import find_links
+from fromnode_graphs.read.pt2.expressions import readable
 
 
 def traced():

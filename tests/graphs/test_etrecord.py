@@ -34,11 +34,11 @@ def test_handles_equal_those_that_the_inspector_reads(tmp_path, name):
     assert len(served["edge"]) == len(fx_nodes(record.edge_dialect_program))
 
 
-def test_each_method_is_a_model_and_only_forward_has_an_exported_graph():
-    first, second = members(etrecord(decode="tied", forward="conv"))
-    assert (first.label, list(first.read().titles)) == ("forward", ["exported", "edge"])
-    assert (second.label, list(second.read().titles)) == ("decode", ["edge"])
-    assert "aten_addmm_default" in Opened.of(second.read()).nodes("edge")
+def test_methods_are_one_model_and_only_forward_has_an_exported_graph():
+    (member,) = members(etrecord(decode="tied", forward="conv"))
+    stages = [(graph.stage, graph.method) for graph in member.read().graphs]
+    assert stages == [("exported", "forward"), ("edge", "forward"), ("edge-2", "decode")]
+    assert "aten_addmm_default" in Opened.of(member.read()).nodes("edge-2")
 
 
 def test_edge_only_record_opens_and_empty_one_is_named():

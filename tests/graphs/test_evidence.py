@@ -12,8 +12,8 @@ from executorch.exir.pass_base import ExportPass
 from torch.fx.traceback import NodeSource
 
 import fromnode
-from fromnode_graphs.check import Checked, check_stage
-from fromnode_graphs.read.bundle import read_bundle
+from fromnode_graphs.provenance.check import Checked, check_stage
+from fromnode_graphs.read.recording import read_bundle
 from tests.support.awkward import AWKWARD
 from tests.support.library import Opened
 from tests.support.passes import Fuse, borrows_metadata, origins, recorded, shares_metadata

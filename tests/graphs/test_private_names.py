@@ -90,7 +90,7 @@ def test_private_name_exists(name):
 def test_reader_knows_torchs_dtypes_and_argument_kinds():
     from torch._export.serde import schema, serialize
 
-    from fromnode_graphs.read import arguments, wire
+    from fromnode_graphs.read.pt2 import arguments, wire
 
     assert {
         int(code): str(dtype)[6:] for code, dtype in serialize._SERIALIZE_TO_TORCH_DTYPE.items()

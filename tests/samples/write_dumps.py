@@ -12,9 +12,9 @@ import sys
 import zipfile
 from pathlib import Path
 
-from fromnode.storage.weightless import without_weights
 from tests.support.archives import entries_of, zipped
 from tests.support.scripts import SCRIPTS, ran
+from tests.support.weightless import without_weights
 
 DUMPS = {
     "heavy": (("heavy",), ["5"]),

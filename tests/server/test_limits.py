@@ -12,9 +12,9 @@ import psutil
 import pytest
 
 from fromnode.capped import Capped
-from fromnode.storage.uploaded import read_upload
+from fromnode.tasks.uploads import read_upload
 from fromnode_graphs.errors import BadInputError, TooLargeError
-from fromnode_graphs.read.bundle import read_bundle
+from fromnode_graphs.read.recording import read_bundle
 from tests.support import large
 from tests.support.server import Server, frozen_worker, wait_for
 

@@ -197,7 +197,7 @@ def test_transform_whose_result_is_dropped_leaves_the_program_linked():
         edge.transform([Doubles()])
         edge.to_executorch()
     stages = Stages(run.bundle().graphs)
-    assert stages.line_of(stages.graphs["program"])[-1].stage == "exported"
+    assert stages.with_ancestors(stages.graphs["program"])[-1].stage == "exported"
 
 
 def test_op_that_reads_only_inputs_breaks_no_partition():

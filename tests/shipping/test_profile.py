@@ -16,9 +16,9 @@ from executorch.devtools.etdump.serialize import deserialize_from_etdump_flatcc,
 
 import fromnode
 from fromnode_graphs.errors import BadInputError
-from fromnode_graphs.naming import renamed
-from fromnode_graphs.read.bundle import read_bundle, write_bundle
+from fromnode_graphs.read.recording import read_bundle, write_bundle
 from fromnode_graphs.read.upload import find_members
+from fromnode_graphs.stage_names import renamed
 from fromnode_graphs.timing.profile import make_profile
 from fromnode_graphs.timing.xnnpack import first_misfit, node_kinds, place_events
 from tests.support import commands

@@ -16,7 +16,7 @@ from fromnode_graphs.capture.jobs import make_stage
 from fromnode_graphs.errors import BadInputError, LoweringError
 from fromnode_graphs.findings.peak import alive_at_peak
 from fromnode_graphs.findings.report import make_report
-from fromnode_graphs.read.shipped.xnnpack import STANDS_FOR
+from fromnode_graphs.read.pte.xnnpack import STANDS_FOR
 from fromnode_graphs.read.upload import find_members
 from tests.support.scripts import bundle_of, code_by_call, member_of, ran, stock
 

@@ -143,7 +143,7 @@ def test_executorchs_own_export_llm_is_recorded(tmp_path):
     assert result.returncode == 0, result.stderr[-3000:]
     bundle = bundle_of(tmp_path / "export_llm.fromnode", tmp_path / "m.pte")
     stages, program = Stages(bundle.graphs), bundle.graphs[-1]
-    assert len(stages.line_of(program)) == len(bundle.graphs)
+    assert len(stages.with_ancestors(program)) == len(bundle.graphs)
     lineless = [it for it in program.nodes if it.instruction is not None and not stages.frames(program, it.id)]
     # torch itself adds the read of the prompt's length, and gives it no real line.
     assert [(it.target, it.inputs) for it in lineless] == [("aten::sym_size.int", ["input_0"])]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from fromnode_graphs.capture.jobs import make_stage
 from fromnode_graphs.expand import expand
-from fromnode_graphs.lineage import Ancestry
+from fromnode_graphs.provenance.lineage import Ancestry
 from fromnode_graphs.read.upload import find_members
 from fromnode_graphs.schema import Graph
 

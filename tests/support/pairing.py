@@ -13,7 +13,7 @@ from executorch.exir import to_edge_transform_and_lower
 import fromnode
 from fromnode_graphs.capture.jobs import make_stage
 from fromnode_graphs.errors import FromnodeError
-from fromnode_graphs.read.bundle import write_bundle
+from fromnode_graphs.read.recording import write_bundle
 from tests.differential.corpus import corpus
 from tests.support.scripts import member_of
 

@@ -10,10 +10,10 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from fromnode.storage.weightless import without_weights
 from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.read.upload import find_members
 from tests.support.preloading import PRELOAD_THIS
+from tests.support.weightless import without_weights
 
 SCRIPTS = Path(__file__).parents[1] / "scripts"
 _folder = tempfile.TemporaryDirectory(prefix="scripts-")

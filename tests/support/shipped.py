@@ -13,7 +13,7 @@ from executorch.exir import to_edge_transform_and_lower
 from torch import nn
 
 import fromnode
-from fromnode_graphs.read.bundle import write_bundle
+from fromnode_graphs.read.recording import write_bundle
 
 
 class Mixed(nn.Module):

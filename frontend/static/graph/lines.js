@@ -1,4 +1,4 @@
-// Source lines: a node's own, and those of its origins. The rule is that of fromnode_graphs/lines.py.
+// Source lines: a node's own, and those of its origins. The rule is that of fromnode_graphs/provenance/places.py.
 
 /** @import { Frame, Node } from "../../schema" */
 /** @import { Ancestry } from "./ancestry.js" */

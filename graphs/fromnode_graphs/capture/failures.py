@@ -4,7 +4,7 @@ import re
 
 from fromnode_graphs.capture.op_names import without_stand_ins
 from fromnode_graphs.errors import LoweringError
-from fromnode_graphs.lines import describe, own_line
+from fromnode_graphs.provenance.places import describe, own_line
 from fromnode_graphs.schema import Graph, Node
 
 _FAILING_NODE = re.compile(r"While executing %(\w+)|Failed deserializing node .*name='(\w+)'\)")

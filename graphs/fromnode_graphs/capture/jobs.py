@@ -15,7 +15,7 @@ from fromnode_graphs.capture.relowering import lower_saved
 from fromnode_graphs.capture.shortcuts import quick_setup
 from fromnode_graphs.errors import FromnodeError
 from fromnode_graphs.kinds import PROGRAM, chosen_kind
-from fromnode_graphs.read.shipped.files import unpacked
+from fromnode_graphs.read.pte.files import unpacked
 from fromnode_graphs.schema import Document, Graph
 
 Result = TypeVar("Result")

@@ -17,10 +17,10 @@ from fromnode_graphs.capture.written import WrittenFiles
 from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.findings.export_errors import failure_findings, locate
 from fromnode_graphs.findings.stages import Stages
-from fromnode_graphs.naming import PROGRAM_TITLE, named_bundle
-from fromnode_graphs.read.shipped.pte import Pte
+from fromnode_graphs.read.pte.methods import Pte
 from fromnode_graphs.schema import Bundle, Finding, Graph
 from fromnode_graphs.sources.code import Code
+from fromnode_graphs.stage_names import PROGRAM_TITLE, named_bundle
 
 _NOTHING = "Nothing was recorded; export, transform or lower a program inside the with block."
 

@@ -12,7 +12,7 @@ from fromnode_graphs.capture.chains import Chains
 from fromnode_graphs.capture.emitted import handle_of
 from fromnode_graphs.capture.live import Live, attribute, body_of
 from fromnode_graphs.capture.op_names import target_name
-from fromnode_graphs.read import arguments
+from fromnode_graphs.read.pt2 import arguments
 from fromnode_graphs.schema import Graph, Node, Role
 from fromnode_graphs.targets import DELEGATE
 

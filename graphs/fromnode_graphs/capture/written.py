@@ -10,7 +10,7 @@ from typing import Any
 import psutil
 
 from fromnode_graphs.read.archive import chunks_of
-from fromnode_graphs.read.shipped.excerpt import digest_of
+from fromnode_graphs.read.pte.excerpt import digest_of
 
 
 class WrittenFiles:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from fromnode_graphs.findings.methods import Method
 from fromnode_graphs.findings.stages import Stages, undelegated_ops
-from fromnode_graphs.read.recorded import bearers_of
-from fromnode_graphs.read.shipped.emission import body_prefix
+from fromnode_graphs.read.etrecord_instructions import bearers_of
+from fromnode_graphs.read.pte.emission import body_prefix
 from fromnode_graphs.schema import Graph, Node
 from fromnode_graphs.targets import DELEGATE, op_stem
 

@@ -11,7 +11,7 @@ from fromnode_graphs.findings.methods import Method, by_program, methods_of
 from fromnode_graphs.findings.runtime_errors import SAME_BUILD, error_name, runtime_findings
 from fromnode_graphs.findings.stages import Stages, as_lines
 from fromnode_graphs.findings.text import listed
-from fromnode_graphs.lines import own_line
+from fromnode_graphs.provenance.places import own_line
 from fromnode_graphs.read.log import ERROR_NAMES, Log
 from fromnode_graphs.schema import Explanation, Finding, Graph, SourceLine
 

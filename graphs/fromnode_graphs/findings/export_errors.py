@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from fromnode_graphs.findings.stages import Stages, as_lines, undelegated_ops
-from fromnode_graphs.lines import frames_of
+from fromnode_graphs.provenance.places import frames_of
 from fromnode_graphs.schema import Finding, Graph
 
 _FRAME = re.compile(r'File "([^"\n]*)", line (\d+)')

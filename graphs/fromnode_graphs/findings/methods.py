@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.programs import method_label, program_names
-from fromnode_graphs.read.shipped.instructions import in_control_flow
+from fromnode_graphs.read.pte.instructions import in_control_flow
 from fromnode_graphs.schema import Graph, MethodFigures
 from fromnode_graphs.targets import DELEGATE
 
@@ -57,7 +57,7 @@ def methods_of(stages: Stages) -> list[Method]:
     parents = {graph.parent for graph in graphs}
     found: dict[str, Method] = {}
     for end in ends or [graph for graph in graphs if graph.stage not in parents]:
-        line = stages.line_of(end)
+        line = stages.with_ancestors(end)
         name = next((graph.method for graph in line if graph.method), "forward")
         method = Method(name, line, files.get(end.stage))
         found.setdefault(method.label, method)

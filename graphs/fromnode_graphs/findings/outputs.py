@@ -52,7 +52,7 @@ def _where(parting: Parting, ops: list[str]) -> str:
 
 def _is_delegated(stages: Stages, graph: Graph, nodes: list[Node], program: Graph) -> bool:
     reached = {node.id for node in nodes}
-    for later in reversed([*takewhile(lambda it: it is not graph, stages.line_of(program))]):
+    for later in reversed([*takewhile(lambda it: it is not graph, stages.with_ancestors(program))]):
         reached = {link.node for link in later.links if link.origin in reached}
         outside = {it.id for it in undelegated_ops(later)}
         if any(it.op == "call_function" and it.id in reached and it.id not in outside for it in later.nodes):

@@ -19,9 +19,10 @@ def _of_method(stages: Stages, profile: Profile, method: MethodTime) -> Iterator
             groups[method.stage, it.op, it.line and (it.line.file, it.line.line)].append(it)
     for key, calls in groups.items():
         # One run that was interrupted there does not make an op slow.
-        ms = sum(it.median_ms for it in calls)
-        if not method.ms or (share := min(1.0, ms / method.ms)) < _LEAST_SHARE:
+        ms, usual = sum(it.ms for it in calls), sum(it.median_ms for it in calls)
+        if not method.ms or min(ms, usual) / method.ms < _LEAST_SHARE:
             continue
+        share = ms / method.ms
         nodes = list(dict.fromkeys(node for it in calls for node in it.nodes))
         where = f" at {place_text(calls[0].line)}" if calls[0].line else ""
         measured = f"on the exporting machine ({profile.host})" if profile.host else f"in {profile.title}"

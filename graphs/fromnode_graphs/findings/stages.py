@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from fromnode_graphs.builder import split_id
 from fromnode_graphs.delegation import partition_prefixes
-from fromnode_graphs.lines import OriginLine, origin_lines, own_line
+from fromnode_graphs.provenance.places import OriginLine, origin_lines, own_line
 from fromnode_graphs.schema import Finding, Frame, Graph, Node, NodeRef, SourceLine
 
 FATAL = 10.0
@@ -42,7 +42,7 @@ class Stages:
             self.graphs, self._read_all = {graph.stage: graph for graph in self._read_all()}, None
         return self
 
-    def line_of(self, graph: Graph) -> list[Graph]:
+    def with_ancestors(self, graph: Graph) -> list[Graph]:
         """The stage, and then each that it descends from."""
         line = [graph]
         while parent := self.graphs.get(line[-1].parent or ""):
@@ -59,7 +59,7 @@ class Stages:
 
     def first_origins(self, graph: Graph, node_id: str) -> tuple[Graph, list[Node]]:
         """The first stage of all, and the nodes there that this one comes from."""
-        *later, first = self.line_of(graph)
+        *later, first = self.with_ancestors(graph)
         found = [node_id]
         for stage in later:
             if stage.stage not in self._origins:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from fromnode_graphs.builder import outer_weight
 from fromnode_graphs.findings.stages import Stages
-from fromnode_graphs.read.shipped.pte import SCALAR_TYPES
+from fromnode_graphs.read.pte.methods import SCALAR_TYPES
 from fromnode_graphs.schema import Frame, Graph, Node
 
 _STATE = ("parameter", "buffer", "constant")

@@ -15,7 +15,7 @@ from fromnode_graphs import limits
 from fromnode_graphs.allowance import spend
 from fromnode_graphs.errors import BadInputError, TooLargeError, quoted
 from fromnode_graphs.read import lookalikes
-from fromnode_graphs.read.shipped import excerpt
+from fromnode_graphs.read.pte import excerpt
 
 # Matched by suffix, because people zip archives again. The page's shell/upload/slice.js has the same two patterns.
 GRAPH_ENTRY = re.compile(

@@ -1,21 +1,21 @@
 """An ETRecord's graphs, as recorded."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
-from fromnode_graphs import handles
 from fromnode_graphs.errors import BadInputError, quoted
 from fromnode_graphs.kinds import EXPORTED, PROGRAM
-from fromnode_graphs.links import find_links
-from fromnode_graphs.naming import PROGRAM_TITLE, named_bundle, renamed
-from fromnode_graphs.read import wire
-from fromnode_graphs.read.program import read_program
-from fromnode_graphs.read.recorded import link_noted, partitions_stage
-from fromnode_graphs.read.shipped.files import Shipped
-from fromnode_graphs.read.shipped.parameters import first_origins_in
-from fromnode_graphs.read.shipped.proof import not_a_pair, other_scalar
-from fromnode_graphs.replayed import mend_replayed_views, move_to_their_origins_modules
+from fromnode_graphs.provenance import handles
+from fromnode_graphs.provenance.links import find_links
+from fromnode_graphs.provenance.replayed import mend_replayed_views, move_to_their_origins_modules
+from fromnode_graphs.read.etrecord_instructions import link_noted, partitions_stage
+from fromnode_graphs.read.pt2 import wire
+from fromnode_graphs.read.pt2.program import read_program
+from fromnode_graphs.read.pte.files import Shipped
+from fromnode_graphs.read.pte.parameters import first_origins_in
+from fromnode_graphs.read.pte.proof import not_a_pair, other_scalar
 from fromnode_graphs.schema import Bundle, Graph, Noted
+from fromnode_graphs.stage_names import PROGRAM_TITLE, named_bundle, renamed
 
 PARTITIONS = "delegated"
 
@@ -46,11 +46,24 @@ def read_record(
     return bundle
 
 
-def join_record(records: dict[str, Callable[[], Bundle]], shipped: Shipped) -> Bundle:
-    """`records` reads each method of the ETRecord."""
+def _together(methods: Mapping[str, Bundle]) -> Bundle:
     lines = []
     titles: dict[str, str] = {}
-    for number, method in enumerate(shipped.pte.methods):
+    for number, (method, bundle) in enumerate(methods.items()):
+        ids = {graph.stage: f"{graph.stage} of {number}" for graph in bundle.graphs}
+        titles |= {ids[graph.stage]: bundle.titles[graph.stage] for graph in bundle.graphs}
+        lines.append((method, [renamed(graph, ids, method) for graph in bundle.graphs]))
+    return named_bundle(lines, titles)
+
+
+def read_methods(records: Mapping[str, Callable[[], Bundle]]) -> Bundle:
+    """`records` reads each method of one ETRecord."""
+    return _together({method: read() for method, read in records.items()})
+
+
+def join_record(records: dict[str, Callable[[], Bundle]], shipped: Shipped) -> Bundle:
+    joined = {}
+    for method in shipped.pte.methods:
         if method.name not in records:
             raise not_a_pair("this ETRecord", f"That lacks the method {quoted(method.name)}")
         record = records[method.name]()
@@ -64,10 +77,8 @@ def join_record(records: dict[str, Callable[[], Bundle]], shipped: Shipped) -> B
         link_noted(graphs[-1], graphs[-2])
         if where := other_scalar(shipped, graphs[-1], first_origins_in(graphs[::-1]), "the record"):
             raise not_a_pair("this ETRecord", where)
-        ids = {graph.stage: f"{graph.stage} of {number}" for graph in graphs}
-        titles |= {ids[graph.stage]: record.titles.get(graph.stage, PROGRAM_TITLE) for graph in graphs}
-        lines.append((method.name, [renamed(graph, ids, method.name) for graph in graphs]))
-    return named_bundle(lines, titles)
+        joined[method.name] = Bundle(titles=record.titles | {PROGRAM: PROGRAM_TITLE}, graphs=graphs)
+    return _together(joined)
 
 
 def _read_graphs(edge_text: bytes, exported_text: bytes | None, graph_id_text: bytes | None) -> Bundle:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from fromnode_graphs import limits
 from fromnode_graphs.errors import TooLargeError
-from fromnode_graphs.read.cells import ENCODINGS
+from fromnode_graphs.read.text import decoded
 
 _OP = r"(?P<op>\w+::\w+(?:\.\w+)?)"
 _CODE = r"0x:?(?P<code>[0-9a-fA-F]{1,2})\b"
@@ -83,6 +83,9 @@ class Log(NamedTuple):
     traceback: str
     """The text around the last error of an export, or else around the last traceback."""
 
+    def __bool__(self) -> bool:
+        return bool(self.messages or self.traceback)
+
 
 def _places(text: str, words: str) -> Iterator[int]:
     at = end = -1
@@ -104,7 +107,10 @@ def _message(form: str, found: re.Match[str]) -> Message:
     return Message(found.start(), form, number, code=code, **parts)
 
 
-def read_log(text: str) -> Log:
+def read_log(content: bytes) -> Log:
+    if len(content) > limits.LOG_BYTES:
+        raise TooLargeError(f"The log is over {limits.LOG_BYTES // limits.MIB} MiB; give the part around the error.")
+    text = decoded(content)
     messages = [
         _message(form, found)
         for form, (words, pattern) in _PATTERNS.items()
@@ -114,11 +120,3 @@ def read_log(text: str) -> Log:
     at = max(map(text.rfind, EXPORT_MARKS))
     at = text.rfind("Traceback (most recent call last)") if at < 0 else at
     return Log(sorted(messages), "" if at < 0 else text[max(0, at - _AROUND) : at + _AROUND].replace("\r", ""))
-
-
-def decoded(content: bytes) -> str:
-    if len(content) > limits.LOG_BYTES:
-        raise TooLargeError(f"The log is over {limits.LOG_BYTES // limits.MIB} MiB; give the part around the error.")
-    import chardet
-
-    return content.decode(chardet.detect(content, include_encodings=ENCODINGS)["encoding"] or "utf-8", "replace")

@@ -10,6 +10,15 @@ HEAD_BYTES = 64
 _EXPORT = "save the model with torch.export.save(torch.export.export(model, args), 'model.pt2')"
 EMPTY_RECORD = "This ETRecord holds no edge graph; lower with generate_etrecord=True and save get_etrecord() again."
 LONE_DUMP = "An ETDump holds only times; give it together with its recording, its ETRecord, or its .pt2 and .pte."
+LONE_LOG = "This is a log; give it together with the recording, ETRecord, .pt2 or .pte of the build that wrote it."
+NO_FILE = "There is no file to read; give a recording, an ETRecord, a .pt2 or a .pte."
+
+_TEXT = re.compile(rb"\xff\xfe|\xfe\xff|[^\0-\x08\x0e-\x1a]+\Z")
+_SCRIPT = re.compile(rb'#!.*python|"""|(#.*\n|\s)*(import \w|from [\w.]+ import )')
+
+
+def may_be_a_log(head: bytes) -> bool:
+    return bool(_TEXT.match(head)) and not _SCRIPT.match(head)
 
 
 def describe_bytes(head: bytes) -> str:
@@ -34,7 +43,7 @@ def describe_bytes(head: bytes) -> str:
         return f"This looks like an ONNX model, not a PyTorch export; {_EXPORT}."
     if head.lstrip().lower().startswith((b"<!doctype", b"<html")):
         return "This is a web page, as left by a failed download; download the raw file instead."
-    if re.match(rb'#!.*python|"""|(#.*\n|\s)*(import \w|from [\w.]+ import )', head):
+    if _SCRIPT.match(head):
         return "This looks like a Python script, not a model; record what it exports with 'fromnode run'."
     if re.match(rb"[^\0\n]*[,;\t][^\0\n]*\n", head):
         return "This looks like a table, not a model; open its model first, and then drop the table on that page."

@@ -9,13 +9,15 @@ from typing import IO
 from fromnode_graphs import limits
 from fromnode_graphs.errors import BadInputError, TooLargeError
 from fromnode_graphs.kinds import EXPORTED, PROGRAM
-from fromnode_graphs.read import archive, bundle, lookalikes, wire
-from fromnode_graphs.read.etrecord import join_record, read_record
-from fromnode_graphs.read.program import read_program
-from fromnode_graphs.read.recorded import noted_instructions
-from fromnode_graphs.read.shipped import joined
-from fromnode_graphs.read.shipped.files import Shipped
-from fromnode_graphs.read.shipped.proof import join_recording
+from fromnode_graphs.read import archive, lookalikes
+from fromnode_graphs.read import recording as bundle
+from fromnode_graphs.read.etrecord import join_record, read_methods, read_record
+from fromnode_graphs.read.etrecord_instructions import noted_instructions
+from fromnode_graphs.read.pt2 import wire
+from fromnode_graphs.read.pt2.program import read_program
+from fromnode_graphs.read.pte import joined
+from fromnode_graphs.read.pte.files import Shipped
+from fromnode_graphs.read.pte.proof import join_recording
 from fromnode_graphs.schema import Bundle
 
 _RECORDED_BESIDE = ("exported_program", "export_graph_id", "debug_handle_map", "delegate_map")
@@ -45,20 +47,34 @@ def _read_recorded(method: str, edge: bytes, *beside: bytes | None) -> Bundle:
     return read_record(edge, exported, graph_id, method, noted_instructions(*beside[2:]).get(method))
 
 
-def _members(entries: list[archive.Entry]) -> Iterator[Member]:
+def _methods_of_records(entries: list[archive.Entry]) -> dict[str, dict[str, Callable[[], Bundle]]]:
+    """What reads each method, by the folder of its ETRecord. `forward` comes first."""
     by_path = {entry.path: entry.content for entry in entries}
-    # A record's exported program is that of `forward`, so that method comes first.
-    for index, entry in sorted(enumerate(entries), key=lambda pair: pair[1].role != f"{archive.RECORDED_EDGE}/forward"):
-        if entry.role in (*_RECORDED_BESIDE, *joined.ENTRIES):
+    records: dict[str, dict[str, Callable[[], Bundle]]] = {}
+    for entry in sorted(entries, key=lambda it: it.role != f"{archive.RECORDED_EDGE}/forward"):
+        if entry.role.startswith(archive.RECORDED_EDGE):
+            folder, method = entry.path.removesuffix(entry.role), entry.role.partition("/")[2] or "forward"
+            beside = [by_path.get(folder + name) for name in _RECORDED_BESIDE]
+            records.setdefault(folder, {})[method] = functools.partial(_read_recorded, method, entry.content, *beside)
+    return records
+
+
+def _members(entries: list[archive.Entry], with_steps: bool) -> Iterator[Member]:
+    for number, (folder, methods) in enumerate(_methods_of_records(entries).items()):
+        first = next(at for at, it in enumerate(entries) if it.path.startswith(folder + archive.RECORDED_EDGE))
+        model_id = archive.content_id(entries, first if len(methods) == 1 else -2 - number)
+        yield Member(
+            model_id, folder.partition("/")[0] or next(iter(methods)), functools.partial(read_methods, methods)
+        )
+    for index, entry in enumerate(entries):
+        if entry.role in (*_RECORDED_BESIDE, *joined.ENTRIES) or entry.role.startswith(archive.RECORDED_EDGE):
             continue
         model_id = archive.content_id(entries, index)
         folder = entry.path.removesuffix(entry.role)
-        if entry.role.startswith(archive.RECORDED_EDGE):
-            method = entry.role.partition("/")[2] or "forward"
-            beside = [by_path.get(folder + name) for name in _RECORDED_BESIDE]
-            yield Member(model_id, method, functools.partial(_read_recorded, method, entry.content, *beside))
-        elif entry.role == bundle.ENTRY:
-            yield Member(model_id, folder.partition("/")[0], functools.partial(bundle.read_bundle, entry.content))
+        if entry.role == bundle.ENTRY:
+            yield Member(
+                model_id, folder.partition("/")[0], functools.partial(bundle.read_bundle, entry.content, with_steps)
+            )
         elif not archive.GRAPH_ENTRY.search(entry.role):
             yield Member(model_id, entry.role, functools.partial(_read_exported, entry.content), entry.content)
         else:
@@ -72,9 +88,9 @@ def _with_shipped(shipped: Shipped, sources: list[Member], entries: list[archive
     model_id = archive.content_id(entries, -1)
     if not sources:
         return Member(model_id, "", lambda: joined.alone(shipped), shipped=shipped)
-    records = {it.path.removesuffix(it.role) for it in entries if it.role.startswith(archive.RECORDED_EDGE)}
+    records = _methods_of_records(entries)
     if len(records) == 1 and all(it.path.startswith((*records,)) or it.role in joined.ENTRIES for it in entries):
-        return Member(model_id, "", lambda: join_record({it.label: it.read for it in sources}, shipped))
+        return Member(model_id, "", lambda: join_record(next(iter(records.values())), shipped))
     if len(sources) > 1:
         raise BadInputError("These files hold several models beside the .pte; give only the one it was made from.")
     (source,) = sources
@@ -84,11 +100,12 @@ def _with_shipped(shipped: Shipped, sources: list[Member], entries: list[archive
     return Member(model_id, "", lambda: join_recording(source.read(), shipped))
 
 
-def find_members(file: IO[bytes]) -> list[Member]:
+def find_members(file: IO[bytes], *, with_steps: bool = True) -> list[Member]:
+    """A recording's steps are half of it, and only the page shows them."""
     entries = archive.read_entries(file)
     if sum(entry.role not in _RECORDED_BESIDE for entry in entries) > limits.MODELS_PER_ARCHIVE:
         raise TooLargeError(f"The archive holds more than {limits.MODELS_PER_ARCHIVE} models; upload fewer at a time.")
-    members = list(_members(entries))
+    members = list(_members(entries, with_steps))
     if shipped := joined.shipped_among([(entry.role, entry.content) for entry in entries]):
         return [_with_shipped(shipped, members, entries)]
     if members:

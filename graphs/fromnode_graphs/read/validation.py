@@ -1,7 +1,7 @@
 """Validation that stops at the first fault. pydantic's own collects them all, at a kilobyte for each."""
 
 import functools
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any, TypeVar, cast
 
 from pydantic import TypeAdapter
@@ -29,8 +29,8 @@ def _validator(shape: Any) -> SchemaValidator:
     return SchemaValidator(_failing_fast(adapter.core_schema), _use_prebuilt=False)
 
 
-def validate(shape: type[Shape], text: bytes) -> Shape:
-    """Raises pydantic's ValidationError."""
+def validate(shape: type[Shape], text: bytes, prune: Callable[[Any], None] = lambda _: None) -> Shape:
+    """Raises pydantic's ValidationError. `prune` takes out of the parsed JSON what is not needed."""
     spend_on_json(text)
     # Two steps, since `validate_json` takes half a kilobyte for each object, even an empty one.
     try:
@@ -39,4 +39,5 @@ def validate(shape: type[Shape], text: bytes) -> Shape:
         raise ValidationError.from_exception_data(
             "JSON", [{"type": "json_invalid", "input": "", "ctx": {"error": str(error)}}]
         ) from None
+    prune(tree)
     return cast(Shape, _validator(cast(Hashable, shape)).validate_python(tree))

@@ -21,43 +21,31 @@ _BARE_METAL = ("EthosUBackend", "ArmBackend", "NeutronBackend", "cortex_m", "cad
 _FEWEST_NANOSECONDS = 10
 
 
-class OtherProgramError(BadInputError):
-    """The dump is sound, but not of these stages."""
-
-
-def _runs_by_fit(
-    listings: Sequence[Listing], runs: Sequence[Run], skip_others: bool
-) -> dict[tuple[int, ...], list[Run]]:
+def _runs_by_fit(listings: Sequence[Listing], runs: Sequence[Run]) -> dict[tuple[int, ...], list[Run]]:
     """A dump does not name its methods. The keys are the positions of all that the runs can be of."""
-    found, refusal = defaultdict(list), None
+    found = defaultdict(list)
     for number, run in enumerate(runs, 1):
         misfits = [listing.misfit(run) for listing in listings]
-        if fitting := tuple(at for at, misfit in enumerate(misfits) if misfit is None):
-            found[fitting].append(run)
-        elif refusal is None:
+        if all(misfits):
             _, event = max(filter(None, misfits), key=lambda it: it[0])
-            refusal = OtherProgramError(
+            raise BadInputError(
                 f"This ETDump is of another program: in run {number}, the first event that does not fit is {event}; "
                 "give the files of the build that ran."
             )
-    if refusal and not (skip_others and found):
-        raise refusal
+        found[tuple(at for at, misfit in enumerate(misfits) if misfit is None)].append(run)
     return found
-
-
-def which_method(labels: Sequence[str]) -> AmbiguousError:
-    return AmbiguousError(
-        f"The runs in this ETDump fit {listed([*map(quoted, labels)])} alike, and a dump does not name its methods; "
-        "say which ran with --method.",
-        Question(parameter="method", choices=[Choice(value=it) for it in labels]),
-    )
 
 
 def _choose(fitting: Sequence[Listing], method: str | None) -> Listing:
     """Two methods with the same instructions can take very different times, as a prompt's and one token's do."""
     chosen = [it for it in fitting if it.method.is_called(method)] or fitting
     if chosen[1:]:
-        raise which_method([it.method.label for it in chosen])
+        labels = [it.method.label for it in chosen]
+        raise AmbiguousError(
+            f"The runs in this ETDump fit {listed([*map(quoted, labels)])} alike, and a dump does not name its "
+            "methods; say which ran with --method.",
+            Question(parameter="method", choices=[Choice(value=it) for it in labels]),
+        )
     return chosen[0]
 
 
@@ -107,27 +95,25 @@ def make_profile(
     ticks: str | None = None,
     method: str | None = None,
     host: str | None = None,
-    skip_others: bool = False,
 ) -> Profile:
     """`ticks` is ns, us, ms or a clock rate, and is needed unless it can be ns.
 
     `method` decides where runs fit several methods.
     `host` describes the machine, if that is the one that exported the model and not the device.
-    `skip_others` leaves out runs that do not fit, for stages that are only one method of their program.
     """
     scale, found = ms_per_tick(ticks or "ns"), find_runs(read_blocks(dump))
     stages = Stages(graphs)
     if not (listings := listings_of(stages)):
-        raise OtherProgramError(
+        raise BadInputError(
             "These files hold no instructions to place an ETDump on; add the .pte, "
             "or give a recording or an ETRecord that reaches to_executorch."
         )
-    if method and not skip_others and not any(it.method.is_called(method) for it in listings):
+    if method and not any(it.method.is_called(method) for it in listings):
         names = listed([quoted(it.method.label) for it in listings])
         raise BadInputError(f"There is no method {quoted(method)}; choose among {names}.")
     notes: list[str] = []
     by_method: defaultdict[str, list[Run]] = defaultdict(list)
-    for fitting, runs in _runs_by_fit(listings, found.runs, skip_others).items():
+    for fitting, runs in _runs_by_fit(listings, found.runs).items():
         listing = _choose([listings[at] for at in fitting], method)
         by_method[listing.method.label] += runs
         if fitting[1:]:
@@ -138,8 +124,6 @@ def make_profile(
     timings = [MethodTiming(stages, it, by_method[it.method.label], scale) for it in ran]
     methods, sums = [it.document() for it in timings], [it.sums() for it in timings]
     notes += [note for it in methods for note in _notes(it, bool(stages.graphs[it.stage].program))]
-    if others := len(found.runs) - sum(it.runs for it in methods):
-        notes.append(f"This leaves out {counted(others, 'run')} of other methods.")
     if found.unfinished:
         notes.append(f"This leaves out {counted(found.unfinished, 'run')} that did not finish.")
     code = {(at.file, at.line): at.code for it in timings for piece in it.pieces() if (at := piece.place.line)}

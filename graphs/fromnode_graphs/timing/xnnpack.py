@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Callable, Sequence
 
-from fromnode_graphs.read.shipped.xnnpack import STANDS_FOR
+from fromnode_graphs.read.pte.xnnpack import STANDS_FOR
 from fromnode_graphs.targets import op_stem
 
 BACKEND = "XnnpackBackend"

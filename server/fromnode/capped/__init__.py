@@ -61,8 +61,10 @@ def _descriptor(file: IO[bytes] | None) -> Iterator[int]:
 
 
 class Capped:
-    def __init__(self, gib: float = Settings.reader_gib) -> None:
+    def __init__(self, gib: float = Settings.reader_gib, *, serves_others: bool = True) -> None:
+        """A command has no other caller to spare, so it does in its own process whatever fits the cap."""
         self._gib = gib
+        self._memory_here = _MEMORY_HERE if serves_others else int(gib * GIB)
         self._here = threading.Semaphore(_CALLS_HERE)
         self._apart = threading.Semaphore(_PROCESSES)
 
@@ -77,7 +79,7 @@ class Capped:
         files = [cast(IO[bytes], argument) for argument in arguments if _is_file(argument)]
         if len(files) > 1:
             raise TypeError("Only one argument can be a file.")
-        with contextlib.suppress(Outgrown), self._here, allowance(_MEMORY_HERE):
+        with contextlib.suppress(Outgrown), self._here, allowance(self._memory_here):
             spend(_GROWTH * sum(len(argument) for argument in arguments if isinstance(argument, bytes)))
             for file in files:
                 file.seek(0)

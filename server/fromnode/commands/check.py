@@ -1,13 +1,17 @@
 """`fromnode check`"""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import click
+
 from fromnode.commands.flags import command, flag
-from fromnode.commands.offline import file_flags, open_file, require_ready, scratch_service
+from fromnode.commands.offline import file_flags, opened_model, require_ready
 from fromnode.commands.terminal import printable
-from fromnode_graphs.check import Checked, Findings, check_stage
+from fromnode.local import Local
 from fromnode_graphs.errors import BadInputError
+from fromnode_graphs.provenance.check import Checked, Findings, check_stage
 
 _UNWATCHED = "a pass that was not watched"
 
@@ -33,15 +37,15 @@ def _report(checked: Checked) -> list[str]:
 
 
 @command
+@click.argument("files", nargs=-1, required=True, type=Path, metavar="FILE...")
 @file_flags
 @flag("--strict", is_flag=True, help="also list size arithmetic and runtime asserts")
-def run(file: Path, as_json: bool, label: str | None, stages: list[str], strict: bool, **limits: Any) -> int:
+def run(files: Sequence[Path], as_json: bool, label: str | None, stages: list[str], strict: bool, **limits: Any) -> int:
     """List the ops that lost their provenance or stack trace, or whose evidence disagrees, with the pass.
 
     Exits with 1 if any is the doing of your own passes.
     """
-    with scratch_service(limits) as service:
-        model = open_file(service, file, label, stages)
+    with opened_model(Local(files, limits, label=label), stages) as (service, model):
         require_ready(model)
         graphs = {state.id: service.store.stages.graph(model.id, state.id) for state in model.stages}
     pairs = [(graphs[graph.parent], graph) for graph in graphs.values() if graph.parent]

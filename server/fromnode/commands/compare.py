@@ -7,13 +7,12 @@ from typing import Any
 import click
 
 from fromnode.commands.flags import command, flag, json_flag
-from fromnode.commands.offline import scratch_service
 from fromnode.commands.setting_flags import setting_flags
 from fromnode.commands.terminal import printable, progress_line
-from fromnode.comparing import compare_paths
+from fromnode.local import Local
 from fromnode.output import check_output, write_output
-from fromnode.page.standalone import standalone_page, stored_documents
-from fromnode_graphs.lines import own_line
+from fromnode.saving import saved_page
+from fromnode_graphs.provenance.places import own_line
 from fromnode_graphs.schema import Graph, Numbers
 
 
@@ -59,13 +58,10 @@ def run(first: Path, second: Path | None, inputs: str, output: Path | None, as_j
     paths = [path for path in (first, second) if path]
     if output:
         check_output(output, "page")
-    with scratch_service(limits) as service:
-        with progress_line() as show:
-            model_id, numbers = compare_paths(service, paths, inputs, show)
-        earlier = service.store.stages.graph(model_id, "exported")
+    with progress_line() as show, Local(paths, limits, show).compared(inputs) as (service, model, numbers):
+        earlier = service.store.stages.graph(model.id, "exported")
         if output:
-            model, documents = stored_documents(service.store, model_id)
-            view = f"tab=numbers&overlay=numbers:{model.numbers[0]}:0"
-            write_output(output, standalone_page(model, documents, view).encode(), "page")
+            page = saved_page(service, model.id, f"tab=numbers&overlay=numbers:{model.numbers[0]}:0")
+            write_output(output, page.encode(), "page")
     print(numbers.model_dump_json(indent=1) if as_json else "\n".join(map(printable, _report(numbers, earlier))))
     return int(any(row.drop for row in numbers.rows))

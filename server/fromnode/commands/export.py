@@ -2,24 +2,29 @@
 
 import json
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import click
+
 from fromnode.commands.flags import command, flag
 from fromnode.commands.local_sources import local_sources
-from fromnode.commands.offline import file_flags, open_file, require_ready, scratch_service
+from fromnode.commands.offline import file_flags, opened_model, require_ready
 from fromnode.commands.terminal import printable
+from fromnode.local import Local
 from fromnode.output import check_output, write_output
-from fromnode.page.standalone import standalone_page, stored_documents
+from fromnode.saving import saved_page
 from fromnode_graphs.findings.text import whole_files_text
 
 
 @command
+@click.argument("files", nargs=-1, required=True, type=Path, metavar="FILE...")
 @file_flags
-@flag("--output", "-o", type=Path, help="the file to write (FILE with the ending .html)")
+@flag("--output", "-o", type=Path, help="the file to write (the first FILE with the ending .html)")
 @flag("--whole-files", is_flag=True, help="put a recording's whole source files into the page, and list them")
 def run(
-    file: Path,
+    files: Sequence[Path],
     as_json: bool,
     label: str | None,
     stages: list[str],
@@ -28,16 +33,12 @@ def run(
     **limits: Any,
 ) -> int:
     """Write one HTML file that shows and traces the model with no server."""
-    output = output or Path(file.stem + ".html")
+    output = output or Path(files[0].stem + ".html")
     check_output(output, "page")
-    with scratch_service(limits) as service:
-        model = open_file(service, file, label, stages)
-        saved, documents = stored_documents(service.store, model.id)
-        service.sources.lend(model.id, local_sources([file]))
+    with opened_model(Local(files, limits, label=label), stages) as (service, model):
+        service.sources.lend(model.id, local_sources(files))
+        write_output(output, saved_page(service, model.id, whole_files=whole_files).encode(), "page")
         sources = service.sources.get(model.id, for_reader=not whole_files)
-    sources.files = {(saved.paths or {}).get(path, path): text for path, text in sources.files.items()}
-    documents |= {"sources": sources.to_json()} if sources.files else {}
-    write_output(output, standalone_page(saved, documents).encode(), "page")
     if whole_files:
         held = (
             whole_files_text(output.name, sources.files) if sources.files else "No source file was found as recorded."

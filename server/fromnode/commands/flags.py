@@ -58,6 +58,7 @@ def together(*decorators: Decorator) -> Decorator:
 
 
 json_flag = flag("--json", "as_json", is_flag=True, help="print JSON")
+model_flag = flag("--model", "label", metavar="NAME", help="which model, if the archive holds several")
 dump_flags = together(
     flag(
         "--ticks",

@@ -15,7 +15,7 @@ from pydantic import ValidationError
 from fromnode.commands.terminal import printable
 from fromnode.output import holds_other_data
 from fromnode_graphs import limits
-from fromnode_graphs.read.bundle import ENTRY
+from fromnode_graphs.read.recording import ENTRY
 from fromnode_graphs.schema import Document, SourceFile, Sources
 from fromnode_graphs.sources.code import text_digest
 

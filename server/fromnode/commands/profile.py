@@ -7,12 +7,12 @@ from typing import Any
 
 import click
 
-from fromnode.commands.flags import command, dump_flags, flag, json_flag
+from fromnode.commands.flags import command, dump_flags, flag, json_flag, model_flag
 from fromnode.commands.local_sources import local_sources
 from fromnode.commands.setting_flags import setting_flags
 from fromnode.commands.terminal import printable, progress_line
+from fromnode.local import Local
 from fromnode.output import check_output, write_output
-from fromnode.profiling import profile_of
 from fromnode_graphs.findings.text import counted, ms_text, place_text
 from fromnode_graphs.programs import method_label
 from fromnode_graphs.schema import Profile, Timed
@@ -85,6 +85,7 @@ def _text(profiles: Sequence[Profile], by: str, top: int) -> Iterator[str]:
 @flag("--top", type=click.IntRange(1), default=20, help="how many rows to print (20)")
 @flag("--chrome-trace", "trace", type=Path, metavar="OUT", help="also write the timeline, for Perfetto")
 @dump_flags
+@model_flag
 @setting_flags("worker_seconds", "worker_gib", "reader_gib")
 def run(files: Sequence[Path], as_json: bool, by: str, top: int, trace: Path | None, **options: Any) -> int:
     """Say where the time of a run went, by source line.
@@ -96,7 +97,8 @@ def run(files: Sequence[Path], as_json: bool, by: str, top: int, trace: Path | N
     # Reading makes many objects and no cycles.
     gc.set_threshold(500_000, 20, 20)
     with progress_line() as show:
-        found = profile_of(files, options.pop("ticks"), options.pop("method"), options, show)
+        reading = [options.pop(name) for name in ("ticks", "method", "label")]
+        found = Local(files, options, show, *reading).profile()
     profiles = [found, *(found.beside or ())]
     if trace:
         lines = (

@@ -11,30 +11,28 @@ import click
 from fromnode.commands.flags import command, dump_flags, flag, json_flag
 from fromnode.commands.local_sources import recorded_sources
 from fromnode.commands.terminal import printable, tell_of_other_name
-from fromnode.storage.dumps import split_paths
-from fromnode.storage.weightless import joint_name, without_weights
+from fromnode.files import opened
+from fromnode.settings import Settings
 from fromnode.web.client import Client
 from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.findings.text import whole_files_text
 
 
 @command
-@click.argument("file", type=Path)
-@click.argument("others", nargs=-1, type=Path, metavar="[FILE]...")
+@click.argument("paths", nargs=-1, required=True, type=Path, metavar="FILE...")
 @flag("--to", metavar="URL", default="", help="the server's address")
 @flag("--token", default="", help="the server's token")
 @dump_flags
 @json_flag
-def run(file: Path, others: Sequence[Path], to: str, token: str, as_json: bool, **reading: str | None) -> int:
+def run(paths: Sequence[Path], to: str, token: str, as_json: bool, **reading: str | None) -> int:
     """Send files that belong together, without their weights, to a server, and print the link to each model."""
     if not to.startswith(("http://", "https://")):
         raise BadInputError("The server's address is missing or not HTTP; pass --to https://HOST/PATH.")
     client = Client(to, token)
-    files, dumps = split_paths([file, *others])
-    name = joint_name(path.name for path in files)
-    first = client.upload(name, without_weights(*files), dumps, **reading)
-    tell_of_other_name(name, first["name"])
-    for path in files:
+    with opened(paths, Settings.reader_gib) as files:
+        first = client.upload(files, **reading)
+    tell_of_other_name(files, first["name"])
+    for path in paths:
         if (sources := recorded_sources(path)) and sources.files:
             note = f"fromnode: {whole_files_text(path.name, sources.files)} The server's members can read them."
             print(printable(note), file=sys.stderr)

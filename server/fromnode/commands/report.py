@@ -8,11 +8,11 @@ from typing import Any
 import click
 from pydantic import ByteSize, TypeAdapter
 
-from fromnode.commands.flags import command, dump_flags, flag, json_flag
+from fromnode.commands.flags import command, dump_flags, flag, json_flag, model_flag
 from fromnode.commands.local_sources import local_sources
 from fromnode.commands.setting_flags import setting_flags
 from fromnode.commands.terminal import printable, progress_line
-from fromnode.reporting import report_on
+from fromnode.local import Local
 from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.findings.outputs import measured_text
 from fromnode_graphs.findings.runtime import selectable
@@ -110,9 +110,16 @@ def _over_budget(report: Report, budgets: dict[str, int | None]) -> Iterator[str
 @flag("--max-partitions", type=click.IntRange(0), help="the budget for each method's partitions")
 @flag("--max-missing-kernels", type=click.IntRange(0), help="the budget for kernels that the runtime lacks")
 @dump_flags
+@model_flag
 @setting_flags("worker_seconds", "worker_gib", "reader_gib")
 def run(
-    files: Sequence[Path], as_json: bool, runtime: str, ticks: str | None, method: str | None, **options: Any
+    files: Sequence[Path],
+    as_json: bool,
+    runtime: str,
+    ticks: str | None,
+    method: str | None,
+    label: str | None,
+    **options: Any,
 ) -> int:
     """Say whether a program will run, and what to fix first.
 
@@ -121,7 +128,7 @@ def run(
     """
     budgets = {name: options.pop(f"max_{name}") for name in ("size", "arena", "partitions", "missing_kernels")}
     with progress_line() as show:
-        report = report_on(files, runtime, options, show, ticks=ticks, method=method)
+        report = Local(files, options, show, ticks, method, label).report(runtime)
     local_sources(files)
     print(report.model_dump_json(indent=1, exclude_none=True) if as_json else "\n".join(map(printable, _text(report))))
     over = list(_over_budget(report, budgets))

@@ -1,8 +1,8 @@
 """`fromnode`"""
 
+import contextlib
 import errno
 import gc
-import io
 import socket
 import threading
 import webbrowser
@@ -16,9 +16,8 @@ from fromnode.commands.flags import command, dump_flags, flag
 from fromnode.commands.local_sources import local_sources
 from fromnode.commands.setting_flags import setting_flags
 from fromnode.commands.terminal import stop_on_hangup, tell_of_other_name
+from fromnode.files import opened
 from fromnode.settings import Settings
-from fromnode.storage.dumps import opened, split_paths
-from fromnode.storage.weightless import belong_together, joint_name, without_weights
 from fromnode.web.client import Client
 from fromnode_graphs.errors import FromnodeError
 from fromnode_graphs.read.upload import find_members
@@ -46,52 +45,48 @@ def _listen(settings: Settings) -> socket.socket | None:
     return listener
 
 
-def _announce(url: str, pages: list[str], browse: bool) -> None:
-    for page in pages:
+def _announce(url: str, page: str | None, browse: bool) -> None:
+    if page:
         print(page, flush=True)
     if browse:
         # A text-mode browser would hold the caller until it is closed.
-        threading.Thread(target=lambda: [webbrowser.open(page) for page in pages or [url]]).start()
+        threading.Thread(target=webbrowser.open, args=[page or url]).start()
 
 
 @command
-@click.argument("files", nargs=-1, type=Path, metavar="[FILE]...")
+@click.argument("paths", nargs=-1, type=Path, metavar="[FILE]...")
 @flag("--no-browser", is_flag=True, help="only print the address")
 @dump_flags
 @setting_flags()
-def run(files: Sequence[Path], no_browser: bool, ticks: str | None, method: str | None, **fields: Any) -> int:
-    """Serve the viewer, and open each FILE in the browser, or a .pte or an ETDump together with the others.
+def run(paths: Sequence[Path], no_browser: bool, ticks: str | None, method: str | None, **fields: Any) -> int:
+    """Serve the viewer, and open the files in the browser: those of one model, or two models side by side.
 
     This is the default command."""
     # Reading a graph makes many objects and no cycles.
     gc.set_threshold(50_000, 20, 20)
     settings = Settings(**fields)
-    files, dumps = split_paths(files)
-    view = "#tab=profile" if dumps else ""
-    sets = [files] if dumps or belong_together(files) else [[path] for path in files]
-    archives = [
-        (joint_name(path.name for path in paths), without_weights(*paths), local_sources(paths)) for paths in sets
-    ]
+    with opened(paths, settings.reader_gib) if paths else contextlib.nullcontext() as given:
+        # Their faults are told before anything is served.
+        files = given.without_weights() if given else None
+    sources, view = local_sources(paths), "#tab=profile" if files and files.dumps else ""
     listener = _listen(settings)
     if listener is None:
         url = local_url(settings.host, settings.port)
         print(f"fromnode is already running at {url}, with its own data directory.", flush=True)
-        pages = []
-        client = Client(url, settings.token)
-        for name, archive, sources in archives:
-            model = client.upload(name, archive, dumps, ticks=ticks, method=method)
+        if files:
+            client = Client(url, settings.token)
+            model = client.upload(files, ticks=ticks, method=method)
             if model.get("access") == "open" and model.get("paths") and (sources.files or sources.changed):
                 client.call(f"/api/models/{model['id']}/sources", sources.to_json())
-            tell_of_other_name(name, model["name"])
-            pages.append(f"{url}/m/{model['id']}{view}")
-        _announce(url, pages, not no_browser)
+            tell_of_other_name(files, model["name"])
+        _announce(url, f"{url}/m/{model['id']}{view}" if files else None, not no_browser)
         return 0
 
-    # The socket already takes connections, so the browser starts up while the server does.
     url = local_url(settings.host, listener.getsockname()[1])
-    pages = [f"{url}/m/{find_members(io.BytesIO(archive))[0].id}{view}" for _, archive, _ in archives]
     print(f"fromnode is running at {url}", flush=True)
-    _announce(url, pages, not no_browser)
+    # The socket already takes connections, so the browser starts up while the server does. A pair has no id yet.
+    if not (files and files.is_pair):
+        _announce(url, f"{url}/m/{find_members(files.models()[0].file)[0].id}{view}" if files else None, not no_browser)
 
     import uvicorn
 
@@ -101,13 +96,14 @@ def run(files: Sequence[Path], no_browser: bool, ticks: str | None, method: str 
     with app.state.service as service:
         if service.token and not settings.token:
             print(f"Other machines can reach it, so it asks for this token: {service.token}", flush=True)
-        while archives:
-            name, archive, sources = archives.pop(0)
-            with opened(dumps) as named:
-                stored, _ = service.uploads.together([(io.BytesIO(archive), name), *named], ticks, method)
-            tell_of_other_name(name, stored.name)
+        if files:
+            stored, _ = service.uploads.add(files, ticks, method)
+            tell_of_other_name(files, stored.name)
             if not service.token:
                 service.sources.lend(stored.id, sources)
+            if files.is_pair:
+                _announce(url, f"{url}/m/{stored.id}", not no_browser)
+        del files, given
         # What start-up made stays for good, and need not be searched for garbage again.
         gc.freeze()
         stop_on_hangup()

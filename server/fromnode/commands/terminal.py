@@ -7,6 +7,10 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from fromnode.files import Files
 
 
 def printable(text: str) -> str:
@@ -14,10 +18,11 @@ def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
-def tell_of_other_name(file_name: str, stored_name: str) -> None:
+def tell_of_other_name(files: "Files", stored_name: str) -> None:
     """A model is known by its graph, and keeps the name that it has."""
-    if not f"{stored_name}: ".startswith(f"{file_name}: "):
-        print(printable(f"The graph of {file_name} was already there, as {stored_name}."), file=sys.stderr)
+    names = sorted(it.name for it in files.parts)
+    if not any(f"{stored_name}: ".startswith(f"{' and '.join(it)}: ") for it in (names, names[::-1])):
+        print(printable(f"The graph of {' and '.join(names)} was already there, as {stored_name}."), file=sys.stderr)
 
 
 @contextlib.contextmanager

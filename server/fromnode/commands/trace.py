@@ -1,20 +1,22 @@
 """`fromnode trace`"""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
 from fromnode.commands.flags import command, flag
-from fromnode.commands.offline import file_flags, make_stages, open_file, require_ready, scratch_service
+from fromnode.commands.offline import file_flags, opened_model, require_ready
 from fromnode.commands.terminal import printable
+from fromnode.local import Local
 from fromnode_graphs.errors import NotFoundError, quoted
 from fromnode_graphs.findings.calls import Calls
 from fromnode_graphs.findings.methods import methods_of
 from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.findings.text import counted
-from fromnode_graphs.lines import best_line, origin_lines, own_line
+from fromnode_graphs.provenance.places import best_line, origin_lines, own_line
 from fromnode_graphs.schema import Graph, NodeRef
 
 
@@ -59,21 +61,27 @@ def _instruction(graphs: dict[str, Graph], number: int, method: str | None) -> t
 
 
 @command
+@click.argument("files", nargs=-1, required=True, type=Path, metavar="FILE...")
 @file_flags
 @click.argument("node")
 @flag("--method", metavar="NAME", help="whose instruction, if several methods have it")
 def run(
-    file: Path, as_json: bool, label: str | None, stages: list[str], node: str, method: str | None, **limits: Any
+    files: Sequence[Path],
+    as_json: bool,
+    label: str | None,
+    stages: list[str],
+    node: str,
+    method: str | None,
+    **limits: Any,
 ) -> int:
     """Print where a node came from, and what it became.
 
     NODE is STAGE:ID, an id that only one stage has, or an instruction as the runtime writes it, such as 0:6733.
     """
     stage, _, node_id = node.rpartition(":")
-    with scratch_service(limits) as service:
-        model = open_file(service, file, label, stages)
+    with opened_model(Local(files, limits, label=label), stages) as (service, model):
         if service.store.stages.can_be_made(model.id, stage):
-            model = make_stages(service, model.id, [stage])
+            model = Local(files).make(service, model.id, [stage])
         require_ready(model)
         graphs = {state.id: service.store.stages.graph(model.id, state.id) for state in model.stages}
         if stage.isdecimal() and stage not in graphs and node_id.isdecimal():

@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 from fromnode.errors import StorageError
 from fromnode.jobs.runner import KilledError, Runner, StoppedError, UnfinishedError
-from fromnode.storage.packing import verify
 from fromnode.storage.store import Store
+from fromnode.tasks.packed import verify
 from fromnode_graphs.errors import FromnodeError, LoweringError
 
 _log = logging.getLogger(__name__)

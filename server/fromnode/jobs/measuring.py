@@ -4,9 +4,9 @@ import gzip
 from collections.abc import Sequence
 from pathlib import Path
 
-from fromnode.storage.derived import link_ends
 from fromnode.storage.store import Store
-from fromnode.storage.uploaded import program_ids
+from fromnode.tasks.stages import link_ends
+from fromnode.tasks.uploads import program_ids
 from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.schema import Numbers
 

@@ -8,14 +8,10 @@ import json
 from collections.abc import Mapping
 
 from fromnode.page.assets import WORKER_ADDRESS, joined_script, joined_styles
-from fromnode.storage.derived import trace_json
-from fromnode.storage.earlier_records import completed
-from fromnode.storage.findings import stored_report
-from fromnode.storage.packed import PackedGraph
-from fromnode.storage.packing import parse
-from fromnode.storage.store import Store
+from fromnode.tasks.packed import PackedModel, id_of, unpack
+from fromnode.tasks.stages import trace_json
 from fromnode_graphs.allowance import spend
-from fromnode_graphs.schema import Model, Sources
+from fromnode_graphs.schema import Model
 from fromnode_graphs.sources.outgoing import outgoing
 
 LOCAL_FILES = "local-files.js"
@@ -42,58 +38,31 @@ def _head(has_local_files: bool) -> str:
     )
 
 
-def _stored(store: Store, model_id: str) -> tuple[Model, dict[str, bytes], list[PackedGraph]]:
-    model = completed(store, store.model(model_id))
-    report = stored_report(store, model)
-    model.available, model.siblings, model.files, model.measurement, model.shared = [], [], None, None, None
-    documents = {f"numbers/{name}": store.reports.content(model_id, name) for name in model.numbers}
-    documents["report"] = report
-    for name in model.profiles or ():
-        documents[f"profiles/{name}"] = profile = store.profiles.content(model_id, name)
-        documents[f"profiles/{name}/trace"] = store.capped.run(trace_json, profile)
-    if model.has_sources:
-        sources = parse(Sources, store.records.sources(model_id), "source text")
-        documents["sources"] = Sources(files={}, recorded=sources.recorded).to_json()
-    graphs = []
-    for stage in model.stages:
-        if stage.status == "ready":
-            graphs.append(store.stages.packed(model_id, stage.id))
-        elif stage.status != "failed":
-            stage.status, stage.error = "failed", "It was not ready when this file was saved; save the file again."
-    return model, documents, graphs
-
-
-def _by_route(graphs: list[PackedGraph]) -> dict[str, bytes]:
-    return {f"stages/{graph.stage}/graph": graph.content() for graph in graphs}
-
-
-def stored_documents(store: Store, model_id: str) -> tuple[Model, dict[str, bytes]]:
-    """A model as it can be saved, and the documents that its page reads, by route."""
-    model, reports, graphs = _stored(store, model_id)
-    return model, reports | _by_route(graphs)
-
-
-def _page_of(model: Model, reports: dict[str, bytes], graphs: list[PackedGraph], view: str) -> str:
-    spend(4 * sum(map(len, reports.values())))
-    return standalone_page(model, reports | _by_route(graphs), view)
-
-
-def stored_page(store: Store, model_id: str, view: str) -> str:
-    """The page of a stored model, made under the cap."""
-    return store.capped.run(_page_of, *_stored(store, model_id), view)
-
-
-def standalone_page(
-    model: Model, documents: Mapping[str, bytes], view: str = "", *, has_local_files: bool = False
-) -> str:
+def standalone_page(model: Model, content: PackedModel, report: bytes, view: str, has_local_files: bool = False) -> str:
+    """It holds whatever `content` does, so whole source files only if the caller has left them in."""
     names = model.paths or {}
-    model = model.model_copy(update={"paths": {name: name for name in names.values()}})
+    documents = {"report": report} | {f"stages/{graph.stage}/graph": graph.content() for graph in content.graphs}
+    documents |= {f"numbers/{id_of(it)}": it for it in content.numbers}
+    for profile in content.profiles:
+        documents |= {f"profiles/{id_of(profile)}": profile, f"profiles/{id_of(profile)}/trace": trace_json(profile)}
+    documents |= {"sources": unpack(content.sources, "source text")} if content.sources else {}
+    spend(2 * sum(map(len, documents.values())))
+    alone = {
+        "available": [],
+        "siblings": [],
+        "files": None,
+        "measurement": None,
+        "shared": None,
+        "numbers": [*map(id_of, content.numbers)],
+        "profiles": [*map(id_of, content.profiles)] or None,
+        "paths": {name: name for name in names.values()},
+    }
     saved = {
-        "model": json.loads(outgoing(model.to_json(), names)),
+        "model": json.loads(outgoing(model.model_copy(update=alone).to_json(), names)),
         "view": view,
         "documents": {
-            route: base64.b64encode(gzip.compress(outgoing(content, names), mtime=0)).decode()
-            for route, content in documents.items()
+            route: base64.b64encode(gzip.compress(outgoing(document, names), mtime=0)).decode()
+            for route, document in documents.items()
         },
     }
     # Nothing in the data may close its script element.

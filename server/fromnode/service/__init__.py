@@ -8,16 +8,16 @@ from fromnode.jobs.queue import StageQueue
 from fromnode.jobs.room import Room
 from fromnode.service.ancestries import Ancestries
 from fromnode.service.answers import Answers
+from fromnode.service.findings import Findings
 from fromnode.service.measurements import Measurements
 from fromnode.service.models import Models
 from fromnode.service.profiles import Profiles
-from fromnode.service.source_texts import SourceTexts
+from fromnode.service.sources import SourceTexts
 from fromnode.service.stage_jobs import StageJobs
 from fromnode.service.upkeep import Upkeep
 from fromnode.service.uploads import Uploads
 from fromnode.settings import GIB, Settings
 from fromnode.storage.blobs import open_blobs
-from fromnode.storage.findings import Findings
 from fromnode.storage.sessions import Sessions
 from fromnode.storage.shares import Shares, stored_token
 from fromnode.storage.store import Store
@@ -45,12 +45,12 @@ class Service:
         room = Room(store.jobs, settings.max_queue)
         self.stages = StageJobs(store, self.queue, room)
         self.measurements = Measurements(store, self._pool, room)
-        self.models = Models(store, self.shares, self.stages, self.measurements, settings.expire_days)
+        self.models = Models(store, self.shares, self.measurements, settings.expire_days)
         self.sources = SourceTexts(store, is_own_machine=not self.token)
         self.ancestries = Ancestries(store)
         self.findings = Findings(store)
         self.profiles = Profiles(store, self.stages)
-        self.uploads = Uploads(store, self.models, self.profiles)
+        self.uploads = Uploads(store, self.stages, self.profiles, expires=bool(settings.expire_days))
         self.answers = Answers(store, self.queue, self._pool, guarded=bool(self.token))
         self._upkeep = Upkeep(store.blobs, self.sessions, self.models, self.stages, self.measurements)
 

@@ -2,10 +2,10 @@
 
 import threading
 
-from fromnode.storage.derived import ancestry_of
 from fromnode.storage.store import Store
+from fromnode.tasks.stages import ancestry_of
 from fromnode_graphs.limits import MIB
-from fromnode_graphs.lineage import Ancestry
+from fromnode_graphs.provenance.lineage import Ancestry
 
 _KEPT_BYTES = 64 * MIB
 

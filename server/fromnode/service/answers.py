@@ -5,7 +5,6 @@ import hashlib
 from fromnode.jobs.pool import WorkerPool
 from fromnode.jobs.queue import StageQueue
 from fromnode.jobs.waiting import explain_waits
-from fromnode.storage.earlier_records import completed
 from fromnode.storage.store import Store
 from fromnode_graphs.schema import Access, Model, Models
 
@@ -27,7 +26,7 @@ class Answers:
 
     def describe(self, model: Model, share_key: str | None = None) -> Model:
         """A model as one caller may see it. A link's holder learns of no other model."""
-        self.explain([completed(self._store, model)])
+        self.explain([model])
         hidden: dict[str, object] = {
             "id": share_key,
             "access": "reader",

@@ -50,7 +50,7 @@ class Measurements:
                 numbers = checked_report(store, model_id, ask(order, b""))
             finally:
                 release_files()
-            reports.append((store.reports.add(model_id, numbers), numbers))
+            reports.append((store.numbers.add(model_id, numbers.to_json()), numbers))
             return reports[0][0]
 
         def run(runner: Runner) -> FromnodeError | None:

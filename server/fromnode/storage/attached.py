@@ -1,18 +1,17 @@
 """Documents that are attached to a model, and named by their content like everything that a link can point to."""
 
-import hashlib
+import contextlib
+import functools
 from collections.abc import Callable
 
+from fromnode.errors import DamagedError
 from fromnode.storage import layout
 from fromnode.storage.blobs import Blobs
-from fromnode.storage.packing import pack
 from fromnode.storage.quota import check_quota
 from fromnode.storage.records import Records
-from fromnode_graphs.errors import NotFoundError
-
-
-def id_of(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:12]
+from fromnode.tasks.packed import id_of, pack, parse, unpack
+from fromnode_graphs.errors import BadInputError, NotFoundError
+from fromnode_graphs.schema import Document
 
 
 class Attached:
@@ -26,7 +25,7 @@ class Attached:
         self._name = name
         self._noun = noun
 
-    def add_json(self, model_id: str, content: bytes) -> str:
+    def add(self, model_id: str, content: bytes) -> str:
         if not self._blobs.exists(layout.key(model_id, self._name(id_of(content)))):
             check_quota(self._blobs, self._quota_bytes)
         return self.put(model_id, content)
@@ -37,6 +36,9 @@ class Attached:
         self._blobs.put(layout.key(model_id, self._name(its_id)), pack(content))
         return its_id
 
+    def content(self, model_id: str, its_id: str) -> bytes:
+        return unpack(self._blobs.get(self._existing_key(model_id, its_id)), self._noun)
+
     def delete(self, model_id: str, its_id: str) -> None:
         self._blobs.delete(self._existing_key(model_id, its_id))
 
@@ -45,3 +47,28 @@ class Attached:
         if self._name(its_id) not in self._blobs.keys(layout.key(model_id)):
             raise NotFoundError(f"This model has no such {self._noun}; get the model to see which it has.")
         return layout.key(model_id, self._name(its_id))
+
+
+class _Machine(Document):
+    host: str | None = None
+
+
+class StoredProfiles(Attached):
+    def __init__(self, blobs: Blobs, records: Records, quota_bytes: float) -> None:
+        super().__init__(blobs, records, quota_bytes, layout.profile, "profile")
+        # An id is a hash of the content, so the answer never changes.
+        self._has_host = functools.lru_cache(maxsize=4096)(self._read_host)
+
+    def is_own(self, model_id: str, profile_id: str) -> bool:
+        """Whether the model's recording holds it. Only those were measured on the host."""
+        with contextlib.suppress(DamagedError, NotFoundError):
+            return self._has_host(model_id, profile_id)
+        return False
+
+    def delete(self, model_id: str, its_id: str) -> None:
+        if self.is_own(model_id, its_id):
+            raise BadInputError("This profile is a part of the recording; it goes only when the model is deleted.")
+        super().delete(model_id, its_id)
+
+    def _read_host(self, model_id: str, profile_id: str) -> bool:
+        return parse(_Machine, self.content(model_id, profile_id), "profile").host is not None

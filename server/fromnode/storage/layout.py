@@ -28,7 +28,7 @@ def graph(stage: str) -> str:
     return f"stages/{stage}.json.gz"
 
 
-def report(numbers_id: str) -> str:
+def numbers(numbers_id: str) -> str:
     return f"numbers/{numbers_id}.json.gz"
 
 
@@ -45,7 +45,7 @@ def cancelled(job: str) -> str:
 
 
 def found(names: set[str], pattern: str) -> list[str]:
-    """What stands for the `*` of a pattern such as `report("*")` in each name that fits it, sorted."""
+    """What stands for the `*` of a pattern such as `numbers("*")` in each name that fits it, sorted."""
     head, tail = pattern.split("*")
     return sorted(name[len(head) : -len(tail)] for name in names if name.startswith(head) and name.endswith(tail))
 

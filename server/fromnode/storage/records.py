@@ -4,7 +4,7 @@ import time
 
 from fromnode.storage import layout
 from fromnode.storage.blobs import Blobs
-from fromnode.storage.packing import parse, unpack
+from fromnode.tasks.packed import parse, unpack
 from fromnode_graphs.schema import Model, Sources
 
 

@@ -4,9 +4,8 @@ from fromnode.errors import DamagedError
 from fromnode.storage import layout
 from fromnode.storage.blobs import Blobs
 from fromnode.storage.job_states import JobStates
-from fromnode.storage.packed import PackedGraph
-from fromnode.storage.packing import verify
 from fromnode.storage.records import Records
+from fromnode.tasks.packed import PackedGraph, verify
 from fromnode_graphs.errors import NotFoundError, NotReadyError, quoted
 from fromnode_graphs.kinds import kind_of
 from fromnode_graphs.schema import Graph, StageState
@@ -59,11 +58,6 @@ class Stages:
                 self._jobs.fail(model_id, stage, str(error))
                 self._blobs.delete(key)
             raise
-
-    def content(self, model_id: str, stage: str) -> tuple[bytes, bytes]:
-        """A stage's document, packed and unpacked."""
-        graph = self.packed(model_id, stage)
-        return graph.packed, graph.content()
 
     def graph(self, model_id: str, stage: str) -> Graph:
         """Parsed in this process, with no cap."""

@@ -6,18 +6,17 @@ from collections.abc import Sequence
 from fromnode.capped import Capped
 from fromnode.errors import DamagedError, StorageError
 from fromnode.storage import layout
+from fromnode.storage.attached import Attached, StoredProfiles
 from fromnode.storage.blobs import Blobs
-from fromnode.storage.holds import MissingHolds
 from fromnode.storage.job_states import JobStates
-from fromnode.storage.packed import PackedModel, pack_model
-from fromnode.storage.profiles import StoredProfiles
 from fromnode.storage.quota import check_quota
 from fromnode.storage.records import Records
-from fromnode.storage.reports import Reports
 from fromnode.storage.stages import Stages
+from fromnode.storage.upgrade import Upgrade
+from fromnode.tasks.packed import PackedModel
 from fromnode_graphs.errors import NotFoundError
 from fromnode_graphs.kinds import kinds_among
-from fromnode_graphs.schema import Bundle, Model
+from fromnode_graphs.schema import Model
 
 
 class Store:
@@ -27,14 +26,10 @@ class Store:
         self.records = Records(blobs)
         self.jobs = JobStates(blobs)
         self.stages = Stages(blobs, self.records, self.jobs)
-        self.reports = Reports(blobs, self.records, quota_bytes)
+        self.numbers = Attached(blobs, self.records, quota_bytes, layout.numbers, "table of numbers")
         self.profiles = StoredProfiles(blobs, self.records, quota_bytes)
-        self._missing_holds = MissingHolds(blobs, self.stages, self.capped)
+        self._upgrade = Upgrade(blobs, self.stages, self.capped)
         self._quota_bytes = quota_bytes
-
-    def add(self, model: Model, bundle: Bundle, program: bytes | None) -> None:
-        """`model.stages` are those that the file itself holds."""
-        self.add_packed([(model, pack_model(bundle, program))])
 
     def add_packed(self, models: Sequence[tuple[Model, PackedModel]]) -> None:
         """Stores all of them or none. One that is already there is repaired, whatever the quota, and keeps its name."""
@@ -63,14 +58,20 @@ class Store:
         if content.shipped is not None:
             self.records.put_shipped(model_id, content.shipped)
         for numbers in content.numbers:
-            self.reports.put(model_id, numbers)
+            self.numbers.put(model_id, numbers)
         for profile in content.profiles:
             self.profiles.put(model_id, profile)
         for graph in content.graphs:
             self.stages.put(model_id, graph)
 
+    def record(self, model_id: str) -> Model:
+        """With the stages that its files hold, and no others."""
+        record = self.records.get(model_id)
+        self._upgrade.add_names(record)
+        return record
+
     def model(self, model_id: str) -> Model:
-        model = self.with_states(self.records.get(model_id))
+        model = self.with_states(self.record(model_id))
         # One that was deleted meanwhile would seem to have no jobs, and a page would stop waiting without a word.
         if not self.records.has(model_id):
             raise layout.no_such_model()
@@ -78,7 +79,7 @@ class Store:
 
     def with_states(self, model: Model) -> Model:
         """Adds to a record its reports, and the present state of its jobs."""
-        self._missing_holds.fill_in(model)
+        self._upgrade.add_holds(model)
         # One listing, since each question to a bucket is a round trip.
         names = self.blobs.keys(layout.key(model.id))
         asked = {*layout.jobs(names)} - {stage.id for stage in model.stages}
@@ -91,9 +92,9 @@ class Store:
             model.measurement = self.jobs.get(model.id, measurements[-1], names)
         if model.measurement and model.measurement.numbers:
             # It may have ended since the listing.
-            names.add(layout.report(model.measurement.numbers))
+            names.add(layout.numbers(model.measurement.numbers))
         model.shared = layout.SHARE in names or None
-        model.numbers = layout.found(names, layout.report("*"))
+        model.numbers = layout.found(names, layout.numbers("*"))
         model.profiles = layout.found(names, layout.profile("*")) or None
         model.own_profiles = [it for it in model.profiles or () if self.profiles.is_own(model.id, it)] or None
         return model
@@ -103,7 +104,7 @@ class Store:
         measurement = self.model(model_id).measurement
         if measurement and measurement.numbers == numbers_id:
             self.jobs.forget_measurements(model_id)
-        self.reports.delete(model_id, numbers_id)
+        self.numbers.delete(model_id, numbers_id)
 
     def delete(self, model_id: str) -> None:
         self.blobs.delete(layout.key(model_id, layout.RECORD))

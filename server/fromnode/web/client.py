@@ -1,12 +1,10 @@
 """Talks to a running server."""
 
-from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from fromnode.files import Files
 from fromnode.settings import is_loopback
-from fromnode.storage.dumps import opened
 from fromnode_graphs.errors import FromnodeError
 
 _PATIENCE_SECONDS = 300
@@ -31,12 +29,12 @@ class Client:
         except FromnodeError:
             return False
 
-    def upload(self, name: str, archive: bytes, dumps: Sequence[Path] = (), **fields: str | None) -> dict[str, Any]:
+    def upload(self, files: Files, **fields: str | None) -> dict[str, Any]:
         """`fields` say how the ETDumps are to be read."""
-        with opened(dumps) as named:
-            files = [("file", (_sendable(its_name), content)) for content, its_name in ((archive, name), *named)]
-            form = {field: value for field, value in fields.items() if value and dumps}
-            return self._send("POST", "/api/models", _PATIENCE_SECONDS, {}, files=files, data=form)
+        files = files.without_weights()
+        sent = [("file", (_sendable(it.name), it.read(-1))) for it in (*files.parts, *files.dumps)]
+        form = {field: value for field, value in fields.items() if value and files.dumps}
+        return self._send("POST", "/api/models", _PATIENCE_SECONDS, {}, files=sent, data=form)
 
     def call(
         self,

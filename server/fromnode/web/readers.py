@@ -8,9 +8,8 @@ from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from fromnode.storage.earlier_records import completed
-from fromnode.storage.packing import pack
 from fromnode.storage.store import Store
+from fromnode.tasks.packed import pack
 from fromnode_graphs.errors import FromnodeError
 from fromnode_graphs.sources.outgoing import outgoing
 
@@ -19,7 +18,7 @@ def _outgoing(store: Store, model_id: str, document: bytes) -> bytes:
     names = None
     # The answer may be that the model is gone.
     with contextlib.suppress(FromnodeError):
-        names = completed(store, store.records.get(model_id)).paths
+        names = store.record(model_id).paths
     return outgoing(document, names or {})
 
 

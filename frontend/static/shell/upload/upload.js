@@ -1,6 +1,6 @@
 // Sends the graphs of the dropped files to the server.
 import { call } from "../../state/server.js";
-import { entryFor, headOf } from "./excerpt.js";
+import { headOf } from "./excerpt.js";
 import { withoutWeights } from "./slice.js";
 
 /** @import { Model } from "../../../schema" */
@@ -22,32 +22,21 @@ function forEach(files, work) {
 /** @param {File} file */
 const sliced = async (file) => new File([await withoutWeights(file)], file.name);
 
-/** @param {File[]} files @param {boolean} [isPair] @param {string} [route] @returns {Promise<Model>} */
-function post(files, isPair, route = "") {
-  const form = new FormData();
-  if (isPair) form.append("pair", "true");
-  for (const file of files) form.append("file", file);
-  return call(`api/models${route}`, { method: "POST", body: form });
-}
-
 /** The ETDumps, told by content as in fromnode_graphs/read/etdump.py. @param {File[]} files */
 export async function dumpsAmong(files) {
   const heads = await forEach(files, async (file) => new Uint8Array((await headOf(file)).buffer.slice(4, 12)));
   return files.filter((_, at) => /^(.{4})?ED00/s.test(String.fromCharCode(...heads[at])));
 }
 
-/** A .pte or an ETDump and whatever comes with it are one model. Two other files become one model too, side by side.
+/** The server says what the files are together.
  * @param {File[]} files @param {File[]} dumps @param {Model | null} open The model on screen. @returns {Promise<Model>} */
 export async function uploadFiles(files, dumps, open) {
-  if (dumps.length || (await forEach(files, entryFor)).some(Boolean)) {
-    return post(await forEach(files, async (file) => (dumps.includes(file) ? file : sliced(file))));
-  }
-  if (files.length > 2) {
-    throw new Error("That is more than two files, and none is a .pte; drop one to trace it, or two to compare them.");
-  }
   const isBarePte = open?.stages.every(({ parent, holds }) => !parent && holds?.includes("instructions"));
   const route = isBarePte && files.length === 1 ? `/${open?.id}/origin` : "";
-  return post(await forEach(files, sliced), files.length === 2, route);
+  const form = new FormData();
+  for (const file of await forEach(files, async (it) => (dumps.includes(it) ? it : sliced(it))))
+    form.append("file", file);
+  return call(`api/models${route}`, { method: "POST", body: form });
 }
 
 /** Makes the whole page a drop target. @param {(files: File[]) => void} take */

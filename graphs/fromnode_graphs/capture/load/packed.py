@@ -12,7 +12,7 @@ import torch
 import torch.export.custom_ops  # Registers the op.
 
 from fromnode_graphs.errors import LoweringError
-from fromnode_graphs.read import wire
+from fromnode_graphs.read.pt2 import wire
 from fromnode_graphs.targets import short_target
 
 ACCESS = "export.access_subclass_inner_tensor.default"

@@ -19,8 +19,8 @@ from fromnode_graphs.capture.load.screen import Screen
 from fromnode_graphs.capture.load.weights import same_form, split_weights, stand_in_weights
 from fromnode_graphs.errors import LoweringError
 from fromnode_graphs.kinds import EXPORTED
-from fromnode_graphs.read import wire
-from fromnode_graphs.read.program import read_program
+from fromnode_graphs.read.pt2 import wire
+from fromnode_graphs.read.pt2.program import read_program
 from fromnode_graphs.schema import Graph, Node
 
 

@@ -13,8 +13,8 @@ from fromnode_graphs.capture.load.packed import ACCESS, Packings
 from fromnode_graphs.capture.load.stand_ins import stand_in_for
 from fromnode_graphs.capture.load.writes import KNOWN_WRITES, Uses, functionalized_call
 from fromnode_graphs.errors import BadInputError, LoweringError, quoted
-from fromnode_graphs.read import arguments, expressions, wire
-from fromnode_graphs.read.program import STATE_SPECS, returns_one_value
+from fromnode_graphs.read.pt2 import arguments, expressions, wire
+from fromnode_graphs.read.pt2.program import STATE_SPECS, returns_one_value
 from fromnode_graphs.targets import short_target
 
 _POSITIONAL = 1

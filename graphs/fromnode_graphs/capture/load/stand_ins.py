@@ -16,7 +16,7 @@ from torch.utils._sympy.reference import PythonReferenceAnalysis
 
 from fromnode_graphs.capture.op_names import STAND_IN_PREFIX, STANDS_FOR
 from fromnode_graphs.errors import LoweringError, quoted
-from fromnode_graphs.read import arguments, expressions, wire
+from fromnode_graphs.read.pt2 import arguments, expressions, wire
 
 _TYPES = {
     "as_tensor": "Tensor",

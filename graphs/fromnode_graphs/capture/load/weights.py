@@ -11,8 +11,8 @@ from torch._export.serde.serialize import _SERIALIZE_TO_TORCH_DTYPE
 
 from fromnode_graphs.capture.load.packed import Packings, packed_weight
 from fromnode_graphs.errors import LoweringError, quoted
-from fromnode_graphs.read import wire
-from fromnode_graphs.read.program import STATE_SPECS
+from fromnode_graphs.read.pt2 import wire
+from fromnode_graphs.read.pt2.program import STATE_SPECS
 
 _LARGEST_FILLED_BYTES = 2**16
 _MAP_NORESERVE = 0x4000 if sys.platform == "linux" else 0

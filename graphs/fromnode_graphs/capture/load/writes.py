@@ -5,7 +5,7 @@ from typing import Any
 
 from fromnode_graphs.capture.load.operators import returns_its_input
 from fromnode_graphs.errors import quoted
-from fromnode_graphs.read import arguments, wire
+from fromnode_graphs.read.pt2 import arguments, wire
 
 # ExecuTorch's own ops for language models.
 KNOWN_WRITES = {

@@ -13,11 +13,11 @@ from fromnode_graphs.capture.patches import replaced
 from fromnode_graphs.capture.recipe import EdgeOptions, Lowered, Recipe, Report
 from fromnode_graphs.errors import LoweringError, quoted
 from fromnode_graphs.kinds import PROGRAM, StageKind
-from fromnode_graphs.read.shipped.emission import link_program, link_through
-from fromnode_graphs.read.shipped.files import Shipped
-from fromnode_graphs.read.shipped.instructions import read_method
-from fromnode_graphs.read.shipped.parameters import first_origins_in
-from fromnode_graphs.read.shipped.proof import first_difference, not_a_pair, other_parameters, other_scalar
+from fromnode_graphs.read.pte.emission import link_program, link_through
+from fromnode_graphs.read.pte.files import Shipped
+from fromnode_graphs.read.pte.instructions import read_method
+from fromnode_graphs.read.pte.parameters import first_origins_in
+from fromnode_graphs.read.pte.proof import first_difference, not_a_pair, other_parameters, other_scalar
 from fromnode_graphs.schema import Graph
 
 

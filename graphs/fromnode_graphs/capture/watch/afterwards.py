@@ -5,12 +5,12 @@ from collections.abc import Mapping
 
 import torch
 
-from fromnode_graphs import handles
 from fromnode_graphs.capture.live import Live, nodes_by_id
 from fromnode_graphs.capture.watch.finish import finish
 from fromnode_graphs.capture.watch.trail import Ground, Nodes
-from fromnode_graphs.links import find_links
-from fromnode_graphs.replayed import mend_replayed_views
+from fromnode_graphs.provenance import handles
+from fromnode_graphs.provenance.links import find_links
+from fromnode_graphs.provenance.replayed import mend_replayed_views
 from fromnode_graphs.schema import Graph
 
 

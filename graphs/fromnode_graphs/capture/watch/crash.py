@@ -13,7 +13,7 @@ from fromnode_graphs.builder import GraphBuilder
 from fromnode_graphs.capture.live import Live
 from fromnode_graphs.capture.watch.stacks import users_frames
 from fromnode_graphs.capture.watch.trail import Ground, Trail
-from fromnode_graphs.lines import own_line
+from fromnode_graphs.provenance.places import own_line
 from fromnode_graphs.schema import Failure, FixedSize, Frame, Graph, Node
 
 FAILURE_NODE = "failure"

@@ -10,10 +10,10 @@ import torch
 from fromnode_graphs.capture.live import Live, nodes_by_id
 from fromnode_graphs.capture.patches import Patch, replaced
 from fromnode_graphs.capture.watch.features import Feature, needed_for
-from fromnode_graphs.read.shipped.emission import Emission, link_program
-from fromnode_graphs.read.shipped.excerpt import Excerpt, cut_excerpt
-from fromnode_graphs.read.shipped.instructions import read_method
-from fromnode_graphs.read.shipped.pte import Pte, read_pte
+from fromnode_graphs.read.pte.emission import Emission, link_program
+from fromnode_graphs.read.pte.excerpt import Excerpt, cut_excerpt
+from fromnode_graphs.read.pte.instructions import read_method
+from fromnode_graphs.read.pte.methods import Pte, read_pte
 from fromnode_graphs.schema import Graph
 from fromnode_graphs.targets import DELEGATE
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import torch
 
 from fromnode_graphs.capture.live import attribute
-from fromnode_graphs.links import find_links
+from fromnode_graphs.provenance.links import find_links
 from fromnode_graphs.schema import Conflict, Graph
 
 Node = torch.fx.Node

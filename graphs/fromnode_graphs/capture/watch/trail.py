@@ -17,8 +17,8 @@ from fromnode_graphs.capture.watch.finish import finish
 from fromnode_graphs.capture.watch.origins import Seen, constant_of, link_step, observe_origins
 from fromnode_graphs.capture.watch.partitions import link_partitions
 from fromnode_graphs.delegation import count_delegation
-from fromnode_graphs.history import History, follow
-from fromnode_graphs.lines import describe
+from fromnode_graphs.provenance.history import History, follow
+from fromnode_graphs.provenance.places import describe
 from fromnode_graphs.schema import Delegation, FixedSize, Graph, Node
 
 Nodes = Mapping[str, torch.fx.Node]

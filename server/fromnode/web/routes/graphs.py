@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
-from fromnode.page.standalone import stored_page
-from fromnode.storage.derived import expanded_json, lineage_json, links_json
+from fromnode.saving import saved_page
+from fromnode.tasks.stages import expanded_json, lineage_json, links_json
 from fromnode.web.routes import CurrentService
 from fromnode_graphs.expand import Stage
 from fromnode_graphs.schema import Graph, Lineage, Links, Sources
@@ -71,5 +71,5 @@ def get_lineage(service: CurrentService, id: str, stage: str, node: str) -> Resp
 @router.get("/standalone", response_class=HTMLResponse)
 def get_standalone(service: CurrentService, id: str, view: str = "") -> Response:
     """One HTML file that holds the viewer and every ready stage. `view` is the fragment of a view link."""
-    page = stored_page(service.store, id, view)
+    page = saved_page(service, id, view)
     return HTMLResponse(page, headers={"Content-Disposition": 'attachment; filename="fromnode.html"'})

@@ -2,9 +2,10 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Query, Request, Response, UploadFile
+from fastapi import APIRouter, Query, Request, Response, UploadFile
 from pydantic import BaseModel, Field
 
+from fromnode.files import Named, sort_files
 from fromnode.web.long_poll import next_revision
 from fromnode.web.routes import CurrentService, respond
 from fromnode.web.routes.profiles import MethodName, Ticks
@@ -13,23 +14,16 @@ from fromnode_graphs.schema import Model, Models
 
 router = APIRouter(prefix="/api/models")
 
-IsPair = Annotated[bool, Form(description="Set two .pt2 files side by side, as `/pair` does with two models.")]
-
 
 @router.post("", response_model=Model, responses={201: {"model": Model, "description": "The model is new."}})
-def upload(
-    service: CurrentService,
-    file: list[UploadFile],
-    ticks: Ticks = None,
-    method: MethodName = None,
-    pair: IsPair = False,
-) -> Response:
+def upload(service: CurrentService, file: list[UploadFile], ticks: Ticks = None, method: MethodName = None) -> Response:
     """Takes a .pt2, an ETRecord, a recording or a .pte, whole or without its weights, and starts to lower a .pt2.
 
-    The field may repeat, for files that belong together. An ETDump among them becomes one of the model's `profiles`.
+    The field may repeat, for files that belong together. Two models become a pair, an ETDump becomes one of the
+    model's `profiles`, and a log is left out.
     """
-    files = [(it.file, it.filename or "") for it in file]
-    model, created = service.uploads.side_by_side(files) if pair else service.uploads.together(files, ticks, method)
+    files = sort_files([(it.file, it.filename or "") for it in file], service.capped)
+    model, created = service.uploads.add(files, ticks, method)
     return respond(service.answers.describe(model), 201 if created else 200)
 
 
@@ -39,7 +33,7 @@ def add_origin(service: CurrentService, id: str, file: UploadFile) -> Response:
 
     Any other file becomes a model of its own.
     """
-    return respond(service.answers.describe(service.models.add_origin(id, file.file, file.filename or "")))
+    return respond(service.answers.describe(service.uploads.add_origin(id, Named(file.file, file.filename or ""))))
 
 
 @router.get("", response_model=Models)

@@ -10,9 +10,9 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Form, Response, UploadFile
 from pydantic import BaseModel
 
+from fromnode.files import clean_name
 from fromnode.jobs.scratch import ScratchFolder
-from fromnode.storage.ingest import clean_name
-from fromnode.storage.tabled import table_json
+from fromnode.tasks.tables import table_json
 from fromnode.web.routes import CurrentService, respond
 from fromnode_graphs import limits
 from fromnode_graphs.errors import TooLargeError
@@ -33,7 +33,7 @@ class Attached(Document):
 @router.post("/pair", response_model=Model)
 def pair(service: CurrentService, id: str, body: Other) -> Response:
     """A new model of two uploads: float beside quantized, or two exports. Unrelated files are refused."""
-    return respond(service.answers.describe(service.models.pair(id, body.other)))
+    return respond(service.answers.describe(service.uploads.pair(id, body.other)))
 
 
 @router.post(
@@ -63,7 +63,7 @@ def add_table(
     )
     numbers = service.capped.run(read, content, clean_name(file.filename or "table"), graphs)
     # As text, since a large table would take ten times the memory as a document.
-    answer = b'{"id":"%b","numbers":%b}' % (service.store.reports.add_json(id, numbers).encode(), numbers)
+    answer = b'{"id":"%b","numbers":%b}' % (service.store.numbers.add(id, numbers).encode(), numbers)
     return Response(answer, media_type="application/json")
 
 
@@ -113,7 +113,7 @@ def cancel_accuracy(service: CurrentService, id: str) -> Response:
 
 @router.get("/numbers/{numbers}", response_model=Numbers)
 def get_numbers(service: CurrentService, id: str, numbers: str) -> Response:
-    return Response(service.store.reports.content(id, numbers), media_type="application/json")
+    return Response(service.store.numbers.content(id, numbers), media_type="application/json")
 
 
 @router.delete("/numbers/{numbers}", status_code=204)

@@ -4,7 +4,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Response, UploadFile
 
-from fromnode.storage.derived import trace_json
+from fromnode.files import Named
+from fromnode.tasks.stages import trace_json
 from fromnode.web.routes import CurrentService
 from fromnode_graphs.schema import Document, Profile
 
@@ -24,7 +25,9 @@ def add_profile(
     service: CurrentService, id: str, file: UploadFile, ticks: Ticks = None, method: MethodName = None
 ) -> Response:
     """Takes an ETDump, and keeps only its times. `profile` is what `fromnode profile` prints."""
-    profile_id, profile = service.profiles.add(id, file.file, file.filename or "", ticks, method)
+    dump = Named(file.file, file.filename or "")
+    (profile_id,) = service.profiles.add_all(service.store.records.get(id), [dump], ticks, method)
+    profile = service.store.profiles.content(id, profile_id)
     return Response(b'{"id":"%b","profile":%b}' % (profile_id.encode(), profile), media_type="application/json")
 
 

@@ -1,0 +1,1 @@
+"""Where each node came from. Pure functions of graphs."""

@@ -1,0 +1,1 @@
+"""The program that torch.export.save writes."""

@@ -1,0 +1,158 @@
+"""fromnode's own file, as the Python API saves it. It is an upload like any other, so nothing in it is trusted."""
+
+import io
+import re
+import zipfile
+from collections.abc import Iterable
+from typing import Any
+
+from pydantic import ValidationError
+
+from fromnode_graphs import limits
+from fromnode_graphs.allowance import spend
+from fromnode_graphs.builder import too_many_nodes
+from fromnode_graphs.errors import BadInputError, TooLargeError
+from fromnode_graphs.read.validation import validate
+from fromnode_graphs.schema import FORMAT, Bundle, Graph, Link, Node, Profile
+from fromnode_graphs.sources.outgoing import outgoing
+from fromnode_graphs.sources.paths import source_names
+from fromnode_graphs.targets import DELEGATE
+
+ENTRY = "fromnode/stages.json"
+
+_STAGE_ID = re.compile(r"[a-z0-9_][a-z0-9_-]{0,199}")
+_MOST_STAGES = 1000
+
+
+def write_bundle(bundle: Bundle, comment: str = "") -> bytes:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(ENTRY), outgoing(bundle.to_json(), source_names(bundle)), zipfile.ZIP_DEFLATED)
+        archive.comment = comment.encode()
+    return packed.getvalue()
+
+
+def _require(holds: bool, what: str) -> None:
+    if not holds:
+        raise BadInputError(f"This saved recording is damaged ({what}); save it again.")
+
+
+def _within(indexes: Iterable[int | None], count: int) -> bool:
+    return all(index is None or 0 <= index < count for index in indexes)
+
+
+def _check_nodes(graph: Graph, nodes: list[Node], links: list[Link], earlier: list[Node]) -> None:
+    if len(nodes) > limits.NODES:
+        raise too_many_nodes()
+    # A step of a few bytes can stand for all the nodes of the one before.
+    spend(100 * (len(nodes) + len(earlier)))
+    ids = {node.id for node in nodes}
+    _require(0 < len(ids) == len(nodes), "its node ids")
+    for node in nodes:
+        _require(ids.issuperset([*node.inputs, *(node.bound or ())]), "a node's inputs")
+        _require(node.id.count("/") <= limits.SUBGRAPH_NESTING, "its nesting")
+        _require(
+            _within([*node.values, *(node.operands or ())], len(graph.values))
+            and _within(node.sources, len(graph.sources)),
+            "an index",
+        )
+        _require(_within([node.scope], len(graph.modules)) and _within([node.stack], len(graph.stacks)), "an index")
+    origins = {node.id for node in earlier}
+    _require(all(link.node in ids and link.origin in origins for link in links), "a link")
+
+
+def _check_contents(graph: Graph) -> None:
+    ids = {node.id for node in graph.nodes}
+    _require(all(conflict.node in ids for conflict in graph.conflicts or ()), "a conflict")
+    _require(ids.issuperset(graph.failure.nodes if graph.failure else ()), "its failure")
+    _require(
+        all(it.node in ids and it.size >= 0 for it in graph.program.stored) if graph.program else True, "its weights"
+    )
+    _require(ids.issuperset(graph.program.mixed_dim_orders or () if graph.program else ()), "its kernels")
+    holders = {node.id for node in graph.nodes if node.role == "body"}
+    _require(all(holders.intersection(it.inputs[:1]) for it in graph.nodes if it.target == DELEGATE), "a partition")
+    for kernel in graph.kernels or ():
+        _require(ids.issuperset(kernel.nodes) and all(len(span) == 2 for span in kernel.lines), "a kernel")
+    for tensor in graph.plan.tensors if graph.plan else ():
+        _require(tensor.node in ids and min(tensor.offset, tensor.size, tensor.start) >= 0, "its memory plan")
+        _require(tensor.made_by is None or tensor.made_by in ids, "its memory plan")
+        _require(tensor.alive is None or (len(tensor.alive) == 2 and min(tensor.alive) >= 0), "its memory plan")
+        _require(max(tensor.end, *tensor.alive or (0,)) <= 2 * limits.NODES, "its memory plan")
+        _require(_within([tensor.arena], len(graph.plan.arenas if graph.plan else ())), "its memory plan")
+
+
+def _check(graph: Graph, parent_nodes: list[Node]) -> None:
+    _require(all(_within(stack, len(graph.frames)) for stack in graph.stacks), "a stack")
+    _require(all(_within(source.parents, at) for at, source in enumerate(graph.sources)), "a chain")
+    _require(all(_within([module.parent], at) for at, module in enumerate(graph.modules)), "a module")
+    _require(not graph.matches, "parts that only a server makes")
+    _check_contents(graph)
+    origins = {node.id for node in parent_nodes}
+    _require(all(origins.issuperset(size.origins) for size in graph.fixed_sizes or ()), "a fixed size")
+    _require(all(conflict.named in origins for conflict in graph.conflicts or ()), "a conflict")
+    _require({*(graph.folded or {}).values()} <= {node.id for node in parent_nodes}, "a folded node")
+    _check_nodes(graph, graph.nodes, graph.links, parent_nodes)
+    before: list[Node] = []
+    for step in graph.steps or ():
+        nodes: list[Node] = []
+        for part in step.parts:
+            _require(
+                isinstance(part, Node) or (len(part) == 2 and min(part) >= 0 and sum(part) <= len(before)), "a step"
+            )
+            nodes += [part] if isinstance(part, Node) else before[part[0] : sum(part)]
+            _require(len(nodes) <= limits.NODES, "a step")
+        _check_nodes(graph, nodes, step.links, before or parent_nodes)
+        before = nodes
+
+
+def _check_profile(profile: Profile, nodes: dict[str | None, list[Node]]) -> None:
+    _require(0 < len(profile.methods) <= _MOST_STAGES and profile.format <= FORMAT, "a profile")
+    for method in profile.methods:
+        _require(method.stage in nodes, "a profile")
+        spend(100 * len(nodes[method.stage]))
+        ids, calls = {node.id for node in nodes[method.stage]}, method.instructions
+        _require(all(ids.issuperset(op.nodes) for call in calls for op in (call, *call.inside)), "a profile")
+        spans = (0 <= at < len(calls) and -1 <= inner < len(calls[at].inside) for at, inner, _, _ in method.timeline)
+        _require(all(spans), "a profile")
+
+
+def _drop_steps(tree: Any) -> None:
+    match tree:
+        case {"graphs": list(graphs)}:
+            for graph in graphs:
+                if isinstance(graph, dict):
+                    graph.pop("steps", None)
+
+
+def read_bundle(text: bytes, with_steps: bool = True) -> Bundle:
+    if len(text) > limits.RECORDING_BYTES:
+        raise TooLargeError(
+            f"This recording inflates to more than {limits.RECORDING_BYTES // limits.MIB} MiB; "
+            "record fewer steps, or a part of the model."
+        )
+    try:
+        bundle = validate(Bundle, text) if with_steps else validate(Bundle, text, _drop_steps)
+    except ValidationError:
+        raise BadInputError("This saved recording is damaged, or from a newer fromnode; save it again.") from None
+    if max([bundle.format, *(graph.format for graph in bundle.graphs)]) > FORMAT:
+        raise BadInputError("This recording was saved by a newer fromnode; upgrade the server to open it.")
+    _require(0 < len(bundle.graphs) <= _MOST_STAGES, "its number of stages")
+    nodes: dict[str | None, list[Node]] = {None: []}
+    for graph in bundle.graphs:
+        named = bool(_STAGE_ID.fullmatch(graph.stage)) and graph.stage in bundle.titles
+        _require(named and graph.stage not in nodes and graph.parent in nodes, "a stage's name")
+        _check(graph, nodes[graph.parent])
+        nodes[graph.stage] = graph.nodes
+    if sources := bundle.sources:
+        lines = (line for file in (sources.recorded or {}).values() for line in file.lines.values())
+        sizes = (sum(map(len, texts)) for texts in (sources.files.values(), lines))
+        _require(max(sizes) <= limits.SOURCE_BYTES, "the size of its source files")
+    for numbers in bundle.numbers:
+        ids = {node.id for node in nodes.get(numbers.stage, ())}
+        _require(
+            all(row.node in ids and len(row.values) == len(numbers.columns) for row in numbers.rows), "its numbers"
+        )
+    _require(len(bundle.profiles or ()) <= limits.MODELS_PER_ARCHIVE, "its number of profiles")
+    for profile in bundle.profiles or ():
+        _check_profile(profile, nodes)
+    return bundle

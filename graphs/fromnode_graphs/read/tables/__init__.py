@@ -1,0 +1,1 @@
+"""A user's table of numbers, as people and spreadsheets save it."""

@@ -1,0 +1,148 @@
+"""What the commands and the Python API answer without a server. Only a lowering needs a store and a worker."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from fromnode.capped import Capped
+from fromnode.files import Files, opened
+from fromnode.settings import Settings
+from fromnode.tasks import at_once
+from fromnode.tasks.dumps import dump_content
+from fromnode_graphs import limits
+from fromnode_graphs.errors import BadInputError, LoweringError, NotFoundError, quoted
+from fromnode_graphs.findings.runtime import RUNTIMES
+from fromnode_graphs.kinds import PROGRAM
+from fromnode_graphs.read.text import decoded
+from fromnode_graphs.schema import Explanation, Model, Numbers, Profile, Profiles, Report
+
+if TYPE_CHECKING:
+    from fromnode.service import Service
+
+
+def _kernel_list(runtime: str) -> str:
+    if runtime in RUNTIMES or "::" in runtime:
+        return runtime
+    advice = "give portable, quantized, or a file with names such as aten::add.out."
+    try:
+        listed = decoded(Path(runtime).read_bytes())
+    except OSError as error:
+        raise BadInputError(f"Cannot read the runtime {runtime!r} ({error.strerror}); {advice}") from None
+    if "::" not in listed:
+        raise BadInputError(f"The runtime {runtime!r} names no kernel; {advice}")
+    return listed
+
+
+def _chosen(first: Model, label: str | None) -> str:
+    ids = {sibling.name.rpartition(": ")[2]: sibling.id for sibling in first.siblings}
+    if ids and label not in ids:
+        raise NotFoundError(
+            f"The archive holds several models; pass --model with one of {', '.join(map(quoted, ids))}."
+        )
+    return ids.get(label or "", first.id)
+
+
+@dataclass(frozen=True)
+class Local:
+    """A set of files on this machine, and how they are to be read."""
+
+    paths: Sequence[Path]
+    limits: Mapping[str, Any] = field(default_factory=dict)
+    """Fields of `Settings`."""
+    on_step: Callable[[str], None] = lambda _: None
+    ticks: str | None = None
+    method: str | None = None
+    label: str | None = None
+    """Which model, if an archive holds several."""
+
+    @property
+    def _reader_gib(self) -> float:
+        return float(self.limits.get("reader_gib", Settings.reader_gib))
+
+    def files(self) -> contextlib.AbstractContextManager[Files]:
+        return opened(self.paths, self._reader_gib)
+
+    @contextlib.contextmanager
+    def stored(self, files: Files) -> Iterator[tuple["Service", Model]]:
+        """The model in a store that is thrown away, with the stages that its files call for and its profiles."""
+        # These are slow to import.
+        from fromnode.jobs.scratch import ScratchFolder, remove_left_behind
+        from fromnode.service import Service
+
+        remove_left_behind()
+        with ScratchFolder() as folder, Service(Settings(data_dir=folder, workers=1, **self.limits)) as service:
+            first, _ = service.uploads.add_models(files, lower=False)
+            model = service.store.model(_chosen(first, self.label))
+            # A .pt2 that does not lower to the .pte beside it is not that program's source.
+            for stage in self.make(service, model.id, model.further or ()).stages:
+                if stage.error:
+                    raise LoweringError(stage.error)
+            added = service.profiles.add_all(model, files.dumps, self.ticks, self.method)
+            yield service, service.profiles.with_first(model.id, added)
+
+    def make(self, service: "Service", model_id: str, stages: Sequence[str]) -> Model:
+        for stage in stages:
+            service.stages.request(model_id, stage)
+        return service.stages.wait(model_id, lambda it: self.on_step(f"{it.title}: {it.step or 'Waiting'}"))
+
+    def lower(self, service: "Service", model: Model, *stages: str) -> Model:
+        """Adds the edge graph of a .pt2, and then the given stages."""
+        return self.make(service, model.id, [*["edge"] * service.store.records.has_program(model.id), *stages])
+
+    def _require_verdicts(self, service: "Service", model: Model) -> None:
+        """A killed worker or a limit is no finding, and an answer without its stage would say that all is well."""
+        for stage in model.stages:
+            if stage.error and not service.store.jobs.has_verdict(model.id, stage.id):
+                raise LoweringError(stage.error)
+
+    def _at_once(self, task: Callable[..., Any], files: Files, *arguments: Any) -> Any:
+        """None where the files need a store."""
+        if files.is_pair:
+            return None
+        dumps = [(dump_content(it.file), it.name) for it in files.dumps]
+        reading = at_once.Reading(dumps, self.ticks, self.method)
+        return Capped(self._reader_gib, serves_others=False).run(task, files.models()[0].file, reading, *arguments)
+
+    def report(self, runtime: str) -> Report:
+        kernels = _kernel_list(runtime)
+        with self.files() as files:
+            if not (document := self._at_once(at_once.report, files, kernels)):
+                with self.stored(files) as (service, model):
+                    stages = [PROGRAM] * service.store.records.has_program(model.id)
+                    self._require_verdicts(service, self.lower(service, model, *stages))
+                    document = service.findings.report(model.id, kernels)
+        return Report.model_validate_json(document)
+
+    def explain(self, other_log: Callable[[], bytes]) -> Explanation:
+        """`other_log` is asked only if no log is among the files."""
+        with self.files() as files:
+            if files.logs[1:]:
+                raise BadInputError("Several of these files are logs; give one at a time.")
+            log = files.logs[0].read(limits.LOG_BYTES + 1) if files.logs else other_log()
+            if not (document := self._at_once(at_once.explanation, files, log)):
+                with self.stored(files) as (service, model):
+                    self._require_verdicts(service, self.lower(service, model))
+                    document = service.findings.explanation(model.id, log)
+        return Explanation.model_validate_json(document)
+
+    def profile(self) -> Profiles:
+        """Those of the dumps, in the order given, and then any that a recording carries."""
+        with self.files() as files:
+            if (documents := self._at_once(at_once.profiles, files)) is None:
+                with self.stored(files) as (service, model):
+                    documents = [service.store.profiles.content(model.id, it) for it in model.profiles or ()]
+        if not documents:
+            raise BadInputError("None of these files is an ETDump; add the one that the runtime's event tracer wrote.")
+        found = Profiles.model_validate_json(documents[0])
+        found.beside = [Profile.model_validate_json(it) for it in documents[1:]] or None
+        return found
+
+    @contextlib.contextmanager
+    def compared(self, inputs: str) -> Iterator[tuple["Service", Model, Numbers]]:
+        """One or two .pt2 files, measured."""
+        with self.files() as files, self.stored(files) as (service, model):
+            self.lower(service, model)
+            numbers = service.measurements.request(model.id, self.paths, inputs, on_step=self.on_step).result()[1]
+            yield service, service.store.model(model.id), numbers

@@ -1,0 +1,45 @@
+"""Answers straight from an upload. Each is None unless that is one model that needs no lowering."""
+
+from collections.abc import Sequence
+from typing import IO, NamedTuple
+
+from fromnode.files import blaming
+from fromnode.tasks.dumps import placed
+from fromnode_graphs.findings.explain import explain
+from fromnode_graphs.findings.report import make_report
+from fromnode_graphs.findings.stages import Stages
+from fromnode_graphs.read.log import read_log
+from fromnode_graphs.read.upload import find_members
+from fromnode_graphs.schema import Graph, Profile
+
+
+class Reading(NamedTuple):
+    dumps: Sequence[tuple[bytes, str]]
+    ticks: str | None
+    method: str | None
+
+
+def _opened(file: IO[bytes], reading: Reading) -> tuple[list[Graph], list[Profile]] | None:
+    member, *others = find_members(file, with_steps=False)
+    if others or member.program:
+        return None
+    bundle, found = member.read(), []
+    for content, name in reading.dumps:
+        with blaming(name, len(reading.dumps)):
+            found.append(placed(content, name, bundle.graphs, {"ticks": reading.ticks, "method": reading.method}))
+    return bundle.graphs, [*found, *(bundle.profiles or ())]
+
+
+def report(file: IO[bytes], reading: Reading, runtime: str) -> bytes | None:
+    opened = _opened(file, reading)
+    return make_report(opened[0], runtime, profiles=opened[1]).to_json() if opened else None
+
+
+def explanation(file: IO[bytes], reading: Reading, log: bytes) -> bytes | None:
+    opened = _opened(file, reading)
+    return explain(Stages(opened[0]), read_log(log)).to_json() if opened else None
+
+
+def profiles(file: IO[bytes], reading: Reading) -> list[bytes] | None:
+    opened = _opened(file, reading)
+    return [it.to_json() for it in opened[1]] if opened else None
