@@ -142,7 +142,7 @@ except Exception as error:
 @pytest.mark.parametrize(
     ("flags", "planted", "has_code"),
     [([], set(), True), (["--no-source"], set(), False), (["--whole-files"], {"secret", "comment"}, True)],
-    ids=str,
+    ids=["default", "no source", "whole files"],
 )
 def test_recording_of_a_failure_holds_as_much_code_as_was_asked_for(tmp_path, flags, planted, has_code):
     project = copy_of_project(tmp_path)
