@@ -12,7 +12,7 @@ from pathlib import Path
 
 from fromnode_graphs.read.recording import write_bundle
 from fromnode_graphs.read.upload import find_members
-from fromnode_graphs.schema import Bundle
+from fromnode_graphs.schema.model import Bundle
 
 ROOT = Path(__file__).parents[1]
 SCRIPT = ROOT / "tests/scripts/minilm.py"

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 from fromnode_graphs import limits
 from fromnode_graphs.errors import TooLargeError
-from fromnode_graphs.schema import Frame, Graph, Module, Node, Role, Source, Value
+from fromnode_graphs.schema.graph import Frame, Graph, Module, Node, Role, Source, Value
 from fromnode_graphs.targets import short_target
 
 LIFTED_SCALAR = "_lifted_tensor_constant"

@@ -1,5 +1,10 @@
 """The failures that a user can cause. Each carries one sentence: the cause, and what to do."""
 
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from fromnode_graphs.schema.numbers import Question
+
 
 class FromnodeError(Exception):
     """Base class. `str(error)` is fit to show to the user."""
@@ -19,6 +24,14 @@ class BadInputError(FromnodeError):
 
 class TooLargeError(BadInputError):
     """The input is past one of the stated limits."""
+
+
+class AmbiguousError(BadInputError):
+    """A table or a dump can be read in several ways."""
+
+    def __init__(self, sentence: str, question: "Question") -> None:
+        super().__init__(sentence)
+        self.question = question
 
 
 class NotFoundError(FromnodeError):

@@ -6,10 +6,8 @@ from typing import Any
 from pydantic import Field
 
 from fromnode_graphs import limits
-from fromnode_graphs.provenance.handles import lost_its_handles
-from fromnode_graphs.provenance.places import OriginLine, best_line, frames_of, origin_lines
-from fromnode_graphs.provenance.places import source_line as source_line
-from fromnode_graphs.schema import (
+from fromnode_graphs.provenance.places import Place, Places, frames_of
+from fromnode_graphs.schema.graph import (
     FORMAT,
     ChainEntry,
     Conflict,
@@ -24,6 +22,18 @@ from fromnode_graphs.schema import (
     Source,
     Value,
 )
+
+
+class OriginLine(Document):
+    """The source line of a node's origin."""
+
+    stage: str
+    node: str
+    line: Frame
+
+
+def origin_lines(place: Place) -> list[OriginLine]:
+    return [OriginLine(stage=it.stage, node=it.node, line=it.line) for it in place.origins]
 
 
 class NodeSource(ChainEntry):
@@ -69,19 +79,17 @@ def _chain(sources: list[Source], indexes: list[int], seen: set[int], depth: int
 
 def expand(graph: Graph, carried_handles: Mapping[str, int], earlier: Iterable[Graph] = ()) -> Stage:
     """`earlier` holds the stages that it descends from."""
-    is_numbered_wrongly = lost_its_handles(graph)
-    theirs = origin_lines(graph, earlier)
+    places = Places([graph, *earlier]).of(graph.stage).nodes
     nodes = []
     for node in graph.nodes:
-        handle = None if is_numbered_wrongly else carried_handles.get(node.id, node.debug_handle)
-        facts: dict[str, Any] = vars(node) | {"debug_handle": handle}
+        facts: dict[str, Any] = vars(node) | {"debug_handle": carried_handles.get(node.id, node.debug_handle)}
         nodes.append(
             StageNode(
                 **facts,
                 outputs=[graph.values[index] for index in node.values],
                 stack_trace=frames_of(graph, node),
-                source_line=best_line(graph, node, theirs.get(node.id, [])),
-                origin_lines=theirs.get(node.id),
+                source_line=places[node.id].lead,
+                origin_lines=origin_lines(places[node.id]) or None,
                 from_node=_chain(graph.sources, node.sources, set(), 1),
             )
         )

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from fromnode_graphs.schema import Bundle, Graph, StageState
+from fromnode_graphs.schema.graph import Graph
+from fromnode_graphs.schema.model import Bundle, StageState
 
 
 def by_file(graphs: Iterable[Graph]) -> list[list[Graph]]:

@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from fromnode_graphs.programs import programs_by_stage
-from fromnode_graphs.schema import Bundle, Graph
+from fromnode_graphs.schema.graph import Graph
+from fromnode_graphs.schema.model import Bundle
 
 PROGRAM_TITLE = "Program"
 

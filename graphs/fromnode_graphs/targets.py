@@ -25,8 +25,8 @@ _REPRS = (
 
 
 def is_bookkeeping(target: str) -> bool:
-    """Whether the node only allocates, views or frees memory. Older stages spell these with their package."""
-    return target.removeprefix("executorch.exir.") in (MEMORY_ALLOC, MEMORY_VIEW, MEMORY_FREE)
+    """Whether the node only allocates, views or frees memory."""
+    return target in (MEMORY_ALLOC, MEMORY_VIEW, MEMORY_FREE)
 
 
 def op_stem(target: str) -> str:

@@ -19,7 +19,9 @@ from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.findings.report import make_report
 from fromnode_graphs.findings.text import finding_lines, whole_files_text
 from fromnode_graphs.read.recording import write_bundle
-from fromnode_graphs.schema import Bundle, Explanation, Profiles, Report
+from fromnode_graphs.schema.answers import Explanation, Report
+from fromnode_graphs.schema.model import Bundle
+from fromnode_graphs.schema.profile import Profiles
 from fromnode_graphs.sources.code import Code
 
 if TYPE_CHECKING:

@@ -16,7 +16,10 @@ from fromnode_graphs.errors import BadInputError, LoweringError, NotFoundError, 
 from fromnode_graphs.findings.runtime import RUNTIMES
 from fromnode_graphs.kinds import PROGRAM
 from fromnode_graphs.read.text import decoded
-from fromnode_graphs.schema import Explanation, Model, Numbers, Profile, Profiles, Report
+from fromnode_graphs.schema.answers import Explanation, Report
+from fromnode_graphs.schema.model import Model
+from fromnode_graphs.schema.numbers import Numbers
+from fromnode_graphs.schema.profile import Profile, Profiles
 
 if TYPE_CHECKING:
     from fromnode.service import Service

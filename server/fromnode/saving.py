@@ -19,6 +19,6 @@ def saved_page(service: Service, model_id: str, view: str = "", *, whole_files: 
         numbers=[store.numbers.content(model_id, it) for it in model.numbers],
         program=None,
         sources=pack(sources.to_json()) if model.has_sources else None,
-        profiles=tuple(store.profiles.content(model_id, it) for it in model.profiles or ()),
+        profiles={it: store.profiles.content(model_id, it) for it in model.profiles or ()},
     )
     return service.capped.run(standalone_page, model, content, report, view)

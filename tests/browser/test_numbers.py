@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 import fromnode
 from fromnode_graphs.read.recording import write_bundle
-from fromnode_graphs.schema import Numbers
+from fromnode_graphs.schema.numbers import Numbers
 from tests.support.archives import sample, save
 from tests.support.awkward import applied
 from tests.support.browser import (

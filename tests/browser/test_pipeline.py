@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 import fromnode
-from fromnode_graphs.schema import Bundle
+from fromnode_graphs.schema.model import Bundle
 from tests.support.archives import sample, variant_of
 from tests.support.browser import box, choose_file, click, in_sight, marked, open_standalone, pane, ready, share, visit
 from tests.support.programs import PROGRAMS

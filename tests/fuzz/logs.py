@@ -13,7 +13,7 @@ from fromnode_graphs.findings.explain import explain
 from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.read.log import read_log
 from fromnode_graphs.read.upload import find_members
-from fromnode_graphs.schema import Explanation
+from fromnode_graphs.schema.answers import Explanation
 from tests.fuzz.mutations import garbled
 from tests.support.scripts import python
 

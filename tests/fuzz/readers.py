@@ -27,7 +27,9 @@ from fromnode_graphs.read.archive import read_entries
 from fromnode_graphs.read.pt2 import expressions
 from fromnode_graphs.read.tables.table import read_table
 from fromnode_graphs.read.upload import find_members
-from fromnode_graphs.schema import Graph, Numbers, Profile
+from fromnode_graphs.schema.graph import Graph
+from fromnode_graphs.schema.numbers import Numbers
+from fromnode_graphs.schema.profile import Profile
 from fromnode_graphs.timing.chrome import chrome_trace
 from fromnode_graphs.timing.profile import make_profile
 from tests.fuzz.logs import log_round

@@ -13,8 +13,7 @@ import pytest
 from executorch.devtools import Inspector
 
 from fromnode_graphs.errors import BadInputError
-from fromnode_graphs.read.questions import AmbiguousError
-from fromnode_graphs.read.tables.cells import read_numbers, read_tables
+from fromnode_graphs.errors import AmbiguousError
 from fromnode_graphs.read.tables.table import read_table
 from tests.support.dumps import dumped
 from tests.support.library import opened

@@ -1,4 +1,4 @@
-"""The same files give the same documents and the same refusals at the command line, in Python, over HTTP and by push."""
+"""The same files give the same documents and the same refusals as a command, in Python, over HTTP and by push."""
 
 import json
 

@@ -7,7 +7,7 @@ from unittest import mock
 from fromnode_graphs.capture.jobs import make_stage
 from fromnode_graphs.capture.lowering import WITHOUT_SHORTCUTS
 from fromnode_graphs.errors import FromnodeError
-from fromnode_graphs.schema import Graph
+from fromnode_graphs.schema.graph import Graph
 
 
 def _steady(graph):

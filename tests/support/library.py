@@ -9,7 +9,7 @@ from fromnode_graphs.capture.jobs import make_stage
 from fromnode_graphs.expand import expand
 from fromnode_graphs.provenance.lineage import Ancestry
 from fromnode_graphs.read.upload import find_members
-from fromnode_graphs.schema import Graph
+from fromnode_graphs.schema.graph import Graph
 
 
 @dataclass(eq=False)

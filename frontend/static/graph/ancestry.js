@@ -1,6 +1,5 @@
 // The same ancestry that the server computes, here so that a click waits on no request and a saved page needs none.
 import { isState } from "./helpers.js";
-import { Lines } from "./lines.js";
 import { prefixOf } from "./stage.js";
 import { GETITEM, isInBlob, isOp } from "./targets.js";
 
@@ -36,10 +35,6 @@ const origins = (stage, ids) => [...new Set(ids.flatMap((id) => stage.linksByNod
 const made = (child, ids) => [...new Set(ids.flatMap((id) => child.linksByOrigin.get(id) ?? []).map((l) => l.node))];
 
 export class Ancestry {
-  lines = new Lines(this);
-  /** Set for a model whose stored debug handles are known to be other numbers. */
-  handlesAreLost = false;
-
   #ready;
 
   /** @param {Map<string, Stage>} stages Those that have been downloaded.
@@ -111,7 +106,6 @@ export class Ancestry {
    * node's own. While that stage is on its way there is none, rather than one that would change.
    * @param {Stage} stage @param {Node} node */
   handle(stage, node) {
-    if (this.handlesAreLost) return undefined;
     const child = this.#ready().find(({ parent }) => parent === stage.id);
     if (!child) return node.debug_handle;
     const carried = this.stages.get(child.id)?.graph.parent_handles;

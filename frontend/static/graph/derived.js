@@ -3,8 +3,9 @@ import { Stage } from "./stage.js";
 
 /** @import { Graph, Link, Node } from "../../schema" */
 
-/** @param {Stage} owner @param {Partial<Graph>} own @param {string} title */
-function inside(owner, own, title) {
+/** @param {Stage} owner @param {Partial<Graph>} own @param {number[]} places @param {string} title */
+function inside(owner, own, places, title) {
+  const derived = owner.graph.derived && { ...owner.graph.derived, of_nodes: places, gaps: {} };
   const blank = {
     steps: undefined,
     code: undefined,
@@ -17,7 +18,7 @@ function inside(owner, own, title) {
     parent_handles: {},
     removed_by: {},
   };
-  const stage = new Stage({ ...owner.graph, ...blank, ...own }, title);
+  const stage = new Stage({ ...owner.graph, ...blank, ...own, derived }, title);
   stage.owner = owner;
   return stage;
 }
@@ -26,6 +27,8 @@ function inside(owner, own, title) {
 function stepStages(owner) {
   /** @type {Node[]} */
   let before = [];
+  /** @type {number[]} */
+  let places = [];
   let { parent } = owner.graph;
   return (owner.graph.steps ?? []).map(({ id, title, parts, links: written }, index) => {
     const links = [...written];
@@ -35,10 +38,14 @@ function stepStages(owner) {
       for (const node of kept) links.push({ node: node.id, origin: node.id, evidence: "observed" });
       return kept.map((node) => ({ ...node }));
     });
+    const ofWritten = (owner.graph.derived?.of_steps[index] ?? []).values();
+    places = parts.flatMap((part) =>
+      Array.isArray(part) ? places.slice(part[0], part[0] + part[1]) : (ofWritten.next().value ?? 0),
+    );
     const surviving = new Set(links.map(({ origin }) => origin));
     const earlier = index ? before.map((node) => node.id) : Object.keys(owner.graph.removed_by);
     const removed_by = Object.fromEntries(earlier.flatMap((gone) => (surviving.has(gone) ? [] : [[gone, title]])));
-    const stage = inside(owner, { stage: id, parent, nodes, links, removed_by }, `After ${title}`);
+    const stage = inside(owner, { stage: id, parent, nodes, links, removed_by }, places, `After ${title}`);
     [before, parent] = [nodes, id];
     return stage;
   });
@@ -78,7 +85,12 @@ function codeStages(owner) {
   const links = kernels.flatMap(({ name, nodes: origins }) =>
     origins.map((origin) => ({ node: name, origin, evidence: "observed" })),
   );
-  const stage = inside(owner, { stage: `${owner.id}-code`, parent: owner.id, nodes, links }, `${owner.title} code`);
+  const stage = inside(
+    owner,
+    { stage: `${owner.id}-code`, parent: owner.id, nodes, links },
+    owner.graph.derived?.of_kernels ?? [],
+    `${owner.title} code`,
+  );
   stage.isCode = true;
   return [stage];
 }

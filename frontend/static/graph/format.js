@@ -24,6 +24,9 @@ export function valueText({ dtype, shape, expression, bounded, dim_order: order 
   return `${shortDtype(dtype)}${bounded ? "≤" : ""}[${shape.join(", ")}]${order ? ` order ${order.join(",")}` : ""}`;
 }
 
+/** @param {{ file: string, line: number }} a @param {{ file: string, line: number }} b */
+export const sameLine = (a, b) => a.line === b.line && a.file === b.file;
+
 /** `addmm` for `aten.addmm.default`; a placeholder goes by its name. @param {Node} node */
 export function opName(node) {
   const { op, name, target } = node;

@@ -1,7 +1,6 @@
 // Finds nodes. Every word of a query must match; `field:word` looks in one field, and `/.../` is a regular expression.
 import { shortFile } from "./files.js";
 import { valueText } from "./format.js";
-import { isGenerated } from "./lines.js";
 import { isOp } from "./targets.js";
 
 /** @import { Frame, Node } from "../../schema" */
@@ -79,7 +78,7 @@ const isNumber = ({ field, word }) => !field && /^\d+$/.test(word ?? "");
 function matcher(ancestry, stage, { field, word, test }, outcomes, namesLayer) {
   const { values, sources, modules } = stage.graph;
   /** @param {Frame} frame */
-  const inFrame = (frame) => !isGenerated(frame) && test(`${shortFile(frame.file)}:${frame.line}`);
+  const inFrame = (frame) => test(`${shortFile(frame.file)}:${frame.line}`);
   /** @type {boolean[]} */
   const inModule = [];
   for (const { type, parent } of modules) {
@@ -98,7 +97,7 @@ function matcher(ancestry, stage, { field, word, test }, outcomes, namesLayer) {
     name: (node) => test(node.id),
     op: (node) => node.op !== "placeholder" && test(node.target),
     module: (node) => test(node.module) || inModule[node.scope ?? -1],
-    file: ancestry.lines.passingThrough(stage, inFrame),
+    file: stage.passingThrough(inFrame),
     pass: (node) =>
       node.sources.some((source) => inChain[source]) || test(outcomes?.pass.get(node) ?? node.created_by ?? ""),
     shape: (node) => node.values.some((value) => inShape[value] || inType[value]),
@@ -112,22 +111,16 @@ function matcher(ancestry, stage, { field, word, test }, outcomes, namesLayer) {
   if (isNumber({ field, word }) && stage.nodes.some(inLayer)) return inLayer;
   // A bare word would match every node through a path or a pass name, so those two need their shape or prefix.
   const { name, op, module, shape, dtype, file } = tests;
-  const frames = new Set(ancestry.line(stage).map(({ graph }) => graph.frames));
-  const namesFile = [...frames]
-    .flat()
-    .some(
-      ({ file: path, line }) =>
-        test(`${path.split(/[/\\]/).pop()}:${line}`) && !test(path.replace(/^.*[/\\]|\.\w+$/g, "")),
-    );
+  const namesFile = stage.graph.frames.some(
+    ({ file: path, line }) =>
+      test(`${path.split(/[/\\]/).pop()}:${line}`) && !test(path.replace(/^.*[/\\]|\.\w+$/g, "")),
+  );
   /** @param {Node} node */
   const described = (node) => name(node) || op(node) || module(node) || shape(node) || dtype(node);
   if (namesFile) return (node) => described(node) || file(node);
   if (stage.nodes.some(described)) return described;
   // A word that means nothing else may be a file's name.
-  return ancestry.lines.passingThrough(
-    stage,
-    (frame) => !isGenerated(frame) && test(frame.file.split(/[/\\]/).pop() ?? ""),
-  );
+  return stage.passingThrough((frame) => test(frame.file.split(/[/\\]/).pop() ?? ""));
 }
 
 /** @param {Ancestry} ancestry @param {Stage} stage @param {string} query @param {NodeOutcomes | null} outcomes

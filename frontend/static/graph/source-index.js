@@ -1,28 +1,25 @@
 // The source lines that the stack traces name, with how many nodes each one made.
 import { shortFile } from "./files.js";
 import { lineKey } from "./format.js";
-import { isGenerated } from "./lines.js";
 import { keepLast } from "./memo.js";
 import { isOp } from "./targets.js";
 
 /** @import { Frame } from "../../schema" */
-/** @import { Ancestry } from "./ancestry.js" */
 /** @import { Stage } from "./stage.js" */
 /** `counts` and `ops` have an entry for each stage. A line that `onlyCalls` has all its nodes from other lines.
  * @typedef {{ key: string, frame: Frame, counts: number[], ops: number[], onlyCalls: boolean }} Line */
 
-/** @param {Ancestry} ancestry @param {Stage[]} stages @returns {Map<string, Line[]>} the author's files first */
-function linesByFile(ancestry, stages) {
+/** @param {Stage[]} stages @returns {Map<string, Line[]>} the author's files first */
+function linesByFile(stages) {
   /** @type {Map<string, Line>} */
   const lines = new Map();
   const keyOf = new Map(stages.flatMap(({ graph }) => graph.frames.map((frame) => [frame, lineKey(frame)])));
   const zeros = () => stages.map(() => 0);
   stages.forEach((stage, side) => {
-    for (const [stack, users] of Map.groupBy(stage.nodes, (node) => ancestry.lines.frames(stage, node))) {
-      const frames = stack.filter((frame) => !isGenerated(frame));
+    for (const [place, users] of Map.groupBy(stage.nodes, (node) => stage.place(node))) {
       const ops = users.filter(isOp).length;
-      const own = ancestry.lines.of(stage, users[0]).map(lineKey);
-      for (const [key, frame] of new Map(frames.map((one) => [keyOf.get(one) ?? lineKey(one), one]))) {
+      const own = place.lines.map(lineKey);
+      for (const [key, frame] of new Map(place.frames.map((one) => [keyOf.get(one) ?? lineKey(one), one]))) {
         const line = lines.get(key) ?? { key, frame, counts: zeros(), ops: zeros(), onlyCalls: true };
         line.onlyCalls &&= !own.includes(key);
         line.counts[side] += users.length;
@@ -37,7 +34,5 @@ function linesByFile(ancestry, stages) {
   return files;
 }
 
-/** @type {(ancestry: Ancestry, version: number, first?: Stage, second?: Stage) => Map<string, Line[]>} */
-export const sourceIndex = keepLast((ancestry, _version, first, second) =>
-  linesByFile(ancestry, [first ?? [], second ?? []].flat()),
-);
+/** @type {(first?: Stage, second?: Stage) => Map<string, Line[]>} */
+export const sourceIndex = keepLast((first, second) => linesByFile([first ?? [], second ?? []].flat()));

@@ -4,6 +4,10 @@ import { instructionName, stateName, valueText } from "./format.js";
 /** @import { Conflict, Frame, Graph, Link, Node, Offer } from "../../schema" */
 /** What a stage may hold beside its nodes and links. @typedef {Offer["holds"][number]} Content */
 
+/** A node's source lines, as the library has worked them out. `StoredPlace` says what each field is.
+ * @typedef {{ stage: string, node: string, line: Frame }} OriginLine
+ * @typedef {{ own?: Frame, lead?: Frame, lines: Frame[], frames: Frame[], origins: OriginLine[] }} Place */
+
 /** @template K, V @param {Map<K, V[]>} map @param {K} key @param {V} value */
 export function append(map, key, value) {
   const list = map.get(key);
@@ -37,6 +41,8 @@ export class Stage {
   steps = [];
   /** @type {Frame[][]} */
   #stacks = [];
+  /** @type {Place[]} */
+  #places = [];
   /** @type {string[]} */
   #valueTexts = [];
   /** Whether its nodes are the kernels of its owner's generated code. */
@@ -104,6 +110,28 @@ export class Stage {
     if (stack === undefined) return NO_FRAMES;
     this.#stacks[stack] ??= this.graph.stacks[stack].map((index) => this.graph.frames[index]);
     return this.#stacks[stack];
+  }
+
+  /** Nodes that have only one same stack get the same object. @param {Node} node @returns {Place} */
+  place({ id }) {
+    const { frames, derived } = /** @type {Required<Graph>} */ (this.graph);
+    const row = derived.of_nodes[this.dataflow.index.get(id) ?? 0];
+    const stored = derived.places[row];
+    this.#places[row] ??= {
+      own: frames[stored.own ?? -1],
+      lead: frames[stored.lead ?? -1],
+      lines: stored.lines.map((index) => frames[index]),
+      frames: stored.frames.map((index) => frames[index]),
+      origins: stored.origins.map((origin) => ({ ...origin, line: frames[origin.line] })),
+    };
+    return this.#places[row];
+  }
+
+  /** Tells whether a frame that passes `test` leads to a node. Each frame is tested once, however many share it.
+   * @param {(frame: Frame) => boolean} test @returns {(node: Node) => boolean} */
+  passingThrough(test) {
+    const passing = new Set(this.graph.frames.filter(test));
+    return (node) => this.place(node).frames.some((frame) => passing.has(frame));
   }
 
   /** The nodes of the subgraphs that a node calls, at any depth. @param {Node} node */

@@ -8,7 +8,6 @@ import { Listing } from "./listing.js";
 import { drawSourceRow, gutterCells, sourceRows } from "./source-rows.js";
 
 /** @import { Frame } from "../../schema" */
-/** @import { Lines } from "../graph/lines.js" */
 /** @import { Line } from "../graph/source-index.js" */
 /** @import { Stage } from "../graph/stage.js" */
 /** @import { Owners } from "../state/open.js" */
@@ -38,10 +37,10 @@ function opsColumn(lines, stages) {
 }
 
 /** A weight has no line of its own, and stands on those of the ops that use it.
- * @param {Lines} lines @param {Stage} stage @param {string} id */
-function withLines(lines, stage, id) {
+ * @param {Stage} stage @param {string} id */
+function withLines(stage, id) {
   const node = stage.node(id);
-  const isBare = node.op === "placeholder" && node.role !== "input" && !lines.of(stage, node).length;
+  const isBare = node.op === "placeholder" && node.role !== "input" && !stage.place(node).lines.length;
   return isBare ? (stage.users.get(id) ?? []).map((user) => stage.node(user)) : [node];
 }
 
@@ -115,8 +114,7 @@ export class SourcePane {
 
   /** @param {Map<string, Line[]>} index @returns {{ own: Frame[], callers: Frame[] }} the likeliest first */
   #selectedFrames(index) {
-    const { store, shown, documents } = this.#owners;
-    const { lines } = documents.ancestry;
+    const { store, shown } = this.#owners;
     const named = store.view.picks.filter(({ kind }) => kind === "line").reverse();
     if (named.length) {
       const all = [...index.values()].flat();
@@ -126,9 +124,9 @@ export class SourcePane {
     const [lead] = shown.spotlight().picked;
     const places = lead ? [lead, ...shown.trace().picked] : [];
     const own = new Set(
-      places.flatMap(([stage, id]) => withLines(lines, stage, id).flatMap((node) => lines.of(stage, node))),
+      places.flatMap(([stage, id]) => withLines(stage, id).flatMap((node) => stage.place(node).lines)),
     );
-    return { own: [...own], callers: lead ? lines.frames(lead[0], lead[0].node(lead[1])) : [] };
+    return { own: [...own], callers: lead ? lead[0].place(lead[0].node(lead[1])).frames : [] };
   }
 
   /** Opens or closes it, so that the other panes know their width. */
@@ -145,10 +143,10 @@ export class SourcePane {
 
   /** @param {boolean} reveal @param {number} [height] where the selection's line should be, if it has to move */
   draw(reveal, height) {
-    const { store, shown, documents, sources } = this.#owners;
+    const { store, shown, sources } = this.#owners;
     const stages = shown.stages();
     if (this.element.hidden || sources.loading || !stages.length) return;
-    const index = sourceIndex(documents.ancestry, documents.version, stages[0], stages[1]);
+    const index = sourceIndex(stages[0], stages[1]);
     const { own, callers } = this.#selectedFrames(index);
     const authored = [...index].filter(([, lines]) => !lines[0].frame.internal);
     const busiest = (authored.length ? authored : [...index]).sort((a, b) => b[1].length - a[1].length)[0]?.[0];
@@ -211,12 +209,9 @@ export class SourcePane {
 
   /** @param {Stage} stage @param {Traced} traced @returns {[line: string, node: string][]} what the curves join */
   pairs(stage, traced) {
-    const { lines } = this.#owners.documents.ancestry;
     if (this.element.hidden) return [];
     return [...traced.picked, ...traced.counterpart].flatMap((id) => {
-      const keys = withLines(lines, stage, id).flatMap((node) =>
-        lines.frames(stage, node).map((frame) => keyOf(frame)),
-      );
+      const keys = withLines(stage, id).flatMap((node) => stage.place(node).frames.map((frame) => keyOf(frame)));
       const key = keys.findLast((one) => this.#current.has(one) && this.#rowOf.has(one));
       return key ? [/** @type {[string, string]} */ ([key, id])] : [];
     });

@@ -35,9 +35,9 @@ function paintCell(paint) {
   return el("span", { class: `painted tone-${paint.tone}` }, paint.text, el("span", { class: "swatch" }));
 }
 
-/** @param {Pick<Owners, "store" | "shown" | "documents">} owners @param {Side} side @param {Stage} stage
+/** @param {Pick<Owners, "store" | "shown">} owners @param {Side} side @param {Stage} stage
  * @param {TextEvents} events @returns {TextView} */
-export function createStageText({ store, shown, documents }, side, stage, { hover, scrolled }) {
+export function createStageText({ store, shown }, side, stage, { hover, scrolled }) {
   const listed = keepLast((/** @type {Traced | null} */ focus) => {
     const nodes = focus ? stage.nodes.filter(({ id }) => markOf(focus, id) !== "plain") : stage.nodes;
     return { nodes, rows: focus ? new Map(nodes.map(({ id }, row) => [id, row])) : stage.dataflow.index };
@@ -56,7 +56,7 @@ export function createStageText({ store, shown, documents }, side, stage, { hove
     ({ nodes, rows } = listed(store.view.focus ? traced : null));
     listing.show(nodes.length, (row) => {
       const node = nodes[row];
-      const line = isOp(node) ? documents.ancestry.lines.best(stage, node) : undefined;
+      const line = isOp(node) ? stage.place(node).lead : undefined;
       const paint = painter?.paint(node);
       const own = traced?.picked.has(node.id) ? "picked" : traced?.counterpart.has(node.id) && "counterpart";
       const classes = ["row", own, line && hueOf(line.line), hits.has(node.id) && "found"];

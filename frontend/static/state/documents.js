@@ -1,7 +1,6 @@
 // The stages, tables and profiles that have been downloaded. What is read from here does not depend on their order of arrival.
 import { Ancestry } from "../graph/ancestry.js";
 import { derivedStages } from "../graph/derived.js";
-import { lostItsHandles, upToDate } from "../graph/older.js";
 import { Stage } from "../graph/stage.js";
 
 /** @import { Model, Numbers, Profile, StageState } from "../../schema" */
@@ -95,8 +94,7 @@ export class Documents {
     try {
       const [graph] = await Promise.all([this.#fetch(`stages/${id}/graph`), tables]);
       performance.mark(`arrived ${id}`);
-      this.ancestry.handlesAreLost ||= lostItsHandles(graph);
-      const stage = new Stage(upToDate(graph), title, holds);
+      const stage = new Stage(graph, title, holds);
       this.#gathered.set(id, [stage, ...derivedStages(stage)]);
     } catch (error) {
       this.failures.set(id, /** @type {Error} */ (error).message);

@@ -1,6 +1,5 @@
 // What a finding selects.
-import { lineKey, methodLabel } from "../graph/format.js";
-import { sameLine } from "../graph/lines.js";
+import { lineKey, methodLabel, sameLine } from "../graph/format.js";
 import { placesAmong } from "./report.js";
 
 /** @import { NodeRef, SourceLine } from "../../schema" */
@@ -16,9 +15,8 @@ export function placesInMethod({ shown, documents }, nodes) {
  * @param {Pick<Owners, "shown" | "documents">} owners @param {NodeRef[]} nodes @param {SourceLine} [line]
  * @returns {import("./link.js").Pick[]} */
 export function picksAmong(owners, nodes, line) {
-  const { lines } = owners.documents.ancestry;
   const places = placesInMethod(owners, nodes).filter(
-    ([stage, id]) => !line || lines.of(stage, stage.node(id)).some((its) => sameLine(its, line)),
+    ([stage, id]) => !line || stage.place(stage.node(id)).lines.some((its) => sameLine(its, line)),
   );
   if (line && !places.length) return [{ kind: "line", value: lineKey(line) }];
   return places.map(([stage, id]) => ({ kind: "node", value: `${stage.id}:${id}` }));

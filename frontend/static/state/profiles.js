@@ -4,6 +4,7 @@ import { methodLabel } from "../graph/format.js";
 /** @import { Profile } from "../../schema" */
 /** @import { View } from "./link.js" */
 /** @typedef {[id: string, Profile]} Held */
+/** @typedef {Pick<Profile, "total_ms" | "lines" | "unplaced" | "modules" | "ops" | "methods">} Times */
 
 const OVERLAY = "profile:";
 /** As `beside`, it leaves the chosen profile alone. */
@@ -19,6 +20,13 @@ export const profileOf = (overlay) => (overlay.startsWith(OVERLAY) ? overlay.sli
 
 /** @param {Profile} profile @param {string | undefined} method */
 export const hasRun = ({ methods }, method) => method === undefined || methods.some((it) => methodLabel(it) === method);
+
+/** Those of one method. The whole profile, if it has no other or did not run this one.
+ * @param {Profile} profile @param {string | undefined} name @returns {Times} */
+export function timesIn(profile, name) {
+  const method = profile.methods.find((one) => methodLabel(one) === name);
+  return method?.times ? { ...method.times, total_ms: method.ms, methods: [method] } : profile;
+}
 
 /** @param {Held} first @param {Held} second */
 const byTitle = ([firstId, a], [secondId, b]) => a.title.localeCompare(b.title) || firstId.localeCompare(secondId);

@@ -112,12 +112,12 @@ export class Shown {
 
   /** @returns {string | undefined} the method to turn to, if one line is selected that only other methods run */
   methodOfLine() {
-    const { stages, ancestry } = this.#documents;
+    const { stages } = this.#documents;
     const [pick, ...others] = this.#store.view.picks;
     const own = this.#within(this.#jobs.model.stages).filter(({ status }) => status === "ready");
     if (pick?.kind !== "line" || others.length || !own.every(({ id }) => stages.has(id))) return undefined;
     if (this.methods().length < 2 || this.trace().picked.length) return undefined;
-    const running = [...stages.values()].filter((stage) => nodesOnLine(ancestry, stage, pick.value).length);
+    const running = [...stages.values()].filter((stage) => nodesOnLine(stage, pick.value).length);
     const methods = this.#jobs.model.stages.flatMap(
       (it) => (running.some(({ id }) => id === it.id) && methodLabel(it)) || [],
     );

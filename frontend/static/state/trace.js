@@ -16,17 +16,17 @@ import { splitPlace } from "./link.js";
 /** @typedef {[stage: Stage, id: string]} Place */
 /** @typedef {{ picked: Place[], sides: Record<Side, Traced | null>, pairs: [left: string, right: string][] }} Trace */
 
-/** @param {Ancestry} ancestry @param {Stage} stage @param {string} key
+/** @param {Stage} stage @param {string} key
  * @returns {Place[]} the nodes whose stack, or whose origins' stack, passes through a line */
-export function nodesOnLine(ancestry, stage, key) {
-  const isOnLine = ancestry.lines.passingThrough(stage, (frame) => isNamedBy(lineKey(frame), key));
+export function nodesOnLine(stage, key) {
+  const isOnLine = stage.passingThrough((frame) => isNamedBy(lineKey(frame), key));
   return stage.nodes.filter(isOnLine).map(({ id }) => [stage, id]);
 }
 
 /** The nodes of a pick other than a row. @param {Pick} pick @param {Ancestry} ancestry
  * @param {Stage[]} onScreen @returns {Place[]} */
 export function placesOf({ kind, value }, ancestry, onScreen) {
-  if (kind === "line") return onScreen.flatMap((stage) => nodesOnLine(ancestry, stage, value));
+  if (kind === "line") return onScreen.flatMap((stage) => nodesOnLine(stage, value));
   const [stageId, key] = splitPlace(value);
   const stage = ancestry.stages.get(stageId);
   if (!stage) return [];

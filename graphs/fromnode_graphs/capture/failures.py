@@ -4,19 +4,17 @@ import re
 
 from fromnode_graphs.capture.op_names import without_stand_ins
 from fromnode_graphs.errors import LoweringError
+from fromnode_graphs.findings.export_errors import FRAME, recognize
 from fromnode_graphs.provenance.places import describe, own_line
-from fromnode_graphs.schema import Graph, Node
+from fromnode_graphs.schema.graph import Graph, Node
 
 _FAILING_NODE = re.compile(r"While executing %(\w+)|Failed deserializing node .*name='(\w+)'\)")
-_FAILING_OP = re.compile(r"Operator (?:torch\._?ops\.)?([\w.]+)")
-_MISMATCH = re.compile(r"Operator: <\w+: ([\w.]+)>.* with args: (\{.*)")
-_NO_OUT_VARIANT = re.compile(r"Missing out variants: \{(.*)\}")
-_FRAME = re.compile(r'File "(.*)", line (\d+)')
 _WRITE_WITH_GRAD = "a leaf Variable that requires grad is being used in an in-place operation"
 _TRAINING_OPS = ("_native_batch_norm_legit_functional", "_batch_norm_with_update", "native_dropout", "rrelu_with_noise")
 
 
-def _causes(error: BaseException | None) -> list[BaseException]:
+def told_causes(error: BaseException | None) -> list[BaseException]:
+    """The exception, and each that one of them was raised from on purpose."""
     causes: list[BaseException] = []
     while error is not None and error not in causes:
         causes.append(error)
@@ -25,7 +23,7 @@ def _causes(error: BaseException | None) -> list[BaseException]:
 
 
 def _text(error: BaseException) -> str:
-    return without_stand_ins("\n".join(map(str, _causes(error))))
+    return without_stand_ins("\n".join(map(str, told_causes(error))))
 
 
 def _culprit(text: str, graph: Graph) -> Node | None:
@@ -36,27 +34,22 @@ def _culprit(text: str, graph: Graph) -> Node | None:
         for node in ops:
             if node.id == (match[1] or match[2]) and (match[2] or node.target in rest):
                 return node
-    named = [node for match in _FAILING_OP.finditer(text) for node in ops if node.target == match[1]]
-    return named[0] if named else None
+    known = recognize(text, graph)
+    return next((node for node in ops if known and node.id in known.nodes), None)
 
 
 def _place(text: str, graph: Graph) -> str:
     if node := _culprit(text, graph):
         return f" at {describe(graph, node)}"
     lines = {(line.file, str(line.line)) for node in graph.nodes if (line := own_line(graph, node))}
-    frames = [frame for frame in _FRAME.findall(text) if frame in lines]
+    frames = [frame for frame in FRAME.findall(text) if frame in lines]
     return f" at {':'.join(frames[-1])}" if frames else ""
 
 
 def gist(error: BaseException, graph: Graph) -> str:
-    text, root = _text(error), _causes(error)[-1]
-    if mismatch := _MISMATCH.search(text):
-        given = mismatch[2].partition("'__ret")[0]
-        dtypes = " and ".join(dict.fromkeys(re.findall(r"torch\.(\w+)", given)))
-        result = " and ".join(dict.fromkeys(re.findall(r"torch\.(\w+)", mismatch[2][len(given) :])))
-        # Each offender is followed by its own stack trace.
-        own = text[mismatch.end() :].partition("\nOperator: ")[0]
-        return f"{mismatch[1]} has mismatched dtypes, from {dtypes or 'no tensor'} to {result}{_place(own, graph)}"
+    text, root = _text(error), told_causes(error)[-1]
+    if known := recognize(text, graph):
+        return f"{known.text.rstrip('.')}{_place(text, graph).replace(' at', ', at', 1)}"
     lines = [line.strip() for line in without_stand_ins(str(root)).splitlines() if line.strip()]
     first = re.sub(r" \(https?://.*", "", lines[0])[:240].rstrip(".:") if lines else "no message"
     return f"{type(root).__name__}: {first}{_place(text, graph)}"
@@ -71,12 +64,12 @@ def explain(error: BaseException, graph: Graph, *, is_live: bool = False) -> Low
     """The model is blamed only where ExecuTorch would refuse the program itself, not just a copy of it."""
     if isinstance(error, LoweringError):
         return error
-    missing = _NO_OUT_VARIANT.search(_text(error))
+    missing = known.ops if (known := recognize(_text(error), graph)) else ()
     if advice := training_advice(error):
         pass
     elif _WRITE_WITH_GRAD in _text(error):
         advice = "if the model writes to a buffer, such as a cache, export it under torch.no_grad()"
-    elif missing and any(not op.startswith("aten::") for op in re.findall(r"\w+::\w+", missing[1])):
+    elif any(not op.startswith("aten::") for op in missing):
         advice = "that op's library is not loaded here, or its backend takes it in: record your own pipeline instead"
     elif is_live or missing:
         advice = "ExecuTorch refuses this program, so change that part of the model and export it again"

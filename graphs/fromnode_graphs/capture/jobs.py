@@ -11,12 +11,14 @@ from fromnode_graphs.capture.load.operators import silenced
 from fromnode_graphs.capture.load.rebuild import SavedProgram
 from fromnode_graphs.capture.recipe import Report, recipes
 from fromnode_graphs.capture.recipes.program import proving
-from fromnode_graphs.capture.relowering import lower_saved
+from fromnode_graphs.capture.lowering import lower_saved
 from fromnode_graphs.capture.shortcuts import quick_setup
+from fromnode_graphs.derived import with_derived
 from fromnode_graphs.errors import FromnodeError
 from fromnode_graphs.kinds import PROGRAM, chosen_kind
+from fromnode_graphs.provenance.places import Places
 from fromnode_graphs.read.pte.files import unpacked
-from fromnode_graphs.schema import Document, Graph
+from fromnode_graphs.schema.graph import Document, Graph
 
 Result = TypeVar("Result")
 
@@ -55,4 +57,5 @@ def make_stage(program: bytes, stage: str, report: Report) -> Graph:
     kind = chosen_kind(stage, {})
     shipped = shipped if kind.recipe == PROGRAM else None
     recipe = (proving(shipped) if shipped else recipes()[kind.recipe]).making(kind)
-    return _explained(lambda: lower_saved(recipe, saved, report, is_proved=bool(shipped)), saved.graph)
+    graph = _explained(lambda: lower_saved(recipe, saved, report, is_proved=bool(shipped)), saved.graph)
+    return with_derived(graph, Places([saved.graph, graph]))

@@ -10,7 +10,7 @@ from torch.export import ExportedProgram
 from torch.export.graph_signature import ExportGraphSignature
 
 from fromnode_graphs.errors import BadInputError
-from fromnode_graphs.schema import Graph
+from fromnode_graphs.schema.graph import Graph
 
 
 class Live(NamedTuple):

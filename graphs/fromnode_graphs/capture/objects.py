@@ -15,7 +15,7 @@ from fromnode_graphs.capture.recipe import recipes
 from fromnode_graphs.capture.watch.afterwards import link_afterwards
 from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.kinds import chosen_kind
-from fromnode_graphs.schema import Bundle
+from fromnode_graphs.schema.model import Bundle
 from fromnode_graphs.stage_names import StageNames
 
 

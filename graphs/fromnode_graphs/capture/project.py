@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from fromnode_graphs import limits
-from fromnode_graphs.schema import Bundle, Frame, Graph, SourceFile, Sources
+from fromnode_graphs.schema.graph import Frame, Graph
+from fromnode_graphs.schema.model import Bundle, SourceFile, Sources
 from fromnode_graphs.sources.code import Code, statements, text_digest, without_comments
 from fromnode_graphs.sources.outgoing import outgoing_text
 from fromnode_graphs.sources.paths import frames_in, in_package, kept_distinct

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from fromnode_graphs.capture.patches import Patch
 from fromnode_graphs.kinds import StageKind, recipe_modules
-from fromnode_graphs.schema import Graph, Kernel
+from fromnode_graphs.schema.graph import Graph, Kernel
 
 if TYPE_CHECKING:
     from torch.export import ExportedProgram

@@ -18,7 +18,9 @@ from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.findings.export_errors import failure_findings, locate
 from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.read.pte.methods import Pte
-from fromnode_graphs.schema import Bundle, Finding, Graph
+from fromnode_graphs.schema.answers import Finding
+from fromnode_graphs.schema.graph import Graph
+from fromnode_graphs.schema.model import Bundle
 from fromnode_graphs.sources.code import Code
 from fromnode_graphs.stage_names import PROGRAM_TITLE, named_bundle
 

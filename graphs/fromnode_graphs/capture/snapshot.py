@@ -9,11 +9,11 @@ from torch.export.graph_signature import ExportGraphSignature, InputKind
 
 from fromnode_graphs.builder import LIFTED_SCALAR, bind_operands, state_placement
 from fromnode_graphs.capture.chains import Chains
-from fromnode_graphs.capture.emitted import handle_of
+from fromnode_graphs.capture.debug_handles import handle_of
 from fromnode_graphs.capture.live import Live, attribute, body_of
 from fromnode_graphs.capture.op_names import target_name
 from fromnode_graphs.read.pt2 import arguments
-from fromnode_graphs.schema import Graph, Node, Role
+from fromnode_graphs.schema.graph import Graph, Node, Role
 from fromnode_graphs.targets import DELEGATE
 
 _ROLES: dict[InputKind, Role] = {

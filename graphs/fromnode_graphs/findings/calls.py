@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from fromnode_graphs.delegation import undelegated_ops
 from fromnode_graphs.findings.methods import Method
-from fromnode_graphs.findings.stages import Stages, undelegated_ops
+from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.read.etrecord_instructions import bearers_of
 from fromnode_graphs.read.pte.emission import body_prefix
-from fromnode_graphs.schema import Graph, Node
+from fromnode_graphs.schema.graph import Graph, Node
 from fromnode_graphs.targets import DELEGATE, op_stem
 
 

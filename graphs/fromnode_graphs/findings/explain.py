@@ -13,7 +13,8 @@ from fromnode_graphs.findings.stages import Stages, as_lines
 from fromnode_graphs.findings.text import listed
 from fromnode_graphs.provenance.places import own_line
 from fromnode_graphs.read.log import ERROR_NAMES, Log
-from fromnode_graphs.schema import Explanation, Finding, Graph, SourceLine
+from fromnode_graphs.schema.answers import Explanation, Finding
+from fromnode_graphs.schema.graph import Graph, SourceLine
 
 _FRAME = re.compile(r'File "([^"\n]{1,1000})", line (\d{1,9})[^\n]*(?:\n(?![^\n]*File ")([^\n]*))?')
 _NOT_THE_MODEL = re.compile(r"^<|[/\\](sympy[/\\]|contextlib\.py|functools\.py|executorch[/\\]backends[/\\])")

@@ -1,14 +1,22 @@
-"""The errors with which an export or a lowering stops: what each means, and which nodes it is about."""
+"""What stops an export or a lowering, or would: what each error means, and which nodes it is about."""
 
+
+from collections.abc import Iterator
+
+from fromnode_graphs.delegation import undelegated_ops
+from fromnode_graphs.findings.stages import FATAL, Ranked, Stages, as_lines
+from fromnode_graphs.schema.graph import Graph
 import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from fromnode_graphs.findings.stages import Stages, as_lines, undelegated_ops
+from fromnode_graphs.delegation import undelegated_ops
+from fromnode_graphs.findings.stages import Stages, as_lines
 from fromnode_graphs.provenance.places import frames_of
-from fromnode_graphs.schema import Finding, Graph
+from fromnode_graphs.schema.answers import Finding
+from fromnode_graphs.schema.graph import Graph
 
-_FRAME = re.compile(r'File "([^"\n]*)", line (\d+)')
+FRAME = re.compile(r'File "([^"\n]*)", line (\d+)')
 
 
 class Diagnosis(NamedTuple):
@@ -16,6 +24,8 @@ class Diagnosis(NamedTuple):
     text: str
     advice: str | None
     nodes: list[str]
+    ops: tuple[str, ...] = ()
+    """Those that lack an out variant."""
 
 
 def outside_core_advice(op: str) -> str:
@@ -63,6 +73,7 @@ def _no_out_variant(text: str, graph: Graph) -> Diagnosis | None:
             if node.target.startswith(stems)
             or ("auto_functionalized" in node.target and node.args[0][1].startswith(stems))
         ],
+        tuple(ops),
     )
 
 
@@ -77,9 +88,11 @@ def _mismatched_dtypes(text: str, graph: Graph) -> Diagnosis | None:
         given, _, returned = args.partition("'__ret")
         taken, result = (" and ".join(dict.fromkeys(re.findall(r"torch\.(\w+)", it))) for it in (given, returned))
         sentences.append(f"{op} takes {taken or 'no tensor'} and gives {result}")
-        lines = [line for _, line in _FRAME.findall(trace)]
+        lines = [line for _, line in FRAME.findall(trace)]
         alike = [node for node in undelegated_ops(graph) if node.target == op]
-        nodes += [node for node in alike if [str(it.line) for it in frames_of(graph, node)] == lines] or alike
+        # In the exported graph, the op may not have been decomposed yet.
+        among = alike or list(undelegated_ops(graph))
+        nodes += [node for node in among if lines and [str(it.line) for it in frames_of(graph, node)] == lines] or alike
     return Diagnosis(
         "mismatched_dtypes",
         f"{'; '.join(sentences)}, which the edge dialect does not allow.",
@@ -155,3 +168,22 @@ def failure_findings(stages: Stages) -> list[Finding]:
             findings[-1].lines = findings[-1].lines or as_lines(failure.frames[-1:])
             findings[-1].method = graph.method if failure.nodes else None
     return findings
+
+
+def outside_core_ops(stages: Stages, graph: Graph) -> Iterator[Ranked]:
+    """ExecuTorch's own error names only the first."""
+    for op in graph.outside_core or ():
+        if nodes := [node.id for node in undelegated_ops(graph) if node.target == op]:
+            text = f"{op} is outside core ATen, and nothing decomposes it."
+            yield Ranked(FATAL, stages.finding("outside_core_aten", text, outside_core_advice(op), graph, nodes))
+
+
+def fixed_sizes(stages: Stages, graph: Graph) -> Iterator[Ranked]:
+    parent = stages.graphs.get(graph.parent or "", graph)
+    for size in graph.fixed_sizes or ():
+        when = "export" if size.frames else "lowering"
+        text = f"The dynamic size {size.name} was fixed at {size.value} during {when}, so the program takes no other."
+        advice = "Take the size from the tensor's shape on that line, in place of a constant." if size.frames else None
+        finding = stages.finding("fixed_size", text, advice, parent, size.origins)
+        finding.lines = finding.lines or as_lines(size.frames[-1:])
+        yield Ranked(FATAL - 1, finding)

@@ -7,7 +7,7 @@ from fromnode_graphs.findings.sizes import by_key
 from fromnode_graphs.findings.stages import Ranked, Stages, as_lines
 from fromnode_graphs.findings.text import counted, size_text
 from fromnode_graphs.findings.weights import Weight
-from fromnode_graphs.schema import Finding, NodeRef
+from fromnode_graphs.schema.answers import Finding, NodeRef
 from fromnode_graphs.targets import op_stem
 
 _LEAST_BYTES = 64 * 1024

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.programs import method_label, program_names
 from fromnode_graphs.read.pte.instructions import in_control_flow
-from fromnode_graphs.schema import Graph, MethodFigures
+from fromnode_graphs.schema.answers import MethodFigures
+from fromnode_graphs.schema.graph import Graph
 from fromnode_graphs.targets import DELEGATE
 
 

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from itertools import takewhile
 
+from fromnode_graphs.delegation import undelegated_ops
 from fromnode_graphs.findings.methods import methods_of
-from fromnode_graphs.findings.stages import FATAL, Ranked, Stages, undelegated_ops
+from fromnode_graphs.findings.stages import FATAL, Ranked, Stages
 from fromnode_graphs.findings.text import finding_lines, listed
-from fromnode_graphs.schema import Finding, Graph, Measured, Node, NodeRef, OutputDistance, Parting
+from fromnode_graphs.schema.answers import Finding, NodeRef
+from fromnode_graphs.schema.graph import Graph, Measured, Node, OutputDistance, Parting
 
 _CAUSES = {
     "quantization": ("Quantization does it", "Leave that op in float, or calibrate it on real inputs."),

@@ -1,54 +1,30 @@
 """The lines whose ops stand between two partitions, and so keep them apart."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 
-from fromnode_graphs.findings.stages import Ranked, Stages, as_lines, undelegated_ops
+from fromnode_graphs.delegation import gaps_of
+from fromnode_graphs.findings.stages import Ranked, Stages, as_lines
 from fromnode_graphs.findings.text import counted, listed, place_text
-from fromnode_graphs.schema import Frame, Graph, Node
-from fromnode_graphs.targets import DELEGATE, GETITEM, is_bookkeeping, op_stem
+from fromnode_graphs.schema.graph import Frame, Graph, Node
+from fromnode_graphs.targets import DELEGATE, op_stem
 
 _MOST_FINDINGS = 3
-_NO_WORK = (GETITEM, "executorch_prim::", "runtime.", "operator.", "aten::sym_", "aten.sym_")
 # Fewer partitions save some time; a smaller file or a program that runs at all comes first.
 _WEIGHT = 0.5
 
 _PLAIN_ATTENTION = "Write this attention with torch.bmm and softmax, on three dimensions, which XNNPACK takes."
 
 
-def _between_partitions(ops: list[Node]) -> set[str]:
-    """The ops that take from one partition and feed another. Any other could as well run before or after them all."""
-    after: set[str] = set()
-    for node in ops:
-        if node.target == DELEGATE or not after.isdisjoint([*node.inputs, *(node.bound or ())]):
-            after.add(node.id)
-    before: set[str] = set()
-    for node in reversed(ops):
-        if node.target == DELEGATE or node.id in before:
-            before.update(node.inputs, node.bound or ())
-    return after & before
-
-
 def _gaps(stages: Stages, graph: Graph) -> dict[tuple[str, int], tuple[Frame | None, list[Node], set[int]]]:
     """For each line, or for each op where there are no lines: its nodes, and the gaps that they stand in."""
-    ops = list(undelegated_ops(graph))
-    partitions, passed = sum(node.target == DELEGATE for node in ops), 0
-    between = _between_partitions(ops)
-    found: defaultdict[tuple[str, int], tuple[Frame | None, list[Node], set[int]]] = defaultdict()
-    for node in ops:
-        if node.target == DELEGATE:
-            passed += 1
-        elif (
-            0 < passed < partitions
-            and node.id in between
-            and not node.target.startswith(_NO_WORK)
-            and not is_bookkeeping(node.target)
-        ):
-            places = {(it.file, it.line): it for it in stages.frames(graph, node.id)}
-            for place, frame in places.items() or [((node.target, 0), None)]:
-                _, nodes, gaps = found.setdefault(place, (frame, [], set()))
-                nodes.append(node)
-                gaps.add(passed)
+    found: dict[tuple[str, int], tuple[Frame | None, list[Node], set[int]]] = {}
+    for name, gap in gaps_of(graph).items():
+        node, places = stages.node(graph, name), {(it.file, it.line): it for it in stages.frames(graph, name)}
+        for place, frame in places.items() or [((node.target, 0), None)]:
+            _, nodes, gaps = found.setdefault(place, (frame, [], set()))
+            nodes.append(node)
+            gaps.add(gap)
     return found
 
 

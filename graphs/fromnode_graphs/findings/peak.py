@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from fromnode_graphs.findings.stages import Ranked, Stages
 from fromnode_graphs.findings.text import counted, size_text
-from fromnode_graphs.schema import Graph, MemoryPlan, PlannedTensor
+from fromnode_graphs.schema.graph import Graph, MemoryPlan, PlannedTensor
 
 _LEAST_BYTES = 64 * 1024
 _NAMED_SHARE = 0.75

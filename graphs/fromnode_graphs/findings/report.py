@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from fromnode_graphs.findings.export_errors import failure_findings
 from fromnode_graphs.findings.heavy import duplicated_weights, unquantized_weights
-from fromnode_graphs.findings.lowering import fixed_sizes, outside_core_ops
+from fromnode_graphs.findings.export_errors import fixed_sizes, outside_core_ops
 from fromnode_graphs.findings.methods import Method, by_program, methods_of
 from fromnode_graphs.findings.outputs import wrong_outputs
 from fromnode_graphs.findings.partitions import partition_breaks
@@ -15,7 +15,9 @@ from fromnode_graphs.findings.slow import slow_ops
 from fromnode_graphs.findings.stages import FATAL, Ranked, Stages
 from fromnode_graphs.findings.weights import declared_weights, stored_weights
 from fromnode_graphs.programs import programs_by_stage
-from fromnode_graphs.schema import Finding, Graph, MethodFigures, Profile, ProgramFigures, Report, Sizes
+from fromnode_graphs.schema.answers import Finding, MethodFigures, ProgramFigures, Report, Sizes
+from fromnode_graphs.schema.graph import Graph
+from fromnode_graphs.schema.profile import Profile
 
 
 def _of_method(stages: Stages, method: Method, runtime: str, weight_bytes: int) -> Iterator[Ranked]:

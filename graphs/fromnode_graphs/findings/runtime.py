@@ -9,7 +9,7 @@ from pathlib import Path
 
 from fromnode_graphs.errors import BadInputError, quoted
 from fromnode_graphs.findings.stages import FATAL, Ranked, Stages
-from fromnode_graphs.schema import Graph
+from fromnode_graphs.schema.graph import Graph
 
 RUNTIMES = ("portable", "quantized")
 _KERNEL = re.compile(r"\b\w+::\w+(?:\.\w+)?")

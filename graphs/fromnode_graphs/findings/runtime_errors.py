@@ -9,7 +9,8 @@ from fromnode_graphs.findings.runtime import MIXED_DIM_ORDER_ADVICE, missing_ker
 from fromnode_graphs.findings.stages import as_lines
 from fromnode_graphs.findings.text import counted, listed, value_text
 from fromnode_graphs.read.log import ERROR_NAMES, Message
-from fromnode_graphs.schema import Finding, Graph, Node, NodeRef, Value
+from fromnode_graphs.schema.answers import Finding, NodeRef
+from fromnode_graphs.schema.graph import Graph, Node, Value
 from fromnode_graphs.targets import DELEGATE, op_stem
 
 # These say why, and the message that says where comes shortly after.

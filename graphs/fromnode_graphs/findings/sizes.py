@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from fromnode_graphs.findings.stages import Stages, as_lines
 from fromnode_graphs.findings.weights import Weight
 from fromnode_graphs.read.pte.methods import external_key
-from fromnode_graphs.schema import Graph, NodeRef, SizeRow, Sizes
+from fromnode_graphs.schema.answers import NodeRef, SizeRow, Sizes
+from fromnode_graphs.schema.graph import Graph
 
 _SHARED = "(shared by several)"
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from fromnode_graphs.findings.stages import Ranked, Stages
 from fromnode_graphs.findings.text import ms_text, place_text
-from fromnode_graphs.schema import MethodTime, Profile, TimedInstruction
+from fromnode_graphs.schema.profile import MethodTime, Profile, TimedInstruction
 
 _LEAST_SHARE = 0.05
 _MOST_FINDINGS = 3
@@ -19,7 +19,7 @@ def _of_method(stages: Stages, profile: Profile, method: MethodTime) -> Iterator
             groups[method.stage, it.op, it.line and (it.line.file, it.line.line)].append(it)
     for key, calls in groups.items():
         # One run that was interrupted there does not make an op slow.
-        ms, usual = sum(it.ms for it in calls), sum(it.median_ms for it in calls)
+        ms, usual = sum(it.ms for it in calls), sum(it.median_ms or 0 for it in calls)
         if not method.ms or min(ms, usual) / method.ms < _LEAST_SHARE:
             continue
         share = ms / method.ms

@@ -1,13 +1,12 @@
 """A model's stages, as every kind of finding asks about them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from fromnode_graphs.builder import split_id
-from fromnode_graphs.delegation import partition_prefixes
-from fromnode_graphs.provenance.places import OriginLine, origin_lines, own_line
-from fromnode_graphs.schema import Finding, Frame, Graph, Node, NodeRef, SourceLine
+from fromnode_graphs.provenance.places import Places, own_line
+from fromnode_graphs.schema.answers import Finding, NodeRef
+from fromnode_graphs.schema.graph import Frame, Graph, Node, SourceLine
 
 FATAL = 10.0
 
@@ -16,11 +15,6 @@ class Ranked(NamedTuple):
     rank: float
     """FATAL for what keeps the program from running, and else about the share of a cost that it stands for."""
     finding: Finding
-
-
-def undelegated_ops(graph: Graph) -> Iterator[Node]:
-    inside = set(partition_prefixes(graph))
-    return (node for node in graph.nodes if node.op == "call_function" and split_id(node.id)[0] not in inside)
 
 
 def as_lines(frames: Iterable[Frame]) -> list[SourceLine]:
@@ -33,7 +27,7 @@ class Stages:
         self.graphs = {graph.stage: graph for graph in graphs}
         self._read_all = read_all
         self._nodes: dict[str, dict[str, Node]] = {}
-        self._theirs: dict[str, dict[str, list[OriginLine]]] = {}
+        self._places: Places | None = None
         self._origins: dict[str, defaultdict[str, list[str]]] = {}
         self._users: dict[str, defaultdict[str, list[Node]]] = {}
 
@@ -75,15 +69,12 @@ class Stages:
         return self._nodes[graph.stage][node_id]
 
     def frames(self, graph: Graph, node_id: str) -> list[Frame]:
-        """The lines of its origins, or else its own."""
-        # A node of a program has a stack only if all its origins share it.
+        """Every line that a node stands for."""
+        # A node of a program has a stack only if all its origins share it, so the other stages need not be read.
         if graph.program and (own := own_line(graph, self.node(graph, node_id))):
             return [own]
-        if graph.stage not in self._theirs:
-            self._theirs[graph.stage] = origin_lines(graph, self.whole().graphs.values())
-        if theirs := self._theirs[graph.stage].get(node_id):
-            return [it.line for it in theirs]
-        return list(filter(None, [own_line(graph, self.node(graph, node_id))]))
+        self._places = self._places or Places(self.whole().graphs.values())
+        return self._places.of(graph.stage).nodes[node_id].lines
 
     def finding(self, kind: str, text: str, advice: str | None, graph: Graph, node_ids: Sequence[str]) -> Finding:
         return Finding(

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 from pathlib import PureWindowsPath
 
-from fromnode_graphs.schema import Finding, Frame, SourceLine, Value
+from fromnode_graphs.schema.answers import Finding
+from fromnode_graphs.schema.graph import Frame, SourceLine, Value
 
 _MOST_LINES = 5
 _MOST_LISTED = 4

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from fromnode_graphs.builder import outer_weight
 from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.read.pte.methods import SCALAR_TYPES
-from fromnode_graphs.schema import Frame, Graph, Node
+from fromnode_graphs.schema.graph import Frame, Graph, Node
 
 _STATE = ("parameter", "buffer", "constant")
 _WIDTHS = dict(SCALAR_TYPES.values())

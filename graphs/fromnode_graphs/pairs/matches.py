@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from itertools import islice
 
 from fromnode_graphs.builder import split_id
-from fromnode_graphs.schema import Graph, Match, Node
+from fromnode_graphs.schema.graph import Graph, Match, Node
 
 _REFERENCE = re.compile(r"%\w+")
 _SYMBOL = re.compile(r"\b[su]\d+\b")

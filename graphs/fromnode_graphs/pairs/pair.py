@@ -4,7 +4,8 @@ from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.kinds import EXPORTED
 from fromnode_graphs.pairs.matches import INPUTS, find_matches
 from fromnode_graphs.pairs.quantized import is_quantizing, link_quantized
-from fromnode_graphs.schema import Bundle, Graph
+from fromnode_graphs.schema.graph import Graph
+from fromnode_graphs.schema.model import Bundle
 
 QUANTIZED = "quantized"
 SECOND = "second"

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from fromnode_graphs.provenance.links import find_links
-from fromnode_graphs.schema import Graph, Link, Node
+from fromnode_graphs.schema.graph import Graph, Link, Node
 from fromnode_graphs.targets import GETITEM
 
 _LEAST_AGREEMENT = 0.9

@@ -5,7 +5,8 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from fromnode_graphs.pairs.quantized import is_quantizing
-from fromnode_graphs.schema import Graph, Node, Row
+from fromnode_graphs.schema.graph import Graph, Node
+from fromnode_graphs.schema.numbers import Row
 from fromnode_graphs.targets import GETITEM
 
 COLUMNS = ["SQNR (dB)", "MSE", "Largest error", "Cosine"]

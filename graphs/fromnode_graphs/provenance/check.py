@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from fromnode_graphs.schema import Document, Graph, Node
+from fromnode_graphs.schema.graph import Document, Graph, Node
 from fromnode_graphs.targets import DELEGATE, GETITEM, is_bookkeeping
 
 
@@ -85,8 +85,3 @@ def check_stage(earlier: Graph, later: Graph, checked: Checked, *, strict: bool 
         (checked.by_torch if by_torch else checked).conflicts.append(found)
 
 
-def find_losses(earlier: Graph, later: Graph, *, strict: bool = False) -> list[Loss]:
-    """The losses that the user's own passes caused."""
-    checked = Checked()
-    check_stage(earlier, later, checked, strict=strict)
-    return checked.losses

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable
 
 from fromnode_graphs.builder import split_id
-from fromnode_graphs.schema import Graph, Link, Node
+from fromnode_graphs.schema.graph import Graph, Link, Node
 from fromnode_graphs.targets import GETITEM
 
 REMOVED = 0
@@ -28,11 +28,6 @@ def _ops_with_ancestor(graph: Graph) -> list[tuple[Node, Hashable]]:
         for node in graph.nodes
         if node.op not in ("placeholder", "output")
     ]
-
-
-def lost_its_handles(graph: Graph) -> bool:
-    """Whether version 0.1.0 recorded it through to_executorch, which left instruction numbers in place of handles."""
-    return graph.plan is None and any(node.target.startswith("executorch.exir.memory.") for node in graph.nodes)
 
 
 def complete_handles(graph: Graph) -> int:

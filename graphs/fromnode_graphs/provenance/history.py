@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 
 from fromnode_graphs.provenance.links import find_links
-from fromnode_graphs.schema import Conflict, Graph, Link, Node, Step
+from fromnode_graphs.schema.graph import Conflict, Graph, Link, Node, Step
 from fromnode_graphs.targets import DELEGATE, GETITEM, is_bookkeeping
 
 
@@ -143,12 +143,3 @@ class History:
                 node.created_by, node.rewritten_by = seen.created_by, seen.rewritten_by
 
 
-def fold(stage: str, parent: Graph, steps: list[tuple[str, Graph]]) -> Graph:
-    """The last of `steps` as a stage made from `parent`, which is the graph before the first."""
-    history = History(parent, keep_steps=True)
-    for pass_name, graph in steps:
-        history.add(pass_name, graph)
-    nodes = [node.model_copy() for node in history.head.nodes]
-    folded = history.head.model_copy(update={"stage": stage, "nodes": nodes, "notices": []})
-    history.link(folded)
-    return folded

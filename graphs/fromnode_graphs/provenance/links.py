@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from fromnode_graphs.builder import LIFTED_SCALAR, outer_weight, split_id
-from fromnode_graphs.schema import Evidence, Graph, Link, Node
+from fromnode_graphs.schema.graph import Evidence, Graph, Link, Node
 from fromnode_graphs.targets import DELEGATE, GETITEM
 
 _WEIGHTS = ("parameter", "buffer", "constant")

@@ -1,40 +1,32 @@
-"""Source lines: a node's own, and those of its origins."""
+"""The source lines of a node. This is the one rule: findings, profiles, the API and the page all get theirs here."""
 
-from collections.abc import Iterable
+import functools
+from collections.abc import Callable, Container, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from fromnode_graphs.schema import Document, Frame, Graph, Node
+from fromnode_graphs.allowance import spend
+from fromnode_graphs.schema.graph import Frame, Graph, Link, Node
 
 # torch gives each size check that it adds this file, and always line 24.
 _MADE_UP_FILE = "torch/fx/passes/runtime_assert.py"
-
-
-class OriginLine(Document):
-    """The source line of a node's origin."""
-
-    stage: str
-    node: str
-    line: Frame
 
 
 def _is_generated(frame: Frame) -> bool:
     return frame.internal and (frame.file.startswith("<") or frame.file == _MADE_UP_FILE)
 
 
-def source_line(frames: list[Frame]) -> Frame | None:
-    """The innermost frame that the model's author wrote, or else the innermost one in a real file."""
-    own = [frame for frame in frames if not frame.internal]
-    real = [frame for frame in frames if not _is_generated(frame)]
-    return next(reversed(own or real or frames), None)
-
-
 def frames_of(graph: Graph, node: Node) -> list[Frame]:
     return [] if node.stack is None else [graph.frames[index] for index in graph.stacks[node.stack]]
 
 
+def _innermost(frames: list[Frame]) -> Frame | None:
+    return next(reversed([frame for frame in frames if not frame.internal] or frames), None)
+
+
 def own_line(graph: Graph, node: Node) -> Frame | None:
-    """None also where the node's stack holds only the code that torch generated for a graph."""
-    line = source_line(frames_of(graph, node))
-    return None if line is None or _is_generated(line) else line
+    """The innermost frame that the model's author wrote, or else the innermost one in a real file."""
+    return _innermost([frame for frame in frames_of(graph, node) if not _is_generated(frame)])
 
 
 def describe(graph: Graph, node: Node) -> str:
@@ -43,31 +35,97 @@ def describe(graph: Graph, node: Node) -> str:
     return f"{node.target} (the node {node.id}{f', {line.file}:{line.line}' if line else ''})"
 
 
-def origin_lines(graph: Graph, earlier: Iterable[Graph]) -> dict[str, list[OriginLine]]:
-    """For each node whose own line is missing or is not the whole story: one entry for each line of its origins."""
-    stages = {it.stage: it for it in earlier}
-    line_of_descent = [graph]
-    while (parent := stages.pop(line_of_descent[-1].parent or "", None)) is not None:
-        line_of_descent.append(parent)
-    known: dict[str, list[OriginLine]] = {}
-    theirs: dict[str, list[OriginLine]] = {}
-    for stage in reversed(line_of_descent):
-        inherited: dict[str, dict[tuple[str, int], OriginLine]] = {}
-        for link in stage.links:
-            for it in known.get(link.origin, ()):
-                inherited.setdefault(link.node, {}).setdefault((it.line.file, it.line.line), it)
-        known, theirs = {}, {}
-        for node in stage.nodes:
-            own, found = own_line(stage, node), inherited.get(node.id, {})
-            if found and (own is None or found.keys() != {(own.file, own.line)}):
-                known[node.id] = theirs[node.id] = list(found.values())
-            elif own:
-                known[node.id] = [OriginLine(stage=stage.stage, node=node.id, line=own)]
-    return theirs
+class Origin(NamedTuple):
+    stage: str
+    node: str
+    line: Frame
+    stack: list[Frame]
 
 
-def best_line(graph: Graph, node: Node, theirs: list[OriginLine]) -> Frame | None:
-    """Its own line, unless that came with another node's metadata; or else the one line that all its origins share."""
-    is_borrowed = theirs and any(conflict.node == node.id for conflict in graph.conflicts or ())
-    own = None if is_borrowed else own_line(graph, node)
-    return own or (theirs[0].line if len(theirs) == 1 else None)
+@dataclass(frozen=True, eq=False)
+class Place:
+    """Nodes that have only their own stack share one."""
+
+    stack: list[Frame] = field(default_factory=list)
+    """The node's own, without the code that torch generated."""
+    origins: list[Origin] = field(default_factory=list)
+    """One for each line of its origins, where its own line is missing or is not the whole story."""
+    is_borrowed: bool = False
+    """Whether its own stack came with the metadata of a node that is not its origin."""
+
+    @functools.cached_property
+    def own(self) -> Frame | None:
+        return _innermost(self.stack)
+
+    @functools.cached_property
+    def lines(self) -> list[Frame]:
+        """Every line that it stands for."""
+        found = [*([self.own] if self.own and not self.is_borrowed else []), *(it.line for it in self.origins)]
+        return list({(it.file, it.line): it for it in found}.values())
+
+    @property
+    def lead(self) -> Frame | None:
+        """Where only one can be shown: its own, or else the one that all its origins share."""
+        return self.lines[0] if (self.own and not self.is_borrowed) or len(self.lines) == 1 else None
+
+    def handed_on(self, stage: str, node: str) -> list[Origin]:
+        theirs = {(it.line.file, it.line.line) for it in self.origins}
+        adds = self.own and not self.is_borrowed and (self.own.file, self.own.line) not in theirs
+        return [*([Origin(stage, node, self.own, self.stack)] if self.own and adds else []), *self.origins]
+
+
+NOWHERE = Place()
+
+
+class Placed(NamedTuple):
+    stage: str
+    nodes: dict[str, Place]
+
+
+def own_places(graph: Graph) -> Callable[[int | None], Place]:
+    """By the index of a stack."""
+
+    @functools.cache
+    def place(stack: int | None) -> Place:
+        frames = (graph.frames[index] for index in ([] if stack is None else graph.stacks[stack]))
+        return Place([frame for frame in frames if not _is_generated(frame)])
+
+    return place
+
+
+def inherit(
+    own: Mapping[str, Place], links: Iterable[Link], parent: Placed, borrowed: Container[str]
+) -> dict[str, Place]:
+    """Adds to each node's own place the lines of its origins."""
+    inherited: dict[str, dict[tuple[str, int], Origin]] = {}
+    for link in links:
+        origins = parent.nodes.get(link.origin, NOWHERE).handed_on(parent.stage, link.origin)
+        spend(sum(500 + 20 * len(it.stack) for it in origins))
+        for it in origins:
+            inherited.setdefault(link.node, {}).setdefault((it.line.file, it.line.line), it)
+    places = dict(own)
+    for name, found in inherited.items():
+        line = own[name].own
+        if not line or found.keys() != {(line.file, line.line)}:
+            places[name] = Place(own[name].stack, list(found.values()), name in borrowed)
+    return places
+
+
+class Places:
+    """Of any stage among these. Each is worked out once, when it is first asked for."""
+
+    def __init__(self, graphs: Iterable[Graph]) -> None:
+        self._graphs = {graph.stage: graph for graph in graphs}
+        self._known: dict[str, Placed] = {}
+
+    def of(self, stage: str) -> Placed:
+        waiting, name = [], stage
+        while name in self._graphs and name not in self._known:
+            waiting.append(self._graphs[name])
+            name = waiting[-1].parent or ""
+        for graph in reversed(waiting):
+            by_stack, borrowed = own_places(graph), {conflict.node for conflict in graph.conflicts or ()}
+            own = {node.id: by_stack(node.stack) for node in graph.nodes}
+            nodes = inherit(own, graph.links, self.of(graph.parent or ""), borrowed)
+            self._known[graph.stage] = Placed(graph.stage, nodes)
+        return self._known.get(stage) or Placed(stage, {})

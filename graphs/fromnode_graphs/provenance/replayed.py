@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 from fromnode_graphs.provenance.places import own_line
-from fromnode_graphs.schema import Conflict, Graph, Link
+from fromnode_graphs.schema.graph import Conflict, Graph, Link
 
 
 def mend_replayed_views(earlier: Graph, later: Graph) -> None:

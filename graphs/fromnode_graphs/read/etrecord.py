@@ -14,7 +14,8 @@ from fromnode_graphs.read.pt2.program import read_program
 from fromnode_graphs.read.pte.files import Shipped
 from fromnode_graphs.read.pte.parameters import first_origins_in
 from fromnode_graphs.read.pte.proof import not_a_pair, other_scalar
-from fromnode_graphs.schema import Bundle, Graph, Noted
+from fromnode_graphs.schema.graph import Graph, Noted
+from fromnode_graphs.schema.model import Bundle
 from fromnode_graphs.stage_names import PROGRAM_TITLE, named_bundle, renamed
 
 PARTITIONS = "delegated"

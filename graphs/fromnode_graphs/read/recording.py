@@ -13,10 +13,13 @@ from fromnode_graphs.allowance import spend
 from fromnode_graphs.builder import too_many_nodes
 from fromnode_graphs.errors import BadInputError, TooLargeError
 from fromnode_graphs.read.validation import validate
-from fromnode_graphs.schema import FORMAT, Bundle, Graph, Link, Node, Profile
+from fromnode_graphs.schema.graph import FORMAT, Graph, Link, Node
+from fromnode_graphs.schema.model import Bundle
+from fromnode_graphs.schema.profile import Profile
 from fromnode_graphs.sources.outgoing import outgoing
 from fromnode_graphs.sources.paths import source_names
 from fromnode_graphs.targets import DELEGATE
+from fromnode_graphs.upgrade import upgrade_graphs, upgrade_profile
 
 ENTRY = "fromnode/stages.json"
 
@@ -155,4 +158,6 @@ def read_bundle(text: bytes, with_steps: bool = True) -> Bundle:
     _require(len(bundle.profiles or ()) <= limits.MODELS_PER_ARCHIVE, "its number of profiles")
     for profile in bundle.profiles or ():
         _check_profile(profile, nodes)
+        upgrade_profile(profile)
+    upgrade_graphs(bundle.graphs)
     return bundle

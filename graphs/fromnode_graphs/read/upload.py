@@ -18,7 +18,7 @@ from fromnode_graphs.read.pt2.program import read_program
 from fromnode_graphs.read.pte import joined
 from fromnode_graphs.read.pte.files import Shipped
 from fromnode_graphs.read.pte.proof import join_recording
-from fromnode_graphs.schema import Bundle
+from fromnode_graphs.schema.model import Bundle
 
 _RECORDED_BESIDE = ("exported_program", "export_graph_id", "debug_handle_map", "delegate_map")
 

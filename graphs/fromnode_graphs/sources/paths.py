@@ -4,7 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
-from fromnode_graphs.schema import Bundle, Frame, Graph
+from fromnode_graphs.schema.graph import Frame, Graph
+from fromnode_graphs.schema.model import Bundle
 
 _ABSOLUTE = re.compile(r"[/\\]|[A-Za-z]:[/\\]")
 _INSTALLED = re.compile(r".*/(?:site|dist)-packages/", re.DOTALL)

@@ -6,7 +6,7 @@ from typing import Any
 
 from fromnode_graphs.findings.text import place_text
 from fromnode_graphs.programs import method_label
-from fromnode_graphs.schema import MethodTime, Profile
+from fromnode_graphs.schema.profile import MethodTime, Profile
 
 
 def _events(method: MethodTime) -> Iterator[dict[str, Any]]:

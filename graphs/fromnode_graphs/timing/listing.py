@@ -8,7 +8,7 @@ from fromnode_graphs.findings.methods import Method, methods_of
 from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.read.etrecord_instructions import bearers_of
 from fromnode_graphs.read.pte.emission import body_prefix, nodes_by_body
-from fromnode_graphs.schema import Graph, Node
+from fromnode_graphs.schema.graph import Graph, Node
 from fromnode_graphs.targets import DELEGATE, FREE, JUMP, MOVE, op_stem
 from fromnode_graphs.timing import xnnpack
 from fromnode_graphs.timing.runs import DELEGATE_CALL, FREE_CALL, JUMP_CALL, KERNEL_CALL, MOVE_CALL, Call, Run

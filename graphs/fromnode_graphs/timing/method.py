@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 from fromnode_graphs import limits
 from fromnode_graphs.allowance import spend
 from fromnode_graphs.findings.stages import Stages, as_lines
-from fromnode_graphs.schema import MethodTime, Node, SourceLine, TimedInstruction, TimedOp
+from fromnode_graphs.schema.graph import Node, SourceLine
+from fromnode_graphs.schema.profile import BETWEEN, MethodTime, TimedInstruction, TimedOp
 from fromnode_graphs.timing import xnnpack
 from fromnode_graphs.timing.listing import Instruction, Listing
 from fromnode_graphs.timing.runs import DELEGATE_CALL, Call, Run
 
-_BETWEEN = "Between instructions"
 _IN_PARTITIONS = "Charged to a partition"
 _SEVERAL = "Ops of several lines"
 _NO_LINE = "Ops with no line"
@@ -135,7 +135,7 @@ class MethodTiming:
         tables: dict[str, defaultdict[Hashable, Counter[int]]] = {
             name: defaultdict(Counter) for name in ("lines", "unplaced", "modules", "ops")
         }
-        tables["unplaced"][_BETWEEN].update(self._between)
+        tables["unplaced"][BETWEEN].update(self._between)
         for piece in self.pieces():
             if line := piece.place.line:
                 tables["lines"][line.file, line.line].update(piece.ticks)

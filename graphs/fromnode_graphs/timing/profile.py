@@ -9,8 +9,10 @@ from fromnode_graphs.errors import BadInputError, quoted
 from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.findings.text import counted, listed
 from fromnode_graphs.read.etdump import read_blocks
-from fromnode_graphs.read.questions import AmbiguousError
-from fromnode_graphs.schema import Choice, Graph, MethodTime, Profile, Question, TimedGroup, TimedLine
+from fromnode_graphs.errors import AmbiguousError
+from fromnode_graphs.schema.graph import Graph
+from fromnode_graphs.schema.numbers import Choice, Question
+from fromnode_graphs.schema.profile import MethodTime, Profile, TimedGroup, TimedLine, Times
 from fromnode_graphs.timing import xnnpack
 from fromnode_graphs.timing.listing import Listing, listings_of
 from fromnode_graphs.timing.method import MethodTiming
@@ -87,6 +89,13 @@ def _ranked(timings: Sequence[dict[str, dict[Hashable, dict[str, Any]]]], table:
     return sorted(rows.items(), key=lambda row: -row[1]["ms"])
 
 
+def _times(sums: Sequence[dict[str, dict[Hashable, dict[str, Any]]]], code: dict[tuple[str, int], str]) -> Times:
+    lines = [TimedLine(file=at[0], line=at[1], code=code[at], **figures) for at, figures in _ranked(sums, "lines")]
+    tables = ("unplaced", "modules", "ops")
+    groups = {it: [TimedGroup(name=name, **figures) for name, figures in _ranked(sums, it)] for it in tables}
+    return Times(lines=lines, **groups)
+
+
 def make_profile(
     graphs: Iterable[Graph],
     dump: bytes,
@@ -127,21 +136,17 @@ def make_profile(
     if found.unfinished:
         notes.append(f"This leaves out {counted(found.unfinished, 'run')} that did not finish.")
     code = {(at.file, at.line): at.code for it in timings for piece in it.pieces() if (at := piece.place.line)}
-    unplaced, modules, ops = (
-        [TimedGroup(name=name, **figures) for name, figures in _ranked(sums, table)]
-        for table in ("unplaced", "modules", "ops")
-    )
+    for one, its_sums in zip(methods, sums, strict=True) if methods[1:] else ():
+        one.times = _times([its_sums], code)
+    times = _times(sums, code)
     return Profile(
+        **vars(times),
         title=title,
         host=host,
         ticks=ticks or "ns",
         total_ms=sum(it.ms for it in methods),
-        unplaced_ms=sum(it.ms for it in unplaced),
+        unplaced_ms=sum(it.ms for it in times.unplaced),
         load_ms=round(found.load_ticks * scale, 9) or None,
-        lines=[TimedLine(file=at[0], line=at[1], code=code[at], **figures) for at, figures in _ranked(sums, "lines")],
-        unplaced=unplaced,
-        modules=modules,
-        ops=ops,
         methods=methods,
         notes=list(dict.fromkeys(notes)),
     )

@@ -13,7 +13,8 @@ from fromnode.local import Local
 from fromnode.output import check_output, write_output
 from fromnode.saving import saved_page
 from fromnode_graphs.provenance.places import own_line
-from fromnode_graphs.schema import Graph, Numbers
+from fromnode_graphs.schema.graph import Graph
+from fromnode_graphs.schema.numbers import Numbers
 
 
 def _measured_on(numbers: Numbers) -> list[str]:

@@ -13,7 +13,7 @@ from fromnode.local import Local
 from fromnode.service import Service
 from fromnode_graphs.errors import BadInputError, LoweringError
 from fromnode_graphs.kinds import chosen_kind, named_values, stage_kinds
-from fromnode_graphs.schema import Model
+from fromnode_graphs.schema.model import Model
 
 
 class _Stage(click.ParamType[str]):

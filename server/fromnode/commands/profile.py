@@ -15,7 +15,7 @@ from fromnode.local import Local
 from fromnode.output import check_output, write_output
 from fromnode_graphs.findings.text import counted, ms_text, place_text
 from fromnode_graphs.programs import method_label
-from fromnode_graphs.schema import Profile, Timed
+from fromnode_graphs.schema.profile import Profile, Timed
 from fromnode_graphs.sources.outgoing import outgoing
 from fromnode_graphs.sources.paths import short_names
 from fromnode_graphs.timing.chrome import chrome_trace
@@ -50,7 +50,7 @@ def _summary(profile: Profile) -> Iterator[str]:
     where = f", measured on the exporting machine ({profile.host}) and not on a device" if profile.host else ""
     yield f"{profile.title}{where}, with ticks taken as {profile.ticks}:"
     for it in profile.methods:
-        spread = f"the median of {it.runs:,} runs, from {ms_text(it.min_ms)} to {ms_text(it.max_ms)}"
+        spread = f"the median of {it.runs:,} runs, from {ms_text(it.min_ms or 0)} to {ms_text(it.max_ms or 0)}"
         yield f"  {method_label(it.name, it.program)}: {ms_text(it.ms)}, {spread if it.runs > 1 else 'in one run'}"
     if profile.load_ms:
         yield f"  Loading, apart from that: {ms_text(profile.load_ms)}"

@@ -18,7 +18,7 @@ from fromnode_graphs.findings.outputs import measured_text
 from fromnode_graphs.findings.runtime import selectable
 from fromnode_graphs.findings.text import counted, finding_lines, size_text
 from fromnode_graphs.programs import method_label
-from fromnode_graphs.schema import MethodFigures, ProgramFigures, Report
+from fromnode_graphs.schema.answers import MethodFigures, ProgramFigures, Report
 
 _MOST_ROWS = 5
 _UNCHECKED = "Nothing was found, but these files hold no .pte, so its kernels, size and memory were not checked."

@@ -12,12 +12,14 @@ from fromnode.commands.offline import file_flags, opened_model, require_ready
 from fromnode.commands.terminal import printable
 from fromnode.local import Local
 from fromnode_graphs.errors import NotFoundError, quoted
+from fromnode_graphs.expand import origin_lines
 from fromnode_graphs.findings.calls import Calls
 from fromnode_graphs.findings.methods import methods_of
 from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.findings.text import counted
-from fromnode_graphs.provenance.places import best_line, origin_lines, own_line
-from fromnode_graphs.schema import Graph, NodeRef
+from fromnode_graphs.provenance.places import Places
+from fromnode_graphs.schema.answers import NodeRef
+from fromnode_graphs.schema.graph import Graph
 
 
 def _stage_of(graphs: dict[str, Graph], stage: str, node: str) -> str:
@@ -92,8 +94,8 @@ def run(
     graph = graphs[stage]
     nodes = {(name, it.id): it for name in graphs for it in graphs[name].nodes}
     found = nodes[stage, node_id]
-    theirs = origin_lines(graph, graphs.values()).get(node_id, [])
-    line = best_line(graph, found, theirs)
+    place = Places(graphs.values()).of(stage).nodes[node_id]
+    theirs, line = origin_lines(place), place.lead
     if as_json:
         about = {"stage": stage, "node": node_id, "target": found.target, "source_line": line and line.model_dump()}
         print(json.dumps(about | {"origin_lines": [it.model_dump() for it in theirs]} | lineage.model_dump(), indent=1))
@@ -124,8 +126,8 @@ def run(
             f"  source     {it.line.file}:{it.line.line} in {it.line.function}, of its origin {it.stage}:{it.node}"
         )
         lines.append(f"             {it.line.code}")
-    if (line := own_line(graph, found)) and all(it.line != line for it in theirs):
-        label = "borrowed" if theirs and line != best_line(graph, found, theirs) else "source"
+    if (line := place.own) and all(it.line != line for it in theirs):
+        label = "borrowed" if place.is_borrowed else "source"
         lines += [f"  {label:<11}{line.file}:{line.line} in {line.function}", f"             {line.code}"]
     lines.append(
         f"  dataflow   {counted(len(lineage.upstream), 'node')} upstream, {len(lineage.downstream)} downstream"

@@ -8,7 +8,7 @@ from fromnode.storage.store import Store
 from fromnode.tasks.stages import link_ends
 from fromnode.tasks.uploads import program_ids
 from fromnode_graphs.errors import BadInputError
-from fromnode_graphs.schema import Numbers
+from fromnode_graphs.schema.numbers import Numbers
 
 
 def _ids_in(store: Store, path: Path) -> set[str]:

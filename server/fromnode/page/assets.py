@@ -47,13 +47,6 @@ def joined_assets() -> dict[str, Asset]:
     return {name: _asset(name, text.encode()) for name, text in texts.items()}
 
 
-def assets() -> dict[str, Asset]:
-    """Every file of the page, for whoever serves it some other way."""
-    paths = (path for path in STATIC.rglob("*") if path.suffix in _TYPES)
-    files = {path.relative_to(STATIC).as_posix(): _asset(path.name, path.read_bytes()) for path in paths}
-    return files | joined_assets()
-
-
 def page(way_up: str) -> str:
     """Every address in the page is relative, so that it works under any path prefix."""
     return (STATIC / "index.html").read_text(encoding="utf-8").replace('="static/', f'="{way_up}static/')

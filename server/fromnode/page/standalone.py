@@ -11,7 +11,7 @@ from fromnode.page.assets import WORKER_ADDRESS, joined_script, joined_styles
 from fromnode.tasks.packed import PackedModel, id_of, unpack
 from fromnode.tasks.stages import trace_json
 from fromnode_graphs.allowance import spend
-from fromnode_graphs.schema import Model
+from fromnode_graphs.schema.model import Model
 from fromnode_graphs.sources.outgoing import outgoing
 
 LOCAL_FILES = "local-files.js"
@@ -43,8 +43,8 @@ def standalone_page(model: Model, content: PackedModel, report: bytes, view: str
     names = model.paths or {}
     documents = {"report": report} | {f"stages/{graph.stage}/graph": graph.content() for graph in content.graphs}
     documents |= {f"numbers/{id_of(it)}": it for it in content.numbers}
-    for profile in content.profiles:
-        documents |= {f"profiles/{id_of(profile)}": profile, f"profiles/{id_of(profile)}/trace": trace_json(profile)}
+    for its_id, profile in content.profiles.items():
+        documents |= {f"profiles/{its_id}": profile, f"profiles/{its_id}/trace": trace_json(profile)}
     documents |= {"sources": unpack(content.sources, "source text")} if content.sources else {}
     spend(2 * sum(map(len, documents.values())))
     alone = {
@@ -54,7 +54,7 @@ def standalone_page(model: Model, content: PackedModel, report: bytes, view: str
         "measurement": None,
         "shared": None,
         "numbers": [*map(id_of, content.numbers)],
-        "profiles": [*map(id_of, content.profiles)] or None,
+        "profiles": [*content.profiles] or None,
         "paths": {name: name for name in names.values()},
     }
     saved = {

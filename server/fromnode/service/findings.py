@@ -8,7 +8,7 @@ from fromnode.storage.store import Store
 from fromnode.tasks.stages import explanation_json, report_json
 from fromnode_graphs.errors import NotFoundError
 from fromnode_graphs.kinds import PROGRAM
-from fromnode_graphs.schema import Model
+from fromnode_graphs.schema.model import Model
 
 _KEPT = 16
 

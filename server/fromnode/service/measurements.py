@@ -8,13 +8,14 @@ from pathlib import Path
 from fromnode.jobs.job import Ask, is_pending, run_job
 from fromnode.jobs.measuring import checked_report, measuring_order
 from fromnode.jobs.pool import WorkerPool
-from fromnode.jobs.room import Room
+from fromnode.jobs.queue import Room
 from fromnode.jobs.runner import Runner
 from fromnode.storage.job_states import new_measurement
 from fromnode.storage.layout import no_such_model
 from fromnode.storage.store import Store
 from fromnode_graphs.errors import FromnodeError, NotReadyError
-from fromnode_graphs.schema import Model, Numbers
+from fromnode_graphs.schema.model import Model
+from fromnode_graphs.schema.numbers import Numbers
 
 
 class Measurements:

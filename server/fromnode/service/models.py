@@ -8,7 +8,7 @@ from fromnode.service.measurements import Measurements
 from fromnode.storage.shares import Shares
 from fromnode.storage.store import Store
 from fromnode_graphs.errors import BadInputError, FromnodeError
-from fromnode_graphs.schema import Model
+from fromnode_graphs.schema.model import Model
 
 
 class Models:

@@ -10,7 +10,7 @@ from fromnode.storage.store import Store
 from fromnode.tasks.dumps import on_stages
 from fromnode.tasks.packed import PackedGraph
 from fromnode_graphs.errors import NotReadyError
-from fromnode_graphs.schema import Model, StageState
+from fromnode_graphs.schema.model import Model, StageState
 
 # Less than a client waits for an answer.
 _PATIENCE_SECONDS = 240

@@ -3,7 +3,7 @@
 from fromnode.storage.store import Store
 from fromnode.tasks.packed import parse
 from fromnode_graphs.errors import BadInputError
-from fromnode_graphs.schema import Sources
+from fromnode_graphs.schema.model import Sources
 from fromnode_graphs.sources.code import text_digest
 
 _MOST_MODELS = 32

@@ -5,13 +5,13 @@ from collections.abc import Callable, Container, Iterable, Mapping
 
 from fromnode.jobs.job import is_pending
 from fromnode.jobs.queue import StageQueue
-from fromnode.jobs.room import Room
+from fromnode.jobs.queue import Room
 from fromnode.storage.changes import LOOK_SECONDS
 from fromnode.storage.job_states import is_measurement, is_unfinished
 from fromnode.storage.store import Store
 from fromnode_graphs.errors import NotFoundError, quoted
 from fromnode_graphs.kinds import chosen_kind, kinds_among, stage_kinds
-from fromnode_graphs.schema import Model, StageState
+from fromnode_graphs.schema.model import Model, StageState
 
 
 def _automatic_stages() -> list[str]:

@@ -16,7 +16,7 @@ from fromnode.tasks.packed import verify
 from fromnode.tasks.stages import paired
 from fromnode.tasks.uploads import Uploaded, is_a_record, read_upload
 from fromnode_graphs.errors import BadInputError, NotReadyError
-from fromnode_graphs.schema import Model, ModelRef
+from fromnode_graphs.schema.model import Model, ModelRef
 
 # Of several uploads of one file at once, only one makes the model.
 _storing = threading.Lock()

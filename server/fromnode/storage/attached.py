@@ -9,9 +9,10 @@ from fromnode.storage import layout
 from fromnode.storage.blobs import Blobs
 from fromnode.storage.quota import check_quota
 from fromnode.storage.records import Records
+from fromnode.storage.upgrade import Upgrade
 from fromnode.tasks.packed import id_of, pack, parse, unpack
 from fromnode_graphs.errors import BadInputError, NotFoundError
-from fromnode_graphs.schema import Document
+from fromnode_graphs.schema.graph import Document
 
 
 class Attached:
@@ -54,10 +55,14 @@ class _Machine(Document):
 
 
 class StoredProfiles(Attached):
-    def __init__(self, blobs: Blobs, records: Records, quota_bytes: float) -> None:
+    def __init__(self, blobs: Blobs, records: Records, quota_bytes: float, upgrade: Upgrade) -> None:
         super().__init__(blobs, records, quota_bytes, layout.profile, "profile")
+        self._upgrade = upgrade
         # An id is a hash of the content, so the answer never changes.
         self._has_host = functools.lru_cache(maxsize=4096)(self._read_host)
+
+    def content(self, model_id: str, its_id: str) -> bytes:
+        return self._upgrade.profile(super().content(model_id, its_id))
 
     def is_own(self, model_id: str, profile_id: str) -> bool:
         """Whether the model's recording holds it. Only those were measured on the host."""
@@ -71,4 +76,4 @@ class StoredProfiles(Attached):
         super().delete(model_id, its_id)
 
     def _read_host(self, model_id: str, profile_id: str) -> bool:
-        return parse(_Machine, self.content(model_id, profile_id), "profile").host is not None
+        return parse(_Machine, super().content(model_id, profile_id), "profile").host is not None

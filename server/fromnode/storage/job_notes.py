@@ -14,11 +14,10 @@ from pydantic import ValidationError, model_validator
 from fromnode.errors import StorageError
 from fromnode.storage import layout
 from fromnode.storage.blobs import Blobs
-from fromnode_graphs.schema import Measurement
+from fromnode.storage.upgrade import is_a_verdict
+from fromnode_graphs.schema.model import Measurement
 
 _RENEW_SECONDS = 1.5
-# Notes that were stored without `is_verdict` have only their sentence to tell by.
-_NO_VERDICT = re.compile(r"The (worker|server|stored|S3 store) |This stage (took|needed) over ")
 
 
 class Note(Measurement):
@@ -29,7 +28,7 @@ class Note(Measurement):
     @model_validator(mode="after")
     def _judge_by_sentence(self) -> "Note":
         if self.error and self.is_verdict is None:
-            self.is_verdict = not _NO_VERDICT.match(self.error)
+            self.is_verdict = is_a_verdict(self.error)
         return self
 
     def is_held(self) -> bool:

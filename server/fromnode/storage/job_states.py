@@ -22,7 +22,7 @@ from fromnode.storage.blobs import Blobs
 from fromnode.storage.changes import Changes
 from fromnode.storage.job_notes import JobNotes, Note
 from fromnode_graphs.kinds import kind_of
-from fromnode_graphs.schema import JobState, Measurement
+from fromnode_graphs.schema.model import JobState, Measurement
 
 HOLD_SECONDS = 5
 # Longer, since to lapse is final here, and a server that reads a large graph can be late.

@@ -5,7 +5,7 @@ import time
 from fromnode.storage import layout
 from fromnode.storage.blobs import Blobs
 from fromnode.tasks.packed import parse, unpack
-from fromnode_graphs.schema import Model, Sources
+from fromnode_graphs.schema.model import Model, Sources
 
 
 class Records:

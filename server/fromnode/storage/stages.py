@@ -1,21 +1,25 @@
 """A model's stages: which there are, and their graphs."""
 
+from fromnode.capped import Capped
 from fromnode.errors import DamagedError
 from fromnode.storage import layout
 from fromnode.storage.blobs import Blobs
 from fromnode.storage.job_states import JobStates
 from fromnode.storage.records import Records
+from fromnode.storage.upgrade import Upgrade
 from fromnode.tasks.packed import PackedGraph, verify
 from fromnode_graphs.errors import NotFoundError, NotReadyError, quoted
 from fromnode_graphs.kinds import kind_of
-from fromnode_graphs.schema import Graph, StageState
+from fromnode_graphs.schema.graph import Graph
+from fromnode_graphs.schema.model import StageState
 
 
 class Stages:
-    def __init__(self, blobs: Blobs, records: Records, jobs: JobStates) -> None:
+    def __init__(self, blobs: Blobs, records: Records, jobs: JobStates, capped: Capped) -> None:
         self._blobs = blobs
         self._records = records
         self._jobs = jobs
+        self.upgrade = Upgrade(blobs, records, self._stored, capped)
 
     def state(self, model_id: str, stage: str, names: set[str] | None = None) -> StageState | None:
         """The state of a stage that a worker makes, or None if nobody has asked for it."""
@@ -48,7 +52,11 @@ class Stages:
         return kind_of(stage) is not None and self._records.has_program(model_id)
 
     def packed(self, model_id: str, stage: str) -> PackedGraph:
-        """To be opened under `Capped.run`. A damaged stage is set aside, so that it can be made again."""
+        """To be opened under `Capped.run`."""
+        return self.upgrade.graph(model_id, self._stored(model_id, stage))
+
+    def _stored(self, model_id: str, stage: str) -> PackedGraph:
+        """A damaged stage is set aside, so that it can be made again."""
         self.require_ready(model_id, stage)
         key = layout.key(model_id, layout.graph(stage))
         try:

@@ -12,11 +12,10 @@ from fromnode.storage.job_states import JobStates
 from fromnode.storage.quota import check_quota
 from fromnode.storage.records import Records
 from fromnode.storage.stages import Stages
-from fromnode.storage.upgrade import Upgrade
 from fromnode.tasks.packed import PackedModel
 from fromnode_graphs.errors import NotFoundError
 from fromnode_graphs.kinds import kinds_among
-from fromnode_graphs.schema import Model
+from fromnode_graphs.schema.model import Model
 
 
 class Store:
@@ -25,10 +24,10 @@ class Store:
         self.blobs = blobs
         self.records = Records(blobs)
         self.jobs = JobStates(blobs)
-        self.stages = Stages(blobs, self.records, self.jobs)
+        self.stages = Stages(blobs, self.records, self.jobs, self.capped)
+        self._upgrade = self.stages.upgrade
         self.numbers = Attached(blobs, self.records, quota_bytes, layout.numbers, "table of numbers")
-        self.profiles = StoredProfiles(blobs, self.records, quota_bytes)
-        self._upgrade = Upgrade(blobs, self.stages, self.capped)
+        self.profiles = StoredProfiles(blobs, self.records, quota_bytes, self._upgrade)
         self._quota_bytes = quota_bytes
 
     def add_packed(self, models: Sequence[tuple[Model, PackedModel]]) -> None:
@@ -59,7 +58,7 @@ class Store:
             self.records.put_shipped(model_id, content.shipped)
         for numbers in content.numbers:
             self.numbers.put(model_id, numbers)
-        for profile in content.profiles:
+        for profile in content.profiles.values():
             self.profiles.put(model_id, profile)
         for graph in content.graphs:
             self.stages.put(model_id, graph)

@@ -10,7 +10,8 @@ from fromnode_graphs.findings.report import make_report
 from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.read.log import read_log
 from fromnode_graphs.read.upload import find_members
-from fromnode_graphs.schema import Graph, Profile
+from fromnode_graphs.schema.graph import Graph
+from fromnode_graphs.schema.profile import Profile
 
 
 class Reading(NamedTuple):

@@ -8,16 +8,20 @@ import hashlib
 import io
 import time
 import zlib
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
 from fromnode.errors import DamagedError
 from fromnode_graphs.allowance import spend, spend_on_json
+from fromnode_graphs.derived import with_derived
 from fromnode_graphs.errors import NotReadyError
 from fromnode_graphs.programs import stage_states
-from fromnode_graphs.schema import FORMAT, Bundle, Document, Graph, Model, StageState
+from fromnode_graphs.provenance.places import Places
+from fromnode_graphs.schema.graph import FORMAT, Document, Graph
+from fromnode_graphs.schema.model import Bundle, Model, StageState
 from fromnode_graphs.sources.paths import source_names
 
 Stored = TypeVar("Stored", bound=Document)
@@ -97,7 +101,8 @@ class PackedModel:
     program: bytes | None
     sources: bytes | None = None
     further: tuple[str, ...] = ()
-    profiles: tuple[bytes, ...] = ()
+    profiles: dict[str, bytes] = field(default_factory=dict)
+    """By id, which an upgrade does not change."""
     paths: dict[str, str] | None = None
     shipped: bytes | None = None
 
@@ -106,18 +111,23 @@ class PackedModel:
         return Model(id=model_id, name=name, created=time.time(), stages=self.states, paths=self.paths, **fields)
 
 
+def pack_graphs(graphs: Sequence[Graph]) -> list[PackedGraph]:
+    places = Places(graphs)
+    return [PackedGraph(graph.stage, pack(with_derived(graph, places).to_json())) for graph in graphs]
+
+
 def pack_model(
     bundle: Bundle, program: bytes | None, further: tuple[str, ...] = (), shipped: bytes | None = None
 ) -> PackedModel:
     sources = bundle.sources
     return PackedModel(
         states=stage_states(bundle),
-        graphs=[PackedGraph(graph.stage, pack(graph.to_json())) for graph in bundle.graphs],
+        graphs=pack_graphs(bundle.graphs),
         numbers=[numbers.to_json() for numbers in bundle.numbers],
         program=None if program is None else pack(program),
         sources=pack(sources.to_json()) if sources and (sources.files or sources.recorded) else None,
         further=further,
         paths=source_names(bundle),
         shipped=shipped and pack(shipped),
-        profiles=tuple(profile.to_json() for profile in bundle.profiles or ()),
+        profiles={id_of(it): it for it in (profile.to_json() for profile in bundle.profiles or ())},
     )

@@ -5,7 +5,7 @@ import gzip
 import io
 from collections.abc import Sequence
 
-from fromnode.tasks.packed import PackedGraph, PackedModel, pack_model, parse
+from fromnode.tasks.packed import PackedGraph, PackedModel, pack_graphs, pack_model, parse
 from fromnode_graphs.allowance import spend, spend_on_json
 from fromnode_graphs.expand import expand
 from fromnode_graphs.findings.explain import explain
@@ -13,13 +13,15 @@ from fromnode_graphs.findings.report import make_report
 from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.pairs.pair import pair_graphs
 from fromnode_graphs.programs import programs_by_stage
-from fromnode_graphs.provenance.handles import lost_its_handles
 from fromnode_graphs.provenance.lineage import Ancestry
 from fromnode_graphs.read.log import read_log
-from fromnode_graphs.schema import Content, Explanation, Graph, Links, Profile
+from fromnode_graphs.schema.answers import Explanation, Links
+from fromnode_graphs.schema.graph import Content, Graph
+from fromnode_graphs.schema.profile import Profile
 from fromnode_graphs.sources.outgoing import files_named
 from fromnode_graphs.sources.paths import short_names
 from fromnode_graphs.timing.chrome import chrome_trace
+from fromnode_graphs.upgrade import upgrade_graphs, upgrade_profile
 
 
 def expanded_json(line: Sequence[PackedGraph], child: PackedGraph | None) -> bytes:
@@ -27,9 +29,13 @@ def expanded_json(line: Sequence[PackedGraph], child: PackedGraph | None) -> byt
     graph, *earlier = (packed.open() for packed in line)
     # At worst each node repeats all of the shared tables.
     spend(len(graph.nodes) * sum(packed.size for packed in line))
-    later = child and child.open()
-    carried = later.parent_handles if later and not lost_its_handles(later) else {}
-    return expand(graph, carried, earlier).to_json()
+    return expand(graph, child.open().parent_handles if child else {}, earlier).to_json()
+
+
+def upgraded_graphs(graphs: Sequence[PackedGraph]) -> list[PackedGraph]:
+    opened = [packed.open() for packed in graphs]
+    upgrade_graphs(opened)
+    return pack_graphs(opened)
 
 
 def paired(first: PackedGraph, second: PackedGraph) -> tuple[PackedModel, bool]:
@@ -73,6 +79,11 @@ def lineage_json(ancestry: Ancestry, stage: str, node: str) -> bytes:
 def _profile(content: bytes) -> Profile:
     spend_on_json(content)
     return parse(Profile, content, "profile")
+
+
+def upgraded_profile(content: bytes) -> bytes:
+    upgrade_profile(profile := _profile(content))
+    return profile.to_json()
 
 
 def trace_json(profile: bytes) -> bytes:

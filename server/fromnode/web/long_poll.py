@@ -8,7 +8,7 @@ from collections.abc import Callable
 from starlette.concurrency import run_in_threadpool
 
 from fromnode.storage.changes import LOOK_SECONDS, Changes
-from fromnode_graphs.schema import Model
+from fromnode_graphs.schema.model import Model
 
 # Less than the time that a server gives its requests when it is stopped, and than any proxy's patience.
 LONGEST_WAIT_SECONDS = 4

@@ -7,8 +7,9 @@ from starlette.exceptions import HTTPException
 
 from fromnode.errors import BusyError, DamagedError, StorageError
 from fromnode_graphs.errors import BadInputError, FromnodeError, NotFoundError, NotReadyError, TooLargeError
-from fromnode_graphs.read.questions import AmbiguousError
-from fromnode_graphs.schema import Document, Question
+from fromnode_graphs.errors import AmbiguousError
+from fromnode_graphs.schema.graph import Document
+from fromnode_graphs.schema.numbers import Question
 
 _STATUSES: dict[type, int] = {
     TooLargeError: 413,

@@ -9,11 +9,9 @@ import { remark, section } from "../../ui/parts.js";
 import { sortableTable } from "../../ui/table.js";
 import { createBackendForm } from "./backend-form.js";
 import { coverageTable } from "./coverage.js";
-import { gapsOf } from "./gaps.js";
 
 /** @import { Frame, Node } from "../../../schema" */
 /** @import { Child } from "../../ui/dom.js" */
-/** @import { Documents } from "../../state/documents.js" */
 /** @import { Stage } from "../../graph/stage.js" */
 /** @import { Ancestry } from "../../graph/ancestry.js" */
 /** @import { ViewStore } from "../../state/store.js" */
@@ -39,16 +37,15 @@ const insideOf = keepEach((/** @type {Stage} */ stage) => {
 });
 
 /** A gap is a run of ops between two partitions. A line splits the partitions at each gap that it has an op in.
- * @type {(stage: Stage, ancestry: Ancestry, version: number) => Row[]} */
-const rankedRows = keepEach((stage, ancestry, _version) => {
-  const inside = insideOf(stage);
-  const gaps = gapsOf(stage.nodes.filter((node) => node.op === "call_function" && !inside.has(node)));
+ * @type {(stage: Stage) => Row[]} */
+const rankedRows = keepEach((stage) => {
+  const gaps = new Map(Object.entries(stage.graph.derived?.gaps ?? {}));
   /** @type {Map<string, Row>} */
   const rows = new Map();
   for (const node of stage.nodes) {
     if (!isOutside(stage, node)) continue;
-    const gap = gaps.get(node);
-    const lines = ancestry.lines.of(stage, node).map((line) => ({ key: `outside-line:${lineKey(line)}`, line }));
+    const gap = gaps.get(node.id);
+    const lines = stage.place(node).lines.map((line) => ({ key: `outside-line:${lineKey(line)}`, line }));
     const reason = { key: `outside-op:${node.target}:${node.not_delegated ?? ""}` };
     for (const place of [...(lines.length ? lines : [{ key: "outside-line:" }]), reason]) {
       /** @type {Row} */
@@ -114,9 +111,9 @@ function lineCell({ line, nodes }) {
   ];
 }
 
-/** @param {ViewStore} store @param {Documents} documents @param {Stage} stage @param {Child[]} backends */
-function delegationTab(store, { ancestry, version }, stage, backends) {
-  const ranked = rankedRows(stage, ancestry, version);
+/** @param {ViewStore} store @param {Stage} stage @param {Child[]} backends */
+function delegationTab(store, stage, backends) {
+  const ranked = rankedRows(stage);
   /** @param {Row} row */
   const pick = ({ key }) => /** @type {const} */ ({ kind: "row", value: key });
   /** @param {string} prefix */
@@ -200,7 +197,7 @@ export const delegation = {
           const about = "See what a backend takes, and why it leaves the rest.";
           const coverage = coverageTable({ store, jobs, shown, documents }, stage);
           if (!stage) return [remark(about), coverage, form(false)];
-          return delegationTab(store, documents, stage, [coverage, form(true)]);
+          return delegationTab(store, stage, [coverage, form(true)]);
         },
       },
       overlays() {
@@ -209,7 +206,7 @@ export const delegation = {
       },
       gutter() {
         const stage = shown.holder("partitions");
-        const rows = stage ? rankedRows(stage, documents.ancestry, documents.version) : [];
+        const rows = stage ? rankedRows(stage) : [];
         const cells = rows.flatMap(({ line, nodes, gaps }) => {
           const title = `${counted(nodes.length, "op")} left outside, in ${counted(gaps.size, "gap")} between partitions`;
           return line
@@ -223,7 +220,7 @@ export const delegation = {
         const stage = shown.holder("partitions");
         return (
           stage &&
-          rankedRows(stage, documents.ancestry, documents.version)
+          rankedRows(stage)
             .find((row) => row.key === key)
             ?.nodes.map(({ id }) => [stage, id])
         );

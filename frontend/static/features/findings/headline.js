@@ -1,9 +1,8 @@
 // The figures at the top of the Findings tab. Each opens the tab that explains it.
 import { bytes, figure } from "../../graph/figures.js";
 import { lineKey, methodLabel, placeText } from "../../graph/format.js";
-import { timesIn } from "../../graph/method-time.js";
 import { sizesIn } from "../../state/findings.js";
-import { overlayOf } from "../../state/profiles.js";
+import { overlayOf, timesIn } from "../../state/profiles.js";
 import { button, el } from "../../ui/dom.js";
 import { remark } from "../../ui/parts.js";
 

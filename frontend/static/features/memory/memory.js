@@ -97,12 +97,12 @@ const isForeseen = ({ graph }) => Boolean(graph.program) && !graph.program?.file
 /** @param {PlannedTensor[]} tensors */
 const largestFirst = (tensors) => tensors.toSorted((a, b) => b.size - a.size);
 
-/** @param {ViewStore} store @param {Ancestry} ancestry @param {Stage} stage @param {string} name @param {PlannedTensor[]} tensors */
-function tensorTable(store, ancestry, stage, name, tensors) {
+/** @param {ViewStore} store @param {Stage} stage @param {string} name @param {PlannedTensor[]} tensors */
+function tensorTable(store, stage, name, tensors) {
   /** @param {PlannedTensor} tensor */
   function cell({ node, made_by }) {
     const maker = stage.node(made_by ?? node);
-    const lines = ancestry.lines.of(stage, maker);
+    const lines = stage.place(maker).lines;
     return [
       made_by ? `${opName(maker)} in ${stage.label(node)}` : stage.label(node),
       maker.values.length === 1 && el("div", { class: "muted mono" }, stage.typeText(maker)),
@@ -121,9 +121,9 @@ function tensorTable(store, ancestry, stage, name, tensors) {
   );
 }
 
-/** @param {ViewStore} store @param {Ancestry} ancestry @param {Stage} stage @param {MemoryPlan} plan
+/** @param {ViewStore} store @param {Stage} stage @param {MemoryPlan} plan
  * @param {Set<string>} selected */
-function memoryTab(store, ancestry, stage, plan, selected) {
+function memoryTab(store, stage, plan, selected) {
   const time = timelineOf(plan);
   const total = plan.arenas.reduce((sum, size) => sum + size, 0);
   const alive = time.tensors.filter(({ start, end }) => start <= time.peakStep && time.peakStep <= end);
@@ -145,11 +145,11 @@ function memoryTab(store, ancestry, stage, plan, selected) {
       ),
     section(
       `Alive at the peak${time.hidden ? " outside control flow" : ""}: ${bytes(time.peak)}`,
-      tensorTable(store, ancestry, stage, "Alive at the peak", largestFirst(alive)),
+      tensorTable(store, stage, "Alive at the peak", largestFirst(alive)),
     ),
     section(
       "Largest tensors",
-      tensorTable(store, ancestry, stage, "Largest tensors", largestFirst(plan.tensors).slice(0, MOST_LARGEST)),
+      tensorTable(store, stage, "Largest tensors", largestFirst(plan.tensors).slice(0, MOST_LARGEST)),
     ),
   ];
 }
@@ -200,7 +200,7 @@ export const memory = {
       const about = "See where ExecuTorch puts each tensor, and which are alive at the peak.";
       if (!stage?.graph.plan) return invitation({ store, shown, jobs }, "plan", about, "Plan the memory");
       const selected = shown.trace().picked.flatMap(([home, id]) => documents.ancestry.crossing(home, stage)(id));
-      return memoryTab(store, documents.ancestry, stage, stage.graph.plan, new Set(selected));
+      return memoryTab(store, stage, stage.graph.plan, new Set(selected));
     }
     return {
       tab: { id: "memory", title: "Memory", applies: () => shown.promising("plan").length > 0, content },

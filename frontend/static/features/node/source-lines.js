@@ -1,8 +1,7 @@
 // The source section of a node's panel: its own line, and its origins' lines marked as theirs.
 import { disputesBehind } from "../../graph/conflicts.js";
 import { shortFile } from "../../graph/files.js";
-import { counted, lineKey, placeText } from "../../graph/format.js";
-import { ownLine, sameLine } from "../../graph/lines.js";
+import { counted, lineKey, placeText, sameLine } from "../../graph/format.js";
 import { isOp } from "../../graph/targets.js";
 import { button, el } from "../../ui/dom.js";
 import { list, nodeButton, remark, section } from "../../ui/parts.js";
@@ -29,25 +28,22 @@ function frameBlock(store, frame, whose) {
 /** @param {Ancestry} ancestry @param {Stage} stage @param {Node} node @param {Frame} line */
 function whoseLine(ancestry, stage, node, line) {
   const copied = disputesBehind(ancestry, stage, node.id).find(({ earlier, named }) =>
-    ancestry.lines.of(earlier, earlier.node(named)).some((theirs) => sameLine(theirs, line)),
+    earlier.place(earlier.node(named)).lines.some((theirs) => sameLine(theirs, line)),
   );
   return copied ? `Came with the metadata of ${copied.named}, which is not its origin` : "Its own line";
 }
 
 /** @param {ViewStore} store @param {Ancestry} ancestry @param {Stage} stage @param {Node} node @returns {Child} */
 export function sourceSection(store, ancestry, stage, node) {
-  const [own, frames] = [ownLine(stage, node), stage.frames(node)];
-  const theirs = ancestry.lines.theirs(stage, node);
+  const [{ own, origins: theirs }, frames] = [stage.place(node), stage.frames(node)];
   if (!frames.length && !theirs.length && !isOp(node)) return null;
   const origins =
     theirs.length > 0 &&
-    list(theirs, (it) => [
-      frameBlock(store, it.line, [
-        "The line of its origin ",
-        nodeButton(store, it.stage, it.node.id),
-        ` (${it.stage.title})`,
-      ]),
-    ]);
+    list(theirs, (it) => {
+      const home = ancestry.stages.get(it.stage);
+      const named = home ? [nodeButton(store, home, it.node), ` (${home.title})`] : [it.node];
+      return [frameBlock(store, it.line, ["The line of its origin ", ...named])];
+    });
   const lacks = frames.length
     ? "Its stack trace holds only code that torch generated."
     : `This node has no stack trace${theirs.length ? " of its own" : ""}.`;

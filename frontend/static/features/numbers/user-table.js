@@ -18,7 +18,7 @@ import { sortableTable } from "../../ui/table.js";
 
 /** @param {ViewStore} store @param {Documents} documents @param {Numbers} table @param {number} column
  * @param {Child[]} understood How the table was read. @returns {Child[]} */
-export function tableReport(store, { ancestry, stages }, table, column, understood) {
+export function tableReport(store, { stages }, table, column, understood) {
   const stage = stages.get(table.stage);
   /** @type {Map<string, Sum>[]} */
   const [modules, lines] = [new Map(), new Map()];
@@ -39,7 +39,7 @@ export function tableReport(store, { ancestry, stages }, table, column, understo
     if (!stage.graph.modules[node.scope ?? -1]?.path) {
       add(modules, "(top level)", { kind: "module", value: `${stage.id}:` }, value);
     }
-    const places = ancestry.lines.of(stage, node);
+    const places = stage.place(node).lines;
     isShared ||= places.length > 1;
     for (const line of places)
       add(lines, placeText(line), { kind: "line", value: lineKey(line) }, value / places.length);

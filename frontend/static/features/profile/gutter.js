@@ -1,8 +1,7 @@
 // The time of each source line, for the gutter.
 import { figure } from "../../graph/figures.js";
 import { lineKey } from "../../graph/format.js";
-import { timesIn } from "../../graph/method-time.js";
-import { profileOf } from "../../state/profiles.js";
+import { profileOf, timesIn } from "../../state/profiles.js";
 
 /** @param {Pick<import("../../state/open.js").Owners, "store" | "shown">} owners
  * @returns {import("../../ui/feature.js").Gutter | undefined} */

@@ -1,7 +1,6 @@
 // The Time tab: where the time of a run went, from one ETDump or two side by side.
 import { counted, methodLabel } from "../../graph/format.js";
-import { timesIn } from "../../graph/method-time.js";
-import { hasRun, NOTHING, overlayOf, profilesFor } from "../../state/profiles.js";
+import { hasRun, NOTHING, overlayOf, profilesFor, timesIn } from "../../state/profiles.js";
 import { request } from "../../state/server.js";
 import { button, el, showError, toast } from "../../ui/dom.js";
 import { facts, remark, section } from "../../ui/parts.js";
@@ -13,7 +12,7 @@ import { msText, nodesOfRow, ROW, TABLES } from "./rows.js";
 import { timeline } from "./timeline.js";
 
 /** @import { Profile, Question } from "../../../schema" */
-/** @import { Times } from "../../graph/method-time.js" */
+/** @import { Times } from "../../state/profiles.js" */
 /** @import { Place } from "../../state/trace.js" */
 /** @import { Feature } from "../../ui/feature.js" */
 
@@ -29,7 +28,7 @@ function summary({ title, host, ticks, load_ms, notes }, { total_ms, unplaced, m
   /** @type {[string, string][]} */
   const runs = methods.map((it) => [
     methodLabel(it),
-    it.runs > 1 ? `median of ${it.runs}, ${msText(it.min_ms)} to ${msText(it.max_ms)} ms` : counted(1, "run"),
+    it.runs > 1 ? `median of ${it.runs}, ${msText(it.min_ms ?? 0)} to ${msText(it.max_ms ?? 0)} ms` : counted(1, "run"),
   ]);
   return el(
     "header",

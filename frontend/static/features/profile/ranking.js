@@ -4,7 +4,8 @@ import { el } from "../../ui/dom.js";
 import { sortableTable } from "../../ui/table.js";
 import { joined, msText, rowsOf } from "./rows.js";
 
-/** @import { Timed, Times } from "../../graph/method-time.js" */
+/** @import { Timed } from "../../../schema" */
+/** @import { Times } from "../../state/profiles.js" */
 /** @import { ViewStore } from "../../state/store.js" */
 /** @import { Table } from "./rows.js" */
 /** @typedef {ReturnType<typeof joined>[number]} Joined */

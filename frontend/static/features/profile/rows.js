@@ -1,8 +1,8 @@
 // A profile's four tables as rows of one shape, and the rows of two profiles joined.
 import { lineKey, methodLabel, placeText } from "../../graph/format.js";
 
-/** @import { MethodTime, TimedInstruction, TimedOp } from "../../../schema" */
-/** @import { Timed, Times } from "../../graph/method-time.js" */
+/** @import { MethodTime, Timed, TimedInstruction, TimedOp } from "../../../schema" */
+/** @import { Times } from "../../state/profiles.js" */
 /** @import { Pick } from "../../state/link.js" */
 /** @typedef {{ key: string, label: string, detail: string, pick: Pick, time: Timed }} Row */
 /** @typedef {"Line" | "Module" | "Op" | "Instruction"} Table */

@@ -18,9 +18,9 @@ export function searchedStages({ store, shown }) {
 }
 
 /** @param {Owners} owners @param {Stage} stage @param {string} id */
-function result({ store, documents }, stage, id) {
+function result({ store }, stage, id) {
   const [node, pick] = [stage.node(id), nodePick(stage.id, id)];
-  const line = documents.ancestry.lines.best(stage, node);
+  const line = stage.place(node).lead;
   const isWeight = node.op === "placeholder" && node.signature && node.role !== "input";
   const isInBlob = stage.graph.program && node.instruction === undefined && node.op === "call_function";
   const name = isWeight ? stateName(node) : isInBlob ? overloadName(node) : stage.label(id);

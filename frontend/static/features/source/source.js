@@ -8,7 +8,6 @@ import { takeSources } from "./dropped.js";
 
 /** @import { Line } from "../../graph/source-index.js" */
 /** @import { Owners } from "../../state/open.js" */
-/** @import { Documents } from "../../state/documents.js" */
 /** @import { Shown } from "../../state/shown.js" */
 /** @import { ViewStore } from "../../state/store.js" */
 /** @import { Feature } from "../../ui/feature.js" */
@@ -42,17 +41,14 @@ function fileBlock(store, titles, file, lines, current, open) {
   );
 }
 
-/** @param {ViewStore} store @param {Shown} shown @param {Documents} documents */
-function sourceTab(store, shown, { ancestry, version }) {
+/** @param {ViewStore} store @param {Shown} shown */
+function sourceTab(store, shown) {
   const stages = shown.stages();
-  const files = [...sourceIndex(ancestry, version, stages[0], stages[1])];
+  const files = [...sourceIndex(stages[0], stages[1])];
   if (!files.length) return [remark("This file holds no stack traces.")];
   const { picks } = store.view;
   const own = picks.some(({ kind }) => kind === "node") ? shown.trace().picked : [];
-  const frames = own.flatMap(([stage, id]) => {
-    const theirs = ancestry.lines.theirs(stage, stage.node(id)).map(({ line }) => line);
-    return theirs.length ? theirs : ancestry.lines.of(stage, stage.node(id));
-  });
+  const frames = own.flatMap(([stage, id]) => stage.place(stage.node(id)).lines);
   const current = new Set([
     ...picks.flatMap(({ kind, value }) => (kind === "line" ? value : [])),
     ...frames.map(lineKey),
@@ -91,7 +87,7 @@ export const source = {
     /** @param {File} file */
     const isPython = ({ name }) => /\.py$/i.test(name);
     return {
-      tab: { id: "source", title: "Source", group: "trace", content: () => sourceTab(store, shown, documents) },
+      tab: { id: "source", title: "Source", group: "trace", content: () => sourceTab(store, shown) },
       takeFile: (_first, all) => (all.every(isPython) ? takeSources(owners, all) : undefined),
     };
   },

@@ -12,7 +12,7 @@ function linkRows(ancestry, [earlier, later]) {
   const apart = ancestry.fork(later, earlier) ? ["same_origin"] : [];
   return later.nodes.flatMap((node) => {
     const origins = back(node.id);
-    const line = ancestry.lines.best(later, node);
+    const line = later.place(node).lead;
     return (origins.length ? origins : [null]).map((origin) => ({
       node: node.id,
       target: node.target,

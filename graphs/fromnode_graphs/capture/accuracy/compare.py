@@ -24,7 +24,8 @@ from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.pairs.pair import pair_graphs
 from fromnode_graphs.pairs.values import COLUMNS, Pair, lowered_pairs, mark_drops, quantized_pairs
 from fromnode_graphs.read import archive
-from fromnode_graphs.schema import Fingerprinted, Graph, Numbers, Row
+from fromnode_graphs.schema.graph import Graph
+from fromnode_graphs.schema.numbers import Fingerprinted, Numbers, Row
 
 
 @dataclass

@@ -13,7 +13,7 @@ from fromnode_graphs.capture.accuracy.compare import Side
 from fromnode_graphs.capture.accuracy.run import distances, run
 from fromnode_graphs.capture.accuracy.runtime import outputs_of
 from fromnode_graphs.capture.live import nodes_by_id
-from fromnode_graphs.schema import Row
+from fromnode_graphs.schema.numbers import Row
 
 
 class Lowering(NamedTuple):

@@ -1,6 +1,7 @@
 """Which targets a file may name. torch's loader would follow any attribute path under torch, operator or math."""
 
 import contextlib
+import importlib
 import re
 import warnings
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from typing import Any
 import torch
 import torch.ao.quantization.fx._decomposed  # Registers the quantized_decomposed ops.
 
+from fromnode_graphs.capture.live import nodes_by_id
 from fromnode_graphs.targets import short_target
 
 _ARITHMETIC = {
@@ -87,3 +89,13 @@ def is_custom_op(target: str) -> bool:
     if not match or short_target(target) == target or "__" in match[1] or match[1] == "higher_order":
         return False
     return match[1] not in _TENSOR_LIBRARIES or _registered(*match.groups()) is None
+
+
+def load_out_variants(program: Any) -> None:
+    targets = (str(node.target) for node in nodes_by_id(program.graph_module).values())
+    if any(target.startswith(("quantized_decomposed.", "torchao.")) for target in targets):
+        # The second holds the out variants of these ops, and needs the first.
+        for library in ("executorch.extension.pybindings.portable_lib", "executorch.kernels.quantized"):
+            importlib.import_module(library)
+
+

@@ -21,7 +21,7 @@ from fromnode_graphs.errors import LoweringError
 from fromnode_graphs.kinds import EXPORTED
 from fromnode_graphs.read.pt2 import wire
 from fromnode_graphs.read.pt2.program import read_program
-from fromnode_graphs.schema import Graph, Node
+from fromnode_graphs.schema.graph import Graph, Node
 
 
 class SavedProgram:

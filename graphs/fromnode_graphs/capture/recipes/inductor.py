@@ -7,7 +7,7 @@ from fromnode_graphs.capture.patches import replaced
 from fromnode_graphs.capture.recipe import Lowered, Options, Recipe, Report
 from fromnode_graphs.errors import LoweringError
 from fromnode_graphs.kinds import StageKind
-from fromnode_graphs.schema import Kernel
+from fromnode_graphs.schema.graph import Kernel
 
 _SETTINGS = {"trace.provenance_tracking_level": 1, "fx_graph_cache": False, "compile_threads": 1}
 _CALL = re.compile(r"\s*# \[Provenance debug handles\] (.+)")

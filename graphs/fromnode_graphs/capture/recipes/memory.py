@@ -11,7 +11,8 @@ from fromnode_graphs.kinds import StageKind
 def _lower(program: Any, options: EdgeOptions, report: Report) -> Lowered:
     from executorch.exir import to_edge
 
-    from fromnode_graphs.capture.emitting import dynamic_size_notices, load_out_variants
+    from fromnode_graphs.capture.size_bounds import dynamic_size_notices
+    from fromnode_graphs.capture.load.operators import load_out_variants
     from fromnode_graphs.capture.live import Live
 
     report("Running to_edge")
@@ -26,7 +27,7 @@ def _without_emitting() -> Patch:
     from executorch.exir.emit._emit_program import _remove_non_user_outputs
     from executorch.exir.program import _program
 
-    from fromnode_graphs.capture.emitted import keep_handles
+    from fromnode_graphs.capture.debug_handles import keep_handles
 
     def unwritten(programs: dict[str, Any], *_: Any, **__: Any) -> Any:
         keep_handles(programs)

@@ -18,7 +18,7 @@ from fromnode_graphs.read.pte.files import Shipped
 from fromnode_graphs.read.pte.instructions import read_method
 from fromnode_graphs.read.pte.parameters import first_origins_in
 from fromnode_graphs.read.pte.proof import first_difference, not_a_pair, other_parameters, other_scalar
-from fromnode_graphs.schema import Graph
+from fromnode_graphs.schema.graph import Graph
 
 
 def _document(exported: Any) -> Graph:
@@ -40,7 +40,8 @@ class _Shipping:
     def _lower(self, program: Any, options: EdgeOptions, report: Report) -> Lowered:
         from executorch.exir import to_edge_transform_and_lower
 
-        from fromnode_graphs.capture.emitting import dynamic_size_notices, load_out_variants
+        from fromnode_graphs.capture.size_bounds import dynamic_size_notices
+        from fromnode_graphs.capture.load.operators import load_out_variants
         from fromnode_graphs.capture.live import graphs_in
 
         if self.backend:

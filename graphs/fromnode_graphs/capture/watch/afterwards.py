@@ -11,7 +11,7 @@ from fromnode_graphs.capture.watch.trail import Ground, Nodes
 from fromnode_graphs.provenance import handles
 from fromnode_graphs.provenance.links import find_links
 from fromnode_graphs.provenance.replayed import mend_replayed_views
-from fromnode_graphs.schema import Graph
+from fromnode_graphs.schema.graph import Graph
 
 
 def _copies(earlier: Nodes, later: Nodes) -> dict[str, list[str]]:

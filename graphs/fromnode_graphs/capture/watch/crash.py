@@ -1,6 +1,5 @@
 """What an exception says of the graph that it interrupted."""
 
-import itertools
 import re
 import traceback
 from collections.abc import Iterator, Sequence
@@ -10,11 +9,12 @@ import torch
 from torch._export.verifier import Verifier
 
 from fromnode_graphs.builder import GraphBuilder
+from fromnode_graphs.capture.failures import told_causes
 from fromnode_graphs.capture.live import Live
 from fromnode_graphs.capture.watch.stacks import users_frames
 from fromnode_graphs.capture.watch.trail import Ground, Trail
 from fromnode_graphs.provenance.places import own_line
-from fromnode_graphs.schema import Failure, FixedSize, Frame, Graph, Node
+from fromnode_graphs.schema.graph import Failure, FixedSize, Frame, Graph, Node
 
 FAILURE_NODE = "failure"
 _LONGEST_TEXT = 20_000
@@ -67,11 +67,7 @@ def node_at_hand(error: BaseException, trail: Trail) -> list[str]:
 def describe_failure(error: BaseException, during: str | None, fixed: list[tuple[list[str], FixedSize]]) -> Failure:
     """`fixed` holds the sizes that the last export fixed, each with the ways in which torch names it."""
     # A pass manager wraps the error that matters in one of its own, so that comes first.
-    told = [
-        error,
-        *itertools.takewhile(lambda it: any(it is outer.__cause__ for outer in causes(error)), causes(error)[1:]),
-    ]
-    text = "".join(line for cause in reversed(told) for line in traceback.format_exception_only(cause))
+    text = "".join(line for cause in reversed(told_causes(error)) for line in traceback.format_exception_only(cause))
     stacks = (
         users_frames([*traceback.extract_tb(it.__traceback__), *(getattr(it, "real_stack", None) or ())])
         for it in reversed(causes(error))

@@ -14,7 +14,7 @@ from fromnode_graphs.read.pte.emission import Emission, link_program
 from fromnode_graphs.read.pte.excerpt import Excerpt, cut_excerpt
 from fromnode_graphs.read.pte.instructions import read_method
 from fromnode_graphs.read.pte.methods import Pte, read_pte
-from fromnode_graphs.schema import Graph
+from fromnode_graphs.schema.graph import Graph
 from fromnode_graphs.targets import DELEGATE
 
 # A key of `node.meta`: the numbers of the node's instructions, and the index of its value.

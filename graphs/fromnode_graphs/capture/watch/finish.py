@@ -3,7 +3,7 @@
 import functools
 from typing import Any
 
-from fromnode_graphs.capture.emitted import restore_handles
+from fromnode_graphs.capture.debug_handles import restore_handles
 from fromnode_graphs.capture.live import Live, nodes_by_id
 from fromnode_graphs.capture.watch.core_aten import outside_core_aten
 from fromnode_graphs.capture.watch.features import Feature, needed_for
@@ -14,7 +14,7 @@ from fromnode_graphs.capture.watch.size_names import named_sizes
 from fromnode_graphs.delegation import count_delegation
 from fromnode_graphs.provenance import handles
 from fromnode_graphs.provenance.replayed import move_to_their_origins_modules
-from fromnode_graphs.schema import Graph
+from fromnode_graphs.schema.graph import Graph
 from fromnode_graphs.targets import MEMORY_ALLOC
 from fromnode_graphs.versions import installed, untested_notice
 

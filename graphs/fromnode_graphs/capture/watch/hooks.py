@@ -11,7 +11,7 @@ from typing import Any, Protocol, TypeVar
 
 from torch.fx.passes.infra.pass_base import PassBase
 
-from fromnode_graphs.capture.emitted import keep_handles
+from fromnode_graphs.capture.debug_handles import keep_handles
 from fromnode_graphs.capture.importing import once_imported
 from fromnode_graphs.capture.live import Live, graphs_in
 from fromnode_graphs.capture.patches import Patch, replaced, shared, wrapped

@@ -5,7 +5,7 @@ from typing import Any
 from torch.utils import _pytree as pytree
 
 from fromnode_graphs.capture.live import body_of
-from fromnode_graphs.schema import MemoryPlan, PlannedTensor
+from fromnode_graphs.schema.graph import MemoryPlan, PlannedTensor
 
 
 class _Planned:

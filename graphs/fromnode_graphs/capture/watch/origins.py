@@ -7,7 +7,7 @@ import torch
 
 from fromnode_graphs.capture.live import attribute
 from fromnode_graphs.provenance.links import find_links
-from fromnode_graphs.schema import Conflict, Graph
+from fromnode_graphs.schema.graph import Conflict, Graph
 
 Node = torch.fx.Node
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from fromnode_graphs.builder import split_id
-from fromnode_graphs.schema import Graph, Link
+from fromnode_graphs.schema.graph import Graph, Link
 from fromnode_graphs.targets import DELEGATE
 
 

@@ -16,7 +16,7 @@ from fromnode_graphs.capture.op_names import target_name
 from fromnode_graphs.capture.patches import Patch, replaced, shared
 from fromnode_graphs.capture.watch.features import Feature, is_lost, needed_for
 from fromnode_graphs.delegation import partition_prefixes
-from fromnode_graphs.schema import Graph
+from fromnode_graphs.schema.graph import Graph
 from fromnode_graphs.targets import DELEGATE, GETITEM, is_bookkeeping
 
 # A key of `node.meta`, which later passes copy along: a sentence for each backend that left the op out.

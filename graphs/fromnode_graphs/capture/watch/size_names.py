@@ -2,7 +2,7 @@
 
 import torch
 
-from fromnode_graphs.schema import NamedSize
+from fromnode_graphs.schema.graph import NamedSize
 
 
 def named_sizes(module: torch.fx.GraphModule) -> list[NamedSize]:

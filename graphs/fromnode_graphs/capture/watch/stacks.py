@@ -9,7 +9,7 @@ from pathlib import Path
 import torch
 
 from fromnode_graphs.builder import is_internal
-from fromnode_graphs.schema import Frame
+from fromnode_graphs.schema.graph import Frame
 
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 _INSTALLED = re.compile(r"(?:site|dist)-packages[/\\](sympy[/\\]|executorch[/\\]backends[/\\]|click[/\\])?")

@@ -19,7 +19,7 @@ from fromnode_graphs.capture.watch.partitions import link_partitions
 from fromnode_graphs.delegation import count_delegation
 from fromnode_graphs.provenance.history import History, follow
 from fromnode_graphs.provenance.places import describe
-from fromnode_graphs.schema import Delegation, FixedSize, Graph, Node
+from fromnode_graphs.schema.graph import Delegation, FixedSize, Graph, Node
 
 Nodes = Mapping[str, torch.fx.Node]
 

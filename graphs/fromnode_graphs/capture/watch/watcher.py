@@ -15,7 +15,7 @@ from fromnode_graphs.capture.watch.hooks import listening
 from fromnode_graphs.capture.watch.stacks import present_frames
 from fromnode_graphs.capture.watch.tracing import Fixing
 from fromnode_graphs.capture.watch.trail import BETWEEN_PASSES, Ground, Nodes, Trail
-from fromnode_graphs.schema import FixedSize, Graph
+from fromnode_graphs.schema.graph import FixedSize, Graph
 
 
 class Watcher:

@@ -9,7 +9,7 @@ from fromnode_graphs.errors import BadInputError, quoted
 from fromnode_graphs.read.pt2 import arguments, expressions, metadata, wire
 from fromnode_graphs.read.pt2.arguments import Ref, UnknownKind
 from fromnode_graphs.read.pt2.unnamed_nodes import Namespace, name_for_target
-from fromnode_graphs.schema import Graph, Node, Role
+from fromnode_graphs.schema.graph import Graph, Node, Role
 from fromnode_graphs.targets import GETITEM, short_target
 
 _NODE_BYTES = 2500

@@ -5,7 +5,7 @@ from typing import Any
 from fromnode_graphs.builder import GraphBuilder
 from fromnode_graphs.read.pte.methods import Delegate, Pte, external_key
 from fromnode_graphs.read.pte.xnnpack import Blob, Data
-from fromnode_graphs.schema import Node, Stored
+from fromnode_graphs.schema.graph import Node, Stored
 
 _WEIGHT_NAMES = {1: "filter", 2: "bias"}
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from fromnode_graphs.builder import split_id
 from fromnode_graphs.read.pte.instructions import value_id
 from fromnode_graphs.read.pte.xnnpack import STANDS_FOR
-from fromnode_graphs.schema import Evidence, Graph, Link, Node
+from fromnode_graphs.schema.graph import Evidence, Graph, Link, Node
 from fromnode_graphs.targets import DELEGATE, GETITEM, op_stem
 
 _COMPILER = "the backend's compiler"

@@ -8,7 +8,7 @@ from fromnode_graphs.errors import BadInputError, quoted
 from fromnode_graphs.read.pte.excerpt import Excerpt
 from fromnode_graphs.read.pte.instructions import read_method
 from fromnode_graphs.read.pte.methods import Method, Pte, external_key, read_ptd, read_pte, without_inline_weights
-from fromnode_graphs.schema import Graph
+from fromnode_graphs.schema.graph import Graph
 
 # No JSON starts so.
 _PACKED = b"fromnode: a program and the excerpts of its .pte\n"

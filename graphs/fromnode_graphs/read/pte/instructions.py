@@ -12,7 +12,7 @@ from fromnode_graphs.read.pte.delegates import Body, plain_node
 from fromnode_graphs.read.pte.excerpt import DAMAGED
 from fromnode_graphs.read.pte.methods import Instruction, Items, Method, Pte, Tensor
 from fromnode_graphs.read.pte.xnnpack import read_blob
-from fromnode_graphs.schema import Graph, MemoryPlan, PlannedTensor, Program, Stored
+from fromnode_graphs.schema.graph import Graph, MemoryPlan, PlannedTensor, Program, Stored
 from fromnode_graphs.targets import DELEGATE, FREE, JUMP, MOVE
 
 _LONGEST_TEXT = 2000

@@ -4,7 +4,7 @@ from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.kinds import PROGRAM
 from fromnode_graphs.read.pte.excerpt import DATA_ENTRY, PROGRAM_ENTRY, Excerpt
 from fromnode_graphs.read.pte.files import Shipped
-from fromnode_graphs.schema import Bundle
+from fromnode_graphs.schema.model import Bundle
 from fromnode_graphs.stage_names import PROGRAM_TITLE, StageNames
 
 ENTRIES = (PROGRAM_ENTRY, DATA_ENTRY)

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from fromnode_graphs.read.pte.files import Shipped
 from fromnode_graphs.read.pte.xnnpack import STANDS_FOR
-from fromnode_graphs.schema import Graph, Node
+from fromnode_graphs.schema.graph import Graph, Node
 from fromnode_graphs.targets import GETITEM, op_stem
 
 Numbers = tuple[float, ...]

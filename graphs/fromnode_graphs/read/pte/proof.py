@@ -11,7 +11,8 @@ from fromnode_graphs.read.pte.emission import body_prefix, nodes_by_body
 from fromnode_graphs.read.pte.files import Shipped
 from fromnode_graphs.read.pte.methods import Method
 from fromnode_graphs.read.pte.parameters import first_origins_in, unequal_blob, unequal_scalar
-from fromnode_graphs.schema import Bundle, Graph, Node
+from fromnode_graphs.schema.graph import Graph, Node
+from fromnode_graphs.schema.model import Bundle
 from fromnode_graphs.targets import DELEGATE
 
 _RECORDING = "the recording"

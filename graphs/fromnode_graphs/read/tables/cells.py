@@ -68,30 +68,3 @@ def csv_batches(text: str, delimiter: str, is_name: IsName) -> Iterator[list[lis
         yield batch[:-1] if batch[-1] == [END] else batch
 
 
-def read_tables(content: bytes) -> list[list[list[Cell]]]:
-    """Each way to read the file as rows, all in memory. `sheet.read_sheet` picks one way, and takes far less."""
-    text = decode(content)
-    if not is_json(text):
-        return [[[cell.strip() for cell in row] for row in csv_reader(text, it)] for it in DELIMITERS]
-    heading, rows, _ = json_table(text, lambda _: False)
-    return [
-        [
-            [float(it) if type(it) in (int, float) and abs(it) < 1e300 else text_of(it).strip() for it in row]
-            for row in itertools.chain([heading] if heading else [], rows)
-        ]
-    ]
-
-
-def read_numbers(name: str, cells: list[tuple[int, Cell]], prefer_point: bool) -> list[float | None] | None:
-    """One column by itself, given with its line numbers. None if it does not hold numbers."""
-    column = Column([run_of([text_of(cell) for _, cell in cells])])
-    if column.flaw:
-        return None
-    if len(column.shown_marks) > 1 or (column.in_doubt and not column.shown_marks and not prefer_point):
-        at, text = column.doubtful_cell()
-        raise BadInputError(
-            f"Row {cells[at][0]} has {quoted(text)} in the column {quoted(name)}, and its decimal mark is in doubt; "
-            "write the numbers with a decimal point and no thousands separator."
-        )
-    values = column.values(0, "," if "," in column.shown_marks else ".")
-    return [value if math.isfinite(value) else None for value in values]

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-from fromnode_graphs.schema import Graph
+from fromnode_graphs.schema.graph import Graph
 
 WRAPPER_EVENT = "OPERATOR_CALL"
 """The Inspector times each op twice: as a kernel, and as the instruction around it."""

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fromnode_graphs.errors import BadInputError, quoted
-from fromnode_graphs.read.questions import AmbiguousError
+from fromnode_graphs.errors import AmbiguousError
 from fromnode_graphs.read.tables.headings import Claim, claim_of, may_hold_handles, may_hold_kinds
 from fromnode_graphs.read.tables.named_nodes import Naming, handles_in, names_in
 from fromnode_graphs.read.tables.sheet import Sheet
 from fromnode_graphs.read.tables.spelling import cells_of
-from fromnode_graphs.schema import Choice, Question
+from fromnode_graphs.schema.numbers import Choice, Question
 
 _CACHED_HANDLES = 2**16
 _NUMBERED = re.compile(r"_\d+$")

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from fromnode_graphs.errors import BadInputError, quoted
-from fromnode_graphs.read.questions import AmbiguousError
+from fromnode_graphs.errors import AmbiguousError
 from fromnode_graphs.read.tables.headings import is_identifier, is_shape
 from fromnode_graphs.read.tables.sheet import EXAMPLES, Sheet
 from fromnode_graphs.read.tables.spelling import END, MARKS, Column, cells_of, run_of
-from fromnode_graphs.schema import Choice, DecimalMark, LeftOut, Question
+from fromnode_graphs.schema.numbers import Choice, DecimalMark, LeftOut, Question
 
 
 class Marks(NamedTuple):

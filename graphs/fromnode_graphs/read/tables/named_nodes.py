@@ -5,9 +5,8 @@ from collections import defaultdict
 from functools import cached_property
 
 from fromnode_graphs.errors import BadInputError, quoted
-from fromnode_graphs.provenance.handles import lost_its_handles
 from fromnode_graphs.read.tables.inspector import listed_names
-from fromnode_graphs.schema import Graph, Node
+from fromnode_graphs.schema.graph import Graph, Node
 from fromnode_graphs.targets import DELEGATE, GETITEM
 
 _HANDLES = re.compile(r"[\d\s,;()\[\]]+")
@@ -52,7 +51,7 @@ class Naming:
         self.graphs = {graph.stage: graph for graph in graphs}
         self._nodes = {graph.stage: {node.id.lower(): node for node in graph.nodes} for graph in graphs}
         self._names = set[str]().union(*self._nodes.values())
-        self.handles_are_lost = any(map(lost_its_handles, graphs))
+        self.handles_are_lost = any(graph.lost_handles for graph in graphs)
         # Several edge ops share a handle, so handles are put on the graph that the first stage with any was made from.
         self._lowered = next((graph for graph in graphs if any(graph.parent_handles.values())), None)
         parent = self._lowered.parent if self._lowered else None

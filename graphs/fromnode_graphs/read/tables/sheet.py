@@ -10,7 +10,7 @@ from fromnode_graphs.read.tables.headings import Claim, claim_of, find_heading, 
 from fromnode_graphs.read.tables.json_rows import IsName, is_json, json_below_text, json_table
 from fromnode_graphs.read.tables.levels import Heading, whole_heading
 from fromnode_graphs.read.tables.spelling import END, cells_of, is_number
-from fromnode_graphs.schema import LeftOut
+from fromnode_graphs.schema.numbers import LeftOut
 
 MOST_COLUMNS = 200
 EXAMPLES = 5

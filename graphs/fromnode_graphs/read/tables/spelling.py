@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from fromnode_graphs.schema import DecimalMark
+from fromnode_graphs.schema.numbers import DecimalMark
 
 END = "\0"
 """Ends each cell of a run: a part of a column as one text, which takes a tenth of the memory of a list."""

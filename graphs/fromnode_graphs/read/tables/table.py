@@ -14,7 +14,8 @@ from fromnode_graphs.read.tables.measures import Marks, choose_marks, find_measu
 from fromnode_graphs.read.tables.named_nodes import Naming
 from fromnode_graphs.read.tables.sheet import EXAMPLES, Sheet, read_sheet, row_text, shortened
 from fromnode_graphs.read.tables.spelling import END, Column, cells_of
-from fromnode_graphs.schema import DecimalMark, Graph, LeftOut, Numbers, Reading, ReadRow, Row
+from fromnode_graphs.schema.graph import Graph
+from fromnode_graphs.schema.numbers import DecimalMark, LeftOut, Numbers, Reading, ReadRow, Row
 
 Lookup = Callable[[Cell], list[str]]
 

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Response, UploadFile
 
 from fromnode.web.routes import CurrentService
 from fromnode_graphs import limits
-from fromnode_graphs.schema import Explanation, Report
+from fromnode_graphs.schema.answers import Explanation, Report
 
 router = APIRouter(prefix="/api/models/{id}")
 

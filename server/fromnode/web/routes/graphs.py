@@ -9,7 +9,9 @@ from fromnode.saving import saved_page
 from fromnode.tasks.stages import expanded_json, lineage_json, links_json
 from fromnode.web.routes import CurrentService
 from fromnode_graphs.expand import Stage
-from fromnode_graphs.schema import Graph, Lineage, Links, Sources
+from fromnode_graphs.schema.answers import Lineage, Links
+from fromnode_graphs.schema.graph import Graph
+from fromnode_graphs.schema.model import Sources
 
 router = APIRouter(prefix="/api/models/{id}")
 

@@ -10,7 +10,7 @@ from fromnode.web.long_poll import next_revision
 from fromnode.web.routes import CurrentService, respond
 from fromnode.web.routes.profiles import MethodName, Ticks
 from fromnode_graphs.kinds import chosen_kind, named_values
-from fromnode_graphs.schema import Model, Models
+from fromnode_graphs.schema.model import Model, Models
 
 router = APIRouter(prefix="/api/models")
 

@@ -7,7 +7,7 @@ import torch
 
 from fromnode_graphs.capture.live import Live, graphs_in, nodes_by_id
 from fromnode_graphs.delegation import partition_prefixes
-from fromnode_graphs.schema import Graph
+from fromnode_graphs.schema.graph import Graph
 
 _KEPT = "fromnode_debug_handle"
 

@@ -1,0 +1,93 @@
+"""What is answered about a model: reports, explanations, links and lineage."""
+
+from pydantic import Field
+
+from fromnode_graphs.schema.graph import Document, Evidence, Link, Measured, SourceLine
+
+
+class NodeRef(Document):
+    stage: str
+    node: str
+
+
+class Finding(Document):
+    """One thing that a user would act on."""
+
+    kind: str
+    text: str
+    advice: str | None = Field(default=None, description="What to try.")
+    lines: list[SourceLine] = Field(description="One where the answer is certain, and else every candidate.")
+    nodes: list[NodeRef]
+    method: str | None = None
+    program: str | None = Field(default=None, description="The .pte that it is about, if the model has several.")
+
+
+class Explanation(Document):
+    findings: list[Finding]
+
+
+class MethodFigures(Document):
+    """A figure that the files do not hold is left out."""
+
+    name: str
+    program: str | None = Field(default=None, description="Its .pte, if the model has several.")
+    partitions: int | None = None
+    delegated_ops: int | None = None
+    instructions: int | None = None
+    arena_bytes: int | None = None
+    kernels: list[str] | None = None
+    measured: Measured | None = None
+
+
+class SizeRow(Document):
+    name: str
+    bytes: int
+    nodes: list[NodeRef]
+    line: SourceLine | None = None
+
+
+class Sizes(Document):
+    """Each table adds up to `total`, which is the .pte with its .ptd files."""
+
+    total: int
+    by_weight: list[SizeRow]
+    by_module: list[SizeRow]
+    by_line: list[SizeRow]
+    by_dtype: list[SizeRow]
+    by_delegate: list[SizeRow]
+
+
+class ProgramFigures(Document):
+    name: str
+    pte_bytes: int
+    sizes: Sizes
+
+
+class Report(Document):
+    """Of several .pte files, `pte_bytes` and `sizes` are those of the one that was made last."""
+
+    methods: list[MethodFigures]
+    pte_bytes: int | None = None
+    programs: list[ProgramFigures] | None = Field(default=None, description="Each .pte, if the model has several.")
+    findings: list[Finding] = Field(description="What to fix first comes first.")
+    sizes: Sizes | None = None
+    estimates: list[MethodFigures] | None = Field(default=None, description="For a bare .pt2, if lowered for XNNPACK.")
+    missing: list[str] | None = Field(default=None, description="The stages that would add to it, once they are made.")
+
+
+class Lineage(Document):
+    ancestors: list[NodeRef]
+    descendants: list[NodeRef]
+    upstream: list[str]
+    downstream: list[str]
+
+
+class TracedLink(Link):
+    via: list[NodeRef] | None = Field(
+        default=None, description="The nodes in between, for stages that are not adjacent."
+    )
+    path_evidence: list[Evidence] | None = Field(default=None, description="The evidence of each hop, `node` first.")
+
+
+class Links(Document):
+    links: list[TracedLink]
