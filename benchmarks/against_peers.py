@@ -1,4 +1,4 @@
-"""fromnode beside Netron, Model Explorer, a stock script and its first release, interleaved in one run: make bench"""
+"""fromnode beside Netron, Model Explorer and a stock script, interleaved in one run: make bench"""
 
 import argparse
 import subprocess

@@ -34,7 +34,7 @@ class PeakMemory:
     """The most resident memory that any one process of a tree has held."""
 
     def __init__(self, pid: int) -> None:
-        self.megabytes = 0.0
+        self.mebibytes = 0.0
         self._root = psutil.Process(pid)
         self._done = threading.Event()
         threading.Thread(target=self._watch, daemon=True).start()
@@ -44,11 +44,11 @@ class PeakMemory:
             with contextlib.suppress(psutil.Error, OSError, IndexError):
                 for process in (self._root, *self._root.children(recursive=True)):
                     status = Path(f"/proc/{process.pid}/status").read_text()
-                    self.megabytes = max(self.megabytes, int(status.partition("VmHWM:")[2].split()[0]) / 1000)
+                    self.mebibytes = max(self.mebibytes, int(status.partition("VmHWM:")[2].split()[0]) / 1024)
 
     def stop(self) -> float:
         self._done.set()
-        return self.megabytes
+        return self.mebibytes
 
 
 class Tab:
@@ -125,14 +125,13 @@ class Viewer:
     drawn = ""
     failure = "null"
 
-    def __init__(self, *arguments: str, path: str = "") -> None:
-        """`path` is where its Python looks for modules first."""
+    def __init__(self, *arguments: str) -> None:
         port = free_port()
         self.url = f"http://127.0.0.1:{port}"
         self.folder = tempfile.TemporaryDirectory()
         command = [*self.command(), "--host", "127.0.0.1", "--port", str(port), *arguments]
         # A proxy of no known kind makes a check for updates fail before it opens a connection.
-        offline = os.environ | {"HTTPS_PROXY": "none://", "https_proxy": "none://", "PYTHONPATH": path}
+        offline = os.environ | {"HTTPS_PROXY": "none://", "https_proxy": "none://", "PYTHONPATH": ""}
         self.started = time.monotonic()
         self.process = subprocess.Popen(
             command, env=offline, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
@@ -184,9 +183,9 @@ class Fromnode(Viewer):
     drawn = """!!document.querySelector('[data-stage="exported"][data-state="ready"] .box')"""
     failure = "document.querySelector('.message.error')?.textContent"
 
-    def __init__(self, *arguments: str, path: str = "", python: str = sys.executable) -> None:
+    def __init__(self, *arguments: str, python: str = sys.executable) -> None:
         self._python = python
-        super().__init__(*arguments, path=path)
+        super().__init__(*arguments)
 
     def command(self) -> list[str]:
         return [self._python, "-m", "fromnode", "--no-browser", "--data-dir", self.folder.name]
@@ -201,7 +200,6 @@ class Fromnode(Viewer):
         return bool(state["status"] != "ready")
 
     def wait_for(self, model_id: str, stage: str) -> None:
-        # Version 0.1.0 cannot hold a request.
         while self.is_making(model_id, stage):
             time.sleep(0.1)
 

@@ -27,7 +27,7 @@ def _time_viewer(kind: type[Viewer], browser: Browser, model: str) -> None:
             if isinstance(viewer, Fromnode):
                 viewer.warm_up()
             note(f"{name}, drawn, warm (s)", viewer.draw(browser, model_file(model))[0])
-            note(f"{name}, server's largest process (MB)", viewer.memory.stop())
+            note(f"{name}, server's largest process (MiB)", viewer.memory.stop())
     except NothingDrawnError as error:
         failures[name] = str(error)
 

@@ -22,9 +22,9 @@ window.fetch = async (url, options) => {
 """
 
 
-def peak_megabytes(process: psutil.Process) -> float:
+def peak_mebibytes(process: psutil.Process) -> float:
     status = Path(f"/proc/{process.pid}/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0]) / 1000
+    return int(status.partition("VmHWM:")[2].split()[0]) / 1024
 
 
 def measure(browser: Browser) -> tuple[float, float, float]:
@@ -36,13 +36,13 @@ def measure(browser: Browser) -> tuple[float, float, float]:
         model_id = server.upload(model_file("gpt2").open("rb"))
         server.links(model_id)
         server.nodes(model_id, "edge")
-        return seconds, page.evaluate("window.sent") / 1e6, peak_megabytes(psutil.Process(server.process.pid))
+        return seconds, page.evaluate("window.sent") / 2**20, peak_mebibytes(psutil.Process(server.process.pid))
 
 
 if __name__ == "__main__":
     with sync_playwright() as playwright:
         chromium = launch(playwright)
         runs = [measure(chromium) for _ in range(RUNS)]
-    labels = ("drop to exported graph, s (under 1)", "sent, MB (under 2)", "server's peak memory, MB (under 200)")
+    labels = ("drop to exported graph, s (under 1)", "sent, MiB (under 2)", "server's peak memory, MiB (under 200)")
     for label, values in zip(labels, zip(*runs, strict=True), strict=True):
         print(f"{label}: median {statistics.median(values):.3f}, {min(values):.3f} to {max(values):.3f}")

@@ -22,7 +22,7 @@ from tests.support.server import Server, frozen_worker
 
 SERVER_CAP = 512 * limits.MIB
 LLAMA_NODE_BYTES = 1650
-MB = 1e6
+MIB = 2**20
 
 
 @dataclass
@@ -31,9 +31,9 @@ class Cost:
     """0 if no answer came."""
     seconds: float
     cpu_seconds: float
-    peak_mb: float
+    peak_mib: float
     """Of the server and its readers together, above what the server had before."""
-    kept_mb: float
+    kept_mib: float
 
 
 class Bench:
@@ -45,7 +45,7 @@ class Bench:
         self._process.rlimit(resource.RLIMIT_DATA, (SERVER_CAP, resource.RLIM_INFINITY))
 
     def memory(self) -> float:
-        return self._process.memory_info().rss / MB
+        return self._process.memory_info().rss / MIB
 
     def _with_readers(self) -> float:
         total = self.memory()
@@ -53,7 +53,7 @@ class Bench:
             with contextlib.suppress(psutil.Error):
                 # Until it has started its own program, a child shows the server's memory.
                 if "fromnode.capped.child" in child.cmdline():
-                    total += child.memory_info().rss / MB
+                    total += child.memory_info().rss / MIB
         return total
 
     def cost(self, request: Callable[[], Any]) -> Cost:
@@ -78,8 +78,8 @@ class Bench:
     def row(self, label: str, request: Callable[[], Any], status: int, seconds: float = 300, mb: float = 2600) -> Cost:
         it = self.cost(request)
         figures = f"{it.status} in {it.seconds:.2f} s ({it.cpu_seconds:.2f} s CPU), "
-        figures += f"peak +{it.peak_mb:.0f} MB, kept {it.kept_mb:+.0f} MB"
-        self.report(label, figures, it.status == status and it.seconds <= seconds and it.peak_mb <= mb)
+        figures += f"peak +{it.peak_mib:.0f} MiB, kept {it.kept_mib:+.0f} MiB"
+        self.report(label, figures, it.status == status and it.seconds <= seconds and it.peak_mib <= mb)
         return it
 
     def upload(self, label: str, archive: bytes, status: int, seconds: float = 300, mb: float = 2600) -> Cost:
@@ -112,14 +112,14 @@ def beside_a_large_graph(bench: Bench) -> None:
     archive = large.archive_of(large.chain(100_000_000 // LLAMA_NODE_BYTES, LLAMA_NODE_BYTES))
     waits = []
     with ThreadPoolExecutor(1) as pool:
-        reading = pool.submit(bench.upload, "A graph of 100 MB", archive, 201)
+        reading = pool.submit(bench.upload, "A graph of 100 MiB", archive, 201)
         for tag in itertools.takewhile(lambda _: not reading.done(), itertools.count()):
             small, started = large.archive_of(large.chain(20, tag=str(tag))), time.monotonic()
             bench.server.upload(small)
             waits.append(time.monotonic() - started)
             time.sleep(0.2)
     bench.report("  uploads beside it", f"the slowest of {len(waits)} took {max(waits):.2f} s", max(waits) < 0.5)
-    bench.report("  its memory", f"{reading.result().kept_mb:+.0f} MB stay", reading.result().kept_mb < 30)
+    bench.report("  its memory", f"{reading.result().kept_mib:+.0f} MiB stay", reading.result().kept_mib < 30)
 
 
 def table(bench: Bench, label: str, size: float, seconds: float = 300, mb: float = 2600) -> None:
@@ -138,7 +138,7 @@ def lineage_views(bench: Bench) -> None:
         bench.server.get(ids[view % 6], "/lineage", stage="s1", node=f"n{view * 50}")
         times.append(time.monotonic() - started)
         memory.append(bench.memory())
-    figures = f"{memory[11]:.0f} MB after 12, {memory[-1]:.0f} MB after 200; median {sorted(times)[100] * 1000:.0f} ms"
+    figures = f"{memory[11]:.0f} MiB after 12, {memory[-1]:.0f} MiB after 200; median {sorted(times)[100] * 1000:.0f} ms"
     bench.report("200 lineage views of six models", figures, memory[-1] - memory[11] < 10)
 
 
@@ -167,7 +167,7 @@ def largest_others(bench: Bench) -> None:
 PARTS: dict[str, Callable[[Bench], None]] = {
     "refusals": refusals,
     "beside": beside_a_large_graph,
-    "table": lambda bench: table(bench, "A table of 6 MB", 6 * MB, 1, 100),
+    "table": lambda bench: table(bench, "A table of 6 MiB", 6 * MIB, 1, 100),
     "lineage": lineage_views,
     "largest-graphs": largest_graphs,
     "largest-others": largest_others,

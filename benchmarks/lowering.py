@@ -27,7 +27,7 @@ def _stock(python: str, name: str, model: str, goal: str) -> int:
         memory = PeakMemory(stock.pid)
         seconds, size = stock.communicate()[0].split()
     note(f"{name}, stock (s)", float(seconds))
-    note(f"{name}, stock (MB)", memory.stop())
+    note(f"{name}, stock (MiB)", memory.stop())
     return int(size)
 
 
@@ -53,7 +53,7 @@ def _time(python: str, pair: str, model: str, goal: str) -> None:
         start = time.monotonic()
         size = _reach(server, model, goal)
         note(f"{name}, fromnode (s)", time.monotonic() - start)
-        note(f"{name}, fromnode (MB)", server.memory.stop())
+        note(f"{name}, fromnode (MiB)", server.memory.stop())
     if size != expected:
         raise NothingDrawnError(f"{name}: fromnode makes {size}, but stock makes {expected}")
 
@@ -79,4 +79,4 @@ def targets() -> Iterator[Target]:
         yield Target(f"{model} to {goal} on the newest pair", share(f"newest, {name}"), "<=", share(name) + 0.1)
     growth = median("llama126, edge, fromnode (s)") / median("llama32, edge, fromnode (s)")
     yield Target("Growth from 32 to 126 layers", growth, "<=", 4.5)
-    yield Target("Memory of lowering GPT-2, share of stock", share("gpt2, edge", "MB"), "<=", 0.5)
+    yield Target("Memory of lowering GPT-2, share of stock", share("gpt2, edge", "MiB"), "<=", 0.5)

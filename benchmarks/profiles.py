@@ -16,6 +16,7 @@ from executorch.devtools import Inspector
 
 from benchmarks.shipping import cost
 from fromnode_graphs.read.upload import find_members
+from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.timing.profile import make_profile
 from tests.support.weightless import without_weights
 
@@ -41,7 +42,7 @@ def main(dump: Path, *files: Path) -> None:
 
     def read() -> None:
         graphs = find_members(io.BytesIO(without_weights(*files)))[0].read().graphs
-        make_profile(graphs, dump.read_bytes(), dump.name)
+        make_profile(Stages(graphs), dump.read_bytes(), dump.name)
 
     compare("Imported", lambda: cpu_seconds(read), lambda: cpu_seconds(lambda: Inspector(**given).to_dataframe()))
     command = "-m", "fromnode", "profile", dump, *files, "--top", 1

@@ -1,5 +1,6 @@
-"""The costs of `fromnode run`, a 1 GB .pte and `explain`: python -m benchmarks.shipping [run] [pte] [explain]"""
+"""The costs of `fromnode run`, a 1 GiB .pte and the commands: python -m benchmarks.shipping [PART ...]"""
 
+import functools
 import os
 import statistics
 import subprocess
@@ -12,8 +13,9 @@ from pathlib import Path
 import psutil
 from playwright.sync_api import sync_playwright
 
-from benchmarks.first_paint import peak_megabytes
+from benchmarks.first_paint import peak_mebibytes
 from benchmarks.models import CACHE
+from fromnode.page.assets import STATIC
 from tests.support.browser import choose_file, launch
 from tests.support.server import Server
 
@@ -46,13 +48,13 @@ Runtime.get().load_program(sys.argv[1]).load_method("forward").execute([torch.fu
 
 
 def cost(*words: object) -> tuple[float, float, float]:
-    """Seconds, seconds of CPU, and peak megabytes."""
+    """Seconds, seconds of CPU, and peak mebibytes."""
     started = time.monotonic()
     process = subprocess.Popen([sys.executable, *map(str, words)], stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = status
     assert status == 0, words
-    return time.monotonic() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000
+    return time.monotonic() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
 def run_beside_bare(folder: Path) -> None:
@@ -60,7 +62,7 @@ def run_beside_bare(folder: Path) -> None:
         script = SCRIPTS / f"{name}.py", folder / f"{name}.pte"
         watched = "-m", "fromnode", "run", "--no-browser", "-o", folder / "recording"
         pairs = [(cost(*script), cost(*watched, *script)) for _ in range(RUNS)]
-        for at, what in enumerate(("s", "s of CPU", "MB")):
+        for at, what in enumerate(("s", "s of CPU", "MiB")):
             bare, ours = (statistics.median(pair[side][at] for pair in pairs) for side in (0, 1))
             print(f"{name}: {ours:.1f} {what} beside {bare:.1f}: {ours / bare:.2f} (at most 1.25)", flush=True)
 
@@ -79,12 +81,12 @@ def large_pte(folder: Path) -> None:
                 choose_file(page, server, pte)
                 page.wait_for_function("() => performance.getEntriesByName('painted program').length")
                 seconds = page.evaluate("performance.measure('paint', 'dropped', 'painted program').duration") / 1000
-                runs.append((seconds, peak_megabytes(psutil.Process(server.process.pid))))
+                runs.append((seconds, peak_mebibytes(psutil.Process(server.process.pid))))
     for label, values in zip(
-        ("s to the screen (under 1)", "MB in the server (under 200)"), zip(*runs, strict=True), strict=True
+        ("s to the screen (under 1)", "MiB in the server (under 200)"), zip(*runs, strict=True), strict=True
     ):
         print(
-            f"{pte.stat().st_size / 1e9:.2f} GB: {statistics.median(values):.2f} {label},",
+            f"{pte.stat().st_size / 2**20:,.0f} MiB: {statistics.median(values):.2f} {label},",
             f"{min(values):.2f} to {max(values):.2f}",
         )
 
@@ -100,6 +102,15 @@ def llama_recording(folder: Path) -> Path:
     return recording
 
 
+def timed(what: str, ask: Callable[[], bytes], expected: bytes) -> None:
+    seconds = []
+    for _ in range(RUNS):
+        started = time.monotonic()
+        assert expected in ask()
+        seconds.append(time.monotonic() - started)
+    print(f"{what}: {statistics.median(seconds):.2f} s (under 0.5), {min(seconds):.2f} to {max(seconds):.2f}")
+
+
 def explain(folder: Path) -> None:
     recording = llama_recording(folder)
     failing = [sys.executable, "-c", UNKNOWN_TOKEN, str(recording.with_suffix(".pte"))]
@@ -110,20 +121,23 @@ def explain(folder: Path) -> None:
         command = [sys.executable, "-m", "fromnode", "explain", str(recording), "--json"]
         ways: dict[str, Callable[[], bytes]] = {
             "the server": lambda: server.http.post(route, files={"file": log}).content,
-            "the server, in 100 MB of log": lambda: server.http.post(route, files={"file": noisy}).content,
+            "the server, in 100 MiB of log": lambda: server.http.post(route, files={"file": noisy}).content,
             "the command": lambda: subprocess.run(command, input=log, capture_output=True, check=True).stdout,
         }
         for way, ask in ways.items():
-            seconds = []
-            for _ in range(RUNS):
-                started = time.monotonic()
-                assert b"embed_tokens" in ask()
-                seconds.append(time.monotonic() - started)
-            spread = f"{min(seconds):.2f} to {max(seconds):.2f}"
-            print(f"explain through {way}: {statistics.median(seconds):.2f} s (under 0.5), {spread}")
+            timed(f"explain through {way}", ask, b"embed_tokens")
 
+
+def commands(_folder: Path) -> None:
+    recording, log = (STATIC / f"examples/minilm.{it}" for it in ("fromnode", "log"))
+    for words in (("explain", recording, log), ("report", recording), ("profile", recording)):
+        command = [sys.executable, "-m", "fromnode", *map(str, words)]
+        timed(f"{words[0]} on MiniLM", functools.partial(subprocess.check_output, command), b"modeling_bert.py")
+
+
+PARTS = {"run": run_beside_bare, "pte": large_pte, "explain": explain, "commands": commands}
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory(dir=CACHE.parent) as scratch:
-        for part in sys.argv[1:] or ("run", "pte", "explain"):
-            {"run": run_beside_bare, "pte": large_pte, "explain": explain}[part](Path(scratch))
+        for part in sys.argv[1:] or PARTS:
+            PARTS[part](Path(scratch))

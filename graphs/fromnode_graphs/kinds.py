@@ -15,7 +15,7 @@ from typing import Any, get_args
 from pydantic import BaseModel
 
 from fromnode_graphs.errors import BadInputError, quoted
-from fromnode_graphs.schema.graph import Content
+from fromnode_graphs.schema.graph import Content, Document
 from fromnode_graphs.schema.model import Offer, Option, StageState, Status
 
 EXPORTED = "exported"
@@ -37,7 +37,7 @@ def _set(option: Option, value: object) -> Option:
     return option.model_copy(update={"value": allowed[_spelled(value)]})
 
 
-class StageKind(BaseModel):
+class StageKind(Document):
     id: str
     title: str
     order: int

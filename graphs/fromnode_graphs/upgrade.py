@@ -5,9 +5,8 @@ from collections.abc import Hashable, Sequence
 
 from fromnode_graphs.delegation import count_delegation
 from fromnode_graphs.schema.graph import Graph, Node
-from fromnode_graphs.schema.profile import MethodTime, Profile, TimedGroup, TimedLine, Times
+from fromnode_graphs.schema.profile import BETWEEN, MethodTime, Profile, TimedGroup, TimedLine, Times
 from fromnode_graphs.targets import MEMORY_ALLOC, is_bookkeeping
-from fromnode_graphs.schema.profile import BETWEEN
 
 _PACKAGE = "executorch.exir."
 

@@ -1,5 +1,7 @@
 """The command line, and the one place where a failure becomes an exit code."""
 
+import atexit
+import gc
 import importlib
 import os
 import sys
@@ -13,6 +15,7 @@ from fromnode_graphs.errors import FromnodeError
 
 FAILED = 2
 INTERRUPTED = 130
+_BRIEF = ("report", "explain", "profile")
 
 
 def _load(name: str) -> tuple[str, click.Command]:
@@ -23,7 +26,12 @@ def _load(name: str) -> tuple[str, click.Command]:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
-    typed, command = _load(words.pop(0) if words and words[0] in COMMANDS else "serve")
+    name = words.pop(0) if words and words[0] in COMMANDS else "serve"
+    if arguments is None and name in _BRIEF:
+        # They make no cycles to speak of, and looking for those would take a quarter of their time.
+        gc.disable()
+        atexit.register(gc.freeze)
+    typed, command = _load(name)
     try:
         with command.make_context(typed, words) as context:
             return int(command.invoke(context))

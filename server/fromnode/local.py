@@ -44,6 +44,9 @@ def _chosen(first: Model, label: str | None) -> str:
         raise NotFoundError(
             f"The archive holds several models; pass --model with one of {', '.join(map(quoted, ids))}."
         )
+    if label and not ids and len(methods := {it.method for it in first.stages if it.method}) > 1 and label in methods:
+        stages = ", ".join(it.id for it in first.stages if it.method == label)
+        raise NotFoundError(f"All methods of this file are one model; leave out --model, and name a stage: {stages}.")
     return ids.get(label or "", first.id)
 
 

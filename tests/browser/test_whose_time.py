@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from fromnode_graphs.read.recording import write_bundle
 from fromnode_graphs.read.upload import find_members
+from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.timing.profile import make_profile
 from tests.support.browser import choose_file, ready, share, visit
 from tests.support.dumps import dumped
@@ -25,7 +26,7 @@ DROP = """(files) => {
 def measured(tag, dump="both.etdp"):
     """The host's ticks are taken as microseconds, so that its figures are a thousand times any device's."""
     bundle = find_members(io.BytesIO(dumped("heavy.fromnode").read_bytes()))[0].read()
-    bundle.profiles = [make_profile(bundle.graphs, dumped(dump).read_bytes(), HOST, ticks="us", host=tag)]
+    bundle.profiles = [make_profile(Stages(bundle.graphs), dumped(dump).read_bytes(), HOST, ticks="us", host=tag)]
     return write_bundle(bundle)
 
 

@@ -1,23 +1,16 @@
-// Real stage documents, as the released server and recorder wrote them, opened the way a saved page opens its own.
+// Real stage documents, opened the way a saved page opens its own. test_modules.py writes the two frozen models.
 import { readFileSync } from "node:fs";
-import { gunzipSync, gzipSync } from "node:zlib";
+import { gzipSync } from "node:zlib";
 import { openModel } from "../../frontend/static/state/open.js";
 import { savedSupply } from "../../frontend/static/state/server.js";
-import { BlobReader, Uint8ArrayWriter, ZipReader } from "../../frontend/static/vendor/zip.js";
 
-async function entry(archive, ending) {
-  const blob = new Blob([readFileSync(new URL(`../samples/${archive}`, import.meta.url))]);
-  const entries = await new ZipReader(new BlobReader(blob)).getEntries();
-  const found = entries.find(({ filename }) => filename.endsWith(ending));
-  const bytes = Buffer.from(await found.getData(new Uint8ArrayWriter(), { useWebWorkers: false }));
-  return JSON.parse(ending.endsWith(".gz") ? gunzipSync(bytes) : bytes);
-}
+const served = process.env.SERVED_STAGES ? JSON.parse(readFileSync(process.env.SERVED_STAGES)) : {};
 
 /** A linear layer, then a `cond` between silu and cos: the exported and edge graphs. */
-export const COND = await Promise.all(["exported", "edge"].map((id) => entry("store-1.zip", `/${id}.json.gz`)));
+export const COND = served.cond;
 
 /** The exported and final graphs of a recording, with three passes between them. */
-export const RECORDING = (await entry("recording-1.fromnode", "stages.json")).graphs;
+export const RECORDING = served.recording;
 
 /** The state of a page that has yet to download anything. */
 export function unloaded(graphs) {

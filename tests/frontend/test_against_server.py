@@ -52,4 +52,8 @@ def test_lines_of_every_node_are_the_servers(server, name):
         for stage in stages
     }
     assert any(node["origin_lines"] for node in served["final"].values())
-    assert lines == served
+    assert {stage: lines[stage] for stage in stages} == served
+    # The graph after the last pass is the final one, by another way.
+    steps = server.get(model_id, "/stages/final/graph")["steps"]
+    last = {name: it["source_line"] for name, it in lines[steps[-1]["id"]].items()}
+    assert last == {name: it["source_line"] for name, it in served["final"].items()}

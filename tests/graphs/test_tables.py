@@ -12,8 +12,7 @@ import pandas
 import pytest
 from executorch.devtools import Inspector
 
-from fromnode_graphs.errors import BadInputError
-from fromnode_graphs.errors import AmbiguousError
+from fromnode_graphs.errors import AmbiguousError, BadInputError
 from fromnode_graphs.read.tables.table import read_table
 from tests.support.dumps import dumped
 from tests.support.library import opened
@@ -332,15 +331,6 @@ def test_memory_is_in_proportion_to_the_file():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert first(numbers) == {"x": 20_000} and peak < 50 * len(text)
-
-
-def test_released_parts_of_the_reader_still_work():
-    assert read_tables(b"a;b\n1;2")[1] == [["a", "b"], ["1", "2"]]
-    assert read_tables(b'{"a": 1}') == [[["node", "value"], ["a", 1.0]]]
-    assert read_numbers("ms", [(2, "1.234,5"), (3, "")], False) == [1234.5, None]
-    assert read_numbers("ms", [(2, 1.125), (3, "1.250")], True) == [1.125, 1.25]
-    with pytest.raises(BadInputError, match="Row 2 has"):
-        read_numbers("ms", [(2, "1.234")], False)
 
 
 def test_kinds_of_op_are_not_taken_for_the_first_node_of_each_kind():

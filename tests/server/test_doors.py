@@ -101,6 +101,11 @@ def test_sound_files_give_the_same_documents(names, paths_of, own, capsys):
     own.http.delete(f"/api/models/{model['id']}")
 
 
+def test_method_of_an_etrecord_is_not_taken_for_a_model(paths_of, capsys):
+    refusal = command(capsys, "trace", *paths_of("two_methods.etrecord"), "edge:output", "--model", "decode")
+    assert refusal.endswith("name a stage: edge-2.")
+
+
 @pytest.mark.parametrize(("names", "words"), WRONG.items())
 def test_wrong_files_get_the_same_refusal(names, words, paths_of, own, capsys):
     paths = paths_of(names)

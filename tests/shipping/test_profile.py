@@ -19,6 +19,7 @@ from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.read.recording import read_bundle, write_bundle
 from fromnode_graphs.read.upload import find_members
 from fromnode_graphs.stage_names import renamed
+from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.timing.profile import make_profile
 from fromnode_graphs.timing.xnnpack import first_misfit, node_kinds, place_events
 from tests.support import commands
@@ -31,7 +32,7 @@ HEAVY_LINE = "x = self.wide(x)"
 
 
 def profile_of(source, dump, **options):
-    return make_profile(graphs_of(source), dumped(dump).read_bytes(), dump, **options)
+    return make_profile(Stages(graphs_of(source)), dumped(dump).read_bytes(), dump, **options)
 
 
 def near(value):
@@ -132,11 +133,11 @@ def test_dump_finds_its_program_among_several_and_names_each_that_it_fits():
         dumped("heavy.etdp").read_bytes(),
         as_file("text", "llama.fromnode") + as_file("image", "heavy.fromnode"),
     )
-    assert [(it.program, it.name) for it in make_profile(graphs, dump, "").methods] == [("image.pte", "forward")]
+    assert [(it.program, it.name) for it in make_profile(Stages(graphs), dump, "").methods] == [("image.pte", "forward")]
     graphs += as_file("twin", "heavy.fromnode")
     with pytest.raises(BadInputError, match=r"'image.pte: forward' and 'twin.pte: forward' alike"):
-        make_profile(graphs, dump, "")
-    assert [it.program for it in make_profile(graphs, dump, "", method="twin.pte").methods] == ["twin.pte"]
+        make_profile(Stages(graphs), dump, "")
+    assert [it.program for it in make_profile(Stages(graphs), dump, "", method="twin.pte").methods] == ["twin.pte"]
 
 
 def test_ticks_that_cannot_be_nanoseconds_are_asked_for(tmp_path):
@@ -156,7 +157,7 @@ def test_ticks_of_a_microcontrollers_program_are_asked_for():
     for node in (it for graph in graphs if graph.program for it in graph.nodes if "backend" in dict(it.args)):
         node.args[-1] = "backend", "EthosUBackend"
     with pytest.raises(BadInputError, match=r"EthosUBackend.*counts cycles.*--ticks"):
-        make_profile(graphs, dumped("heavy.etdp").read_bytes(), "")
+        make_profile(Stages(graphs), dumped("heavy.etdp").read_bytes(), "")
 
 
 def test_dump_of_over_a_mebibyte_can_be_added_to_an_open_model(server):
@@ -202,7 +203,7 @@ def test_a_float_run_does_not_fit_a_quantized_build_or_the_reverse():
 
 def test_a_partition_whose_events_disagree_is_charged_whole():
     dump = dumped("heavy.etdp").read_bytes().replace(b"Sigmoid (NC)", b"Softmax (NC)")
-    profile = make_profile(graphs_of("heavy.fromnode"), dump, "")
+    profile = make_profile(Stages(graphs_of("heavy.fromnode")), dump, "")
     assert {it.code for it in profile.lines} == {"x = x.erf()", "return self.head(x)"}
     assert (profile.unplaced[0].name, profile.unplaced[0].ms) == (
         "Charged to a partition",
@@ -225,7 +226,7 @@ def test_a_partition_whose_events_disagree_is_charged_whole():
 )
 def test_a_bad_dump_is_refused_in_one_sentence(source, change, sentence):
     with pytest.raises(BadInputError, match=sentence):
-        make_profile(graphs_of(source), change(dumped("heavy.etdp").read_bytes()), "")
+        make_profile(Stages(graphs_of(source)), change(dumped("heavy.etdp").read_bytes()), "")
 
 
 def test_command_route_and_function_give_one_document(server, tmp_path):
@@ -327,6 +328,6 @@ def test_full_size_models_equal_the_inspector(name, method, tmp_path):
         pytest.skip("Set TRACER_PYTHON to a Python with ExecuTorch 1.6 or later, whose wheel writes dumps.")
     dump = tmp_path / "run.etdp"
     subprocess.run([python, SCRIPTS / "dump.py", ran(name).pte, dump, "5", method], check=True)
-    profile = make_profile(bundle_of(ran(name).recording).graphs, dump.read_bytes(), name, method=method)
+    profile = make_profile(Stages(bundle_of(ran(name).recording).graphs), dump.read_bytes(), name, method=method)
     assert_equals_the_inspector(profile, inspected(dump.with_suffix(".json")))
     assert placed_share(profile) >= 0.9

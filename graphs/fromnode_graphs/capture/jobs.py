@@ -9,9 +9,9 @@ from typing import TypeVar
 from fromnode_graphs.capture.failures import explain
 from fromnode_graphs.capture.load.operators import silenced
 from fromnode_graphs.capture.load.rebuild import SavedProgram
+from fromnode_graphs.capture.lowering import lower_saved
 from fromnode_graphs.capture.recipe import Report, recipes
 from fromnode_graphs.capture.recipes.program import proving
-from fromnode_graphs.capture.lowering import lower_saved
 from fromnode_graphs.capture.shortcuts import quick_setup
 from fromnode_graphs.derived import with_derived
 from fromnode_graphs.errors import FromnodeError

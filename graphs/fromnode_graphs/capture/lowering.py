@@ -1,15 +1,5 @@
 """Runs a recipe under the watcher, with looser options only when the stricter ones are refused."""
 
-
-from typing import Any
-
-from fromnode_graphs.capture.size_bounds import limited_sizes
-from fromnode_graphs.capture.live import Start
-from fromnode_graphs.capture.load.export_mode import trace_with_gradients
-from fromnode_graphs.capture.load.rebuild import SavedProgram
-from fromnode_graphs.capture.recipe import Recipe, Report
-from fromnode_graphs.errors import LoweringError
-from fromnode_graphs.schema.graph import Graph
 import contextlib
 import logging
 from collections.abc import Callable
@@ -17,13 +7,15 @@ from typing import Any
 
 from fromnode_graphs.capture.failures import gist, training_advice
 from fromnode_graphs.capture.live import Live, Start
+from fromnode_graphs.capture.load.export_mode import trace_with_gradients
+from fromnode_graphs.capture.load.rebuild import SavedProgram
 from fromnode_graphs.capture.recipe import Recipe, Report
 from fromnode_graphs.capture.shortcuts import are_tested, shortcuts
-from fromnode_graphs.capture.size_bounds import bounds_kept
+from fromnode_graphs.capture.size_bounds import bounds_kept, limited_sizes
 from fromnode_graphs.capture.watch.features import lost_features
 from fromnode_graphs.capture.watch.trail import BETWEEN_PASSES
 from fromnode_graphs.capture.watch.watcher import Watcher
-from fromnode_graphs.errors import FromnodeError
+from fromnode_graphs.errors import FromnodeError, LoweringError
 from fromnode_graphs.schema.graph import Graph
 
 WITHOUT_SHORTCUTS = "Trying again without shortcuts"

@@ -169,6 +169,6 @@ class MeasuringRecording(ScriptRecording):
                 return
             host = f"{platform.system()} on {platform.machine()}"
             title = f"{method}, where it was exported"
-            profile = make_profile(bundle.graphs, dump, title, ticks="ns", method=method, host=host)
+            profile = make_profile(Stages(bundle.graphs), dump, title, ticks="ns", method=method, host=host)
             bundle.profiles = [*(bundle.profiles or ()), profile]
             yield f"{method} takes {profile.total_ms:.3g} ms on this machine, which is not the device."

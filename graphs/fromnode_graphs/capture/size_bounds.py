@@ -1,10 +1,5 @@
 """The bounds of dynamic sizes, which lowering can limit, in a ShapeEnv that the user's own program shares."""
 
-
-import importlib
-from typing import Any
-
-from fromnode_graphs.capture.live import nodes_by_id
 import contextlib
 from collections.abc import Iterator
 from typing import Any

@@ -1,17 +1,11 @@
 """What stops an export or a lowering, or would: what each error means, and which nodes it is about."""
 
-
-from collections.abc import Iterator
-
-from fromnode_graphs.delegation import undelegated_ops
-from fromnode_graphs.findings.stages import FATAL, Ranked, Stages, as_lines
-from fromnode_graphs.schema.graph import Graph
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from fromnode_graphs.delegation import undelegated_ops
-from fromnode_graphs.findings.stages import Stages, as_lines
+from fromnode_graphs.findings.stages import FATAL, Ranked, Stages, as_lines
 from fromnode_graphs.provenance.places import frames_of
 from fromnode_graphs.schema.answers import Finding
 from fromnode_graphs.schema.graph import Graph

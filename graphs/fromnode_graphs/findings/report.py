@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from fromnode_graphs.findings.export_errors import failure_findings
+from fromnode_graphs.findings.export_errors import failure_findings, fixed_sizes, outside_core_ops
 from fromnode_graphs.findings.heavy import duplicated_weights, unquantized_weights
-from fromnode_graphs.findings.export_errors import fixed_sizes, outside_core_ops
 from fromnode_graphs.findings.methods import Method, by_program, methods_of
 from fromnode_graphs.findings.outputs import wrong_outputs
 from fromnode_graphs.findings.partitions import partition_breaks

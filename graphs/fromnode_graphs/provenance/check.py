@@ -83,5 +83,3 @@ def check_stage(earlier: Graph, later: Graph, checked: Checked, *, strict: bool 
         found = Disagreement(stage=later.stage, target=node.target, origins=seen, **vars(conflict))
         by_torch = _is_torchs_doing(later, node, conflict.pass_name) and bool(conflict.pass_name or seen)
         (checked.by_torch if by_torch else checked).conflicts.append(found)
-
-

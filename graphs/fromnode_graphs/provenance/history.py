@@ -141,5 +141,3 @@ class History:
             # Without steps to look at, a pass is named only where it is all that is known of a node.
             if self._steps is not None or node.id not in linked:
                 node.created_by, node.rewritten_by = seen.created_by, seen.rewritten_by
-
-

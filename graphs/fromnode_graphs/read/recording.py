@@ -1,15 +1,17 @@
 """fromnode's own file, as the Python API saves it. It is an upload like any other, so nothing in it is trusted."""
 
+import enum
 import io
 import re
 import zipfile
 from collections.abc import Iterable
 from typing import Any
 
+import msgspec
 from pydantic import ValidationError
 
 from fromnode_graphs import limits
-from fromnode_graphs.allowance import spend
+from fromnode_graphs.allowance import spend, spend_on_json
 from fromnode_graphs.builder import too_many_nodes
 from fromnode_graphs.errors import BadInputError, TooLargeError
 from fromnode_graphs.read.validation import validate
@@ -51,15 +53,15 @@ def _check_nodes(graph: Graph, nodes: list[Node], links: list[Link], earlier: li
     spend(100 * (len(nodes) + len(earlier)))
     ids = {node.id for node in nodes}
     _require(0 < len(ids) == len(nodes), "its node ids")
-    for node in nodes:
-        _require(ids.issuperset([*node.inputs, *(node.bound or ())]), "a node's inputs")
-        _require(node.id.count("/") <= limits.SUBGRAPH_NESTING, "its nesting")
-        _require(
-            _within([*node.values, *(node.operands or ())], len(graph.values))
-            and _within(node.sources, len(graph.sources)),
-            "an index",
-        )
-        _require(_within([node.scope], len(graph.modules)) and _within([node.stack], len(graph.stacks)), "an index")
+    _require(ids >= {it for node in nodes for it in (*node.inputs, *(node.bound or ()))}, "a node's inputs")
+    _require(max(name.count("/") for name in ids) <= limits.SUBGRAPH_NESTING, "its nesting")
+    _require(
+        _within({it for node in nodes for it in (*node.values, *(node.operands or ()))}, len(graph.values))
+        and _within({it for node in nodes for it in node.sources}, len(graph.sources))
+        and _within({node.scope for node in nodes}, len(graph.modules))
+        and _within({node.stack for node in nodes}, len(graph.stacks)),
+        "an index",
+    )
     origins = {node.id for node in earlier}
     _require(all(link.node in ids and link.origin in origins for link in links), "a link")
 
@@ -119,23 +121,36 @@ def _check_profile(profile: Profile, nodes: dict[str | None, list[Node]]) -> Non
         _require(all(spans), "a profile")
 
 
-def _drop_steps(tree: Any) -> None:
-    match tree:
-        case {"graphs": list(graphs)}:
-            for graph in graphs:
-                if isinstance(graph, dict):
-                    graph.pop("steps", None)
+class Reach(enum.Enum):
+    """How much of a recording is read. Each value names what is left out of its stages."""
+
+    WHOLE = ()
+    STAGES = ("steps", "sources")
+    """Passes and chains are most of it, and no finding needs them."""
+    PROGRAMS = (*STAGES, "links", "conflicts", "folded", "fixed_sizes")
+    """Only the stages of instructions, if it has any."""
 
 
-def read_bundle(text: bytes, with_steps: bool = True) -> Bundle:
+def _within_reach(text: bytes, reach: Reach) -> bytes:
+    """This only skims the JSON, which is many times as fast as parsing it."""
+    spend_on_json(text)
+    bundle = msgspec.json.decode(text, type=dict[str, msgspec.Raw])
+    graphs = msgspec.json.decode(bundle.get("graphs", b""), type=list[dict[str, msgspec.Raw]])
+    programs = [graph for graph in graphs if "program" in graph] if reach is Reach.PROGRAMS else []
+    left_out = reach.value if programs else Reach.STAGES.value
+    kept = [{key: it for key, it in graph.items() if key not in left_out} | {"sources": []} for graph in programs or graphs]
+    return msgspec.json.encode(bundle | {"graphs": kept})
+
+
+def read_bundle(text: bytes, reach: Reach = Reach.WHOLE) -> Bundle:
     if len(text) > limits.RECORDING_BYTES:
         raise TooLargeError(
             f"This recording inflates to more than {limits.RECORDING_BYTES // limits.MIB} MiB; "
             "record fewer steps, or a part of the model."
         )
     try:
-        bundle = validate(Bundle, text) if with_steps else validate(Bundle, text, _drop_steps)
-    except ValidationError:
+        bundle = validate(Bundle, text if reach is Reach.WHOLE else _within_reach(text, reach))
+    except (ValidationError, msgspec.DecodeError, UnicodeError, RecursionError):
         raise BadInputError("This saved recording is damaged, or from a newer fromnode; save it again.") from None
     if max([bundle.format, *(graph.format for graph in bundle.graphs)]) > FORMAT:
         raise BadInputError("This recording was saved by a newer fromnode; upgrade the server to open it.")
@@ -143,14 +158,17 @@ def read_bundle(text: bytes, with_steps: bool = True) -> Bundle:
     nodes: dict[str | None, list[Node]] = {None: []}
     for graph in bundle.graphs:
         named = bool(_STAGE_ID.fullmatch(graph.stage)) and graph.stage in bundle.titles
-        _require(named and graph.stage not in nodes and graph.parent in nodes, "a stage's name")
-        _check(graph, nodes[graph.parent])
+        is_descended = graph.parent in nodes or reach is Reach.PROGRAMS
+        _require(named and graph.stage not in nodes and is_descended, "a stage's name")
+        for node in () if reach is Reach.WHOLE else graph.nodes:
+            node.sources.clear()
+        _check(graph, nodes.get(graph.parent, []))
         nodes[graph.stage] = graph.nodes
     if sources := bundle.sources:
         lines = (line for file in (sources.recorded or {}).values() for line in file.lines.values())
         sizes = (sum(map(len, texts)) for texts in (sources.files.values(), lines))
         _require(max(sizes) <= limits.SOURCE_BYTES, "the size of its source files")
-    for numbers in bundle.numbers:
+    for numbers in () if reach is Reach.PROGRAMS else bundle.numbers:
         ids = {node.id for node in nodes.get(numbers.stage, ())}
         _require(
             all(row.node in ids and len(row.values) == len(numbers.columns) for row in numbers.rows), "its numbers"

@@ -18,6 +18,7 @@ from fromnode_graphs.read.pt2.program import read_program
 from fromnode_graphs.read.pte import joined
 from fromnode_graphs.read.pte.files import Shipped
 from fromnode_graphs.read.pte.proof import join_recording
+from fromnode_graphs.read.recording import Reach
 from fromnode_graphs.schema.model import Bundle
 
 _RECORDED_BESIDE = ("exported_program", "export_graph_id", "debug_handle_map", "delegate_map")
@@ -36,6 +37,8 @@ class Member:
     """The stages that its files call for, beyond those that every upload gets."""
     shipped: Shipped | None = None
     """Of a .pte that came alone, so that its recording can follow."""
+    read_part: Callable[[Reach], Bundle] | None = None
+    """Of a recording, which can be large."""
 
 
 def _read_exported(text: bytes) -> Bundle:
@@ -59,7 +62,7 @@ def _methods_of_records(entries: list[archive.Entry]) -> dict[str, dict[str, Cal
     return records
 
 
-def _members(entries: list[archive.Entry], with_steps: bool) -> Iterator[Member]:
+def _members(entries: list[archive.Entry]) -> Iterator[Member]:
     for number, (folder, methods) in enumerate(_methods_of_records(entries).items()):
         first = next(at for at, it in enumerate(entries) if it.path.startswith(folder + archive.RECORDED_EDGE))
         model_id = archive.content_id(entries, first if len(methods) == 1 else -2 - number)
@@ -72,9 +75,8 @@ def _members(entries: list[archive.Entry], with_steps: bool) -> Iterator[Member]
         model_id = archive.content_id(entries, index)
         folder = entry.path.removesuffix(entry.role)
         if entry.role == bundle.ENTRY:
-            yield Member(
-                model_id, folder.partition("/")[0], functools.partial(bundle.read_bundle, entry.content, with_steps)
-            )
+            read = functools.partial(bundle.read_bundle, entry.content)
+            yield Member(model_id, folder.partition("/")[0], read, read_part=read)
         elif not archive.GRAPH_ENTRY.search(entry.role):
             yield Member(model_id, entry.role, functools.partial(_read_exported, entry.content), entry.content)
         else:
@@ -97,15 +99,16 @@ def _with_shipped(shipped: Shipped, sources: list[Member], entries: list[archive
     if source.program:
         program = shipped.packed_with(source.program)
         return Member(model_id, "", lambda: joined.beside_exported(source.read(), shipped), program, (PROGRAM,))
-    return Member(model_id, "", lambda: join_recording(source.read(), shipped))
+    part = source.read_part
+    read_part = (lambda _: join_recording(part(Reach.STAGES), shipped)) if part else None
+    return Member(model_id, "", lambda: join_recording(source.read(), shipped), read_part=read_part)
 
 
-def find_members(file: IO[bytes], *, with_steps: bool = True) -> list[Member]:
-    """A recording's steps are half of it, and only the page shows them."""
+def find_members(file: IO[bytes]) -> list[Member]:
     entries = archive.read_entries(file)
     if sum(entry.role not in _RECORDED_BESIDE for entry in entries) > limits.MODELS_PER_ARCHIVE:
         raise TooLargeError(f"The archive holds more than {limits.MODELS_PER_ARCHIVE} models; upload fewer at a time.")
-    members = list(_members(entries, with_steps))
+    members = list(_members(entries))
     if shipped := joined.shipped_among([(entry.role, entry.content) for entry in entries]):
         return [_with_shipped(shipped, members, entries)]
     if members:

@@ -29,8 +29,8 @@ def _validator(shape: Any) -> SchemaValidator:
     return SchemaValidator(_failing_fast(adapter.core_schema), _use_prebuilt=False)
 
 
-def validate(shape: type[Shape], text: bytes, prune: Callable[[Any], None] = lambda _: None) -> Shape:
-    """Raises pydantic's ValidationError. `prune` takes out of the parsed JSON what is not needed."""
+def validate(shape: type[Shape], text: bytes) -> Shape:
+    """Raises pydantic's ValidationError."""
     spend_on_json(text)
     # Two steps, since `validate_json` takes half a kilobyte for each object, even an empty one.
     try:
@@ -39,5 +39,4 @@ def validate(shape: type[Shape], text: bytes, prune: Callable[[Any], None] = lam
         raise ValidationError.from_exception_data(
             "JSON", [{"type": "json_invalid", "input": "", "ctx": {"error": str(error)}}]
         ) from None
-    prune(tree)
     return cast(Shape, _validator(cast(Hashable, shape)).validate_python(tree))

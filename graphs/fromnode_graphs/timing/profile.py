@@ -5,11 +5,10 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 from fromnode_graphs import limits
-from fromnode_graphs.errors import BadInputError, quoted
+from fromnode_graphs.errors import AmbiguousError, BadInputError, quoted
 from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.findings.text import counted, listed
 from fromnode_graphs.read.etdump import read_blocks
-from fromnode_graphs.errors import AmbiguousError
 from fromnode_graphs.schema.graph import Graph
 from fromnode_graphs.schema.numbers import Choice, Question
 from fromnode_graphs.schema.profile import MethodTime, Profile, TimedGroup, TimedLine, Times
@@ -97,7 +96,7 @@ def _times(sums: Sequence[dict[str, dict[Hashable, dict[str, Any]]]], code: dict
 
 
 def make_profile(
-    graphs: Iterable[Graph],
+    stages: Stages,
     dump: bytes,
     title: str,
     *,
@@ -111,7 +110,6 @@ def make_profile(
     `host` describes the machine, if that is the one that exported the model and not the device.
     """
     scale, found = ms_per_tick(ticks or "ns"), find_runs(read_blocks(dump))
-    stages = Stages(graphs)
     if not (listings := listings_of(stages)):
         raise BadInputError(
             "These files hold no instructions to place an ETDump on; add the .pte, "

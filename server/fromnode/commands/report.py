@@ -28,7 +28,7 @@ def _size(text: str) -> int:
     try:
         return TypeAdapter(ByteSize).validate_python(text)
     except ValueError:
-        raise ValueError(f"{text!r} is not a size such as 50MB, 48MiB or 50000000") from None
+        raise ValueError(f"{text!r} is not a size such as 48MiB, 50MB or 50000000") from None
 
 
 def _label(method: MethodFigures) -> str:
@@ -105,7 +105,7 @@ def _over_budget(report: Report, budgets: dict[str, int | None]) -> Iterator[str
 @flag(
     "--runtime", default="portable", help="portable (the default), quantized, or a file that lists your app's kernels"
 )
-@flag("--max-size", type=_size, metavar="SIZE", help="the budget for the .pte, such as 50MB")
+@flag("--max-size", type=_size, metavar="SIZE", help="the budget for the .pte, such as 50MiB")
 @flag("--max-arena", type=_size, metavar="SIZE", help="the budget for each method's planned memory")
 @flag("--max-partitions", type=click.IntRange(0), help="the budget for each method's partitions")
 @flag("--max-missing-kernels", type=click.IntRange(0), help="the budget for kernels that the runtime lacks")

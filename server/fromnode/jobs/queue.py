@@ -1,12 +1,10 @@
 """What carries stages to workers. The store knows their states, so a queue may lose or repeat a job."""
 
-
 import threading
+from abc import ABC, abstractmethod
 
 from fromnode.errors import BusyError
 from fromnode.storage.job_states import JobStates, is_unfinished
-from abc import ABC, abstractmethod
-
 from fromnode.storage.store import Store
 
 

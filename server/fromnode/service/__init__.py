@@ -4,8 +4,7 @@ from fromnode.capped import Capped
 from fromnode.errors import needs_extra
 from fromnode.jobs.local_queue import LocalQueue
 from fromnode.jobs.pool import WorkerPool
-from fromnode.jobs.queue import StageQueue
-from fromnode.jobs.queue import Room
+from fromnode.jobs.queue import Room, StageQueue
 from fromnode.service.ancestries import Ancestries
 from fromnode.service.answers import Answers
 from fromnode.service.findings import Findings

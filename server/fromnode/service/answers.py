@@ -1,16 +1,10 @@
 """Models as callers get them: with what their jobs wait for, and without what is not the caller's to know."""
 
-
+import hashlib
 from collections.abc import Sequence
 
 from fromnode.jobs.pool import WorkerPool
 from fromnode.jobs.queue import QueueStalledError, StageQueue
-from fromnode.storage.store import Store
-from fromnode_graphs.schema.model import Model
-import hashlib
-
-from fromnode.jobs.pool import WorkerPool
-from fromnode.jobs.queue import StageQueue
 from fromnode.storage.store import Store
 from fromnode_graphs.schema.model import Access, Model, Models
 

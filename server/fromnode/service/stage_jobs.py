@@ -4,8 +4,7 @@ import threading
 from collections.abc import Callable, Container, Iterable, Mapping
 
 from fromnode.jobs.job import is_pending
-from fromnode.jobs.queue import StageQueue
-from fromnode.jobs.queue import Room
+from fromnode.jobs.queue import Room, StageQueue
 from fromnode.storage.changes import LOOK_SECONDS
 from fromnode.storage.job_states import is_measurement, is_unfinished
 from fromnode.storage.store import Store

@@ -5,7 +5,6 @@ process ends, and whatever becomes of the queue, every server on the store learn
 """
 
 import contextlib
-import re
 import threading
 import time
 

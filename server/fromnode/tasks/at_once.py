@@ -9,6 +9,7 @@ from fromnode_graphs.findings.explain import explain
 from fromnode_graphs.findings.report import make_report
 from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.read.log import read_log
+from fromnode_graphs.read.recording import Reach
 from fromnode_graphs.read.upload import find_members
 from fromnode_graphs.schema.graph import Graph
 from fromnode_graphs.schema.profile import Profile
@@ -20,27 +21,30 @@ class Reading(NamedTuple):
     method: str | None
 
 
-def _opened(file: IO[bytes], reading: Reading) -> tuple[list[Graph], list[Profile]] | None:
-    member, *others = find_members(file, with_steps=False)
+def _opened(file: IO[bytes], reading: Reading, reach: Reach) -> tuple[Stages, list[Profile]] | None:
+    member, *others = find_members(file)
     if others or member.program:
         return None
-    bundle, found = member.read(), []
+    read = member.read_part or (lambda _: member.read())
+    bundle, found = read(reach), []
+    has_all = len(bundle.graphs) == len(bundle.titles)
+    stages = Stages(bundle.graphs, None if has_all else lambda: read(Reach.STAGES).graphs)
     for content, name in reading.dumps:
         with blaming(name, len(reading.dumps)):
-            found.append(placed(content, name, bundle.graphs, {"ticks": reading.ticks, "method": reading.method}))
-    return bundle.graphs, [*found, *(bundle.profiles or ())]
+            found.append(placed(content, name, stages, {"ticks": reading.ticks, "method": reading.method}))
+    return stages, [*found, *(bundle.profiles or ())]
 
 
 def report(file: IO[bytes], reading: Reading, runtime: str) -> bytes | None:
-    opened = _opened(file, reading)
-    return make_report(opened[0], runtime, profiles=opened[1]).to_json() if opened else None
+    opened = _opened(file, reading, Reach.STAGES)
+    return make_report(opened[0].graphs.values(), runtime, profiles=opened[1]).to_json() if opened else None
 
 
 def explanation(file: IO[bytes], reading: Reading, log: bytes) -> bytes | None:
-    opened = _opened(file, reading)
-    return explain(Stages(opened[0]), read_log(log)).to_json() if opened else None
+    opened = _opened(file, reading, Reach.PROGRAMS)
+    return explain(opened[0], read_log(log)).to_json() if opened else None
 
 
 def profiles(file: IO[bytes], reading: Reading) -> list[bytes] | None:
-    opened = _opened(file, reading)
+    opened = _opened(file, reading, Reach.PROGRAMS)
     return [it.to_json() for it in opened[1]] if opened else None

@@ -6,8 +6,14 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from fromnode.errors import BusyError, DamagedError, StorageError
-from fromnode_graphs.errors import BadInputError, FromnodeError, NotFoundError, NotReadyError, TooLargeError
-from fromnode_graphs.errors import AmbiguousError
+from fromnode_graphs.errors import (
+    AmbiguousError,
+    BadInputError,
+    FromnodeError,
+    NotFoundError,
+    NotReadyError,
+    TooLargeError,
+)
 from fromnode_graphs.schema.graph import Document
 from fromnode_graphs.schema.numbers import Question
 

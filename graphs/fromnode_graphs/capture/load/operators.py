@@ -97,5 +97,3 @@ def load_out_variants(program: Any) -> None:
         # The second holds the out variants of these ops, and needs the first.
         for library in ("executorch.extension.pybindings.portable_lib", "executorch.kernels.quantized"):
             importlib.import_module(library)
-
-

@@ -11,9 +11,9 @@ from fromnode_graphs.kinds import StageKind
 def _lower(program: Any, options: EdgeOptions, report: Report) -> Lowered:
     from executorch.exir import to_edge
 
-    from fromnode_graphs.capture.size_bounds import dynamic_size_notices
-    from fromnode_graphs.capture.load.operators import load_out_variants
     from fromnode_graphs.capture.live import Live
+    from fromnode_graphs.capture.load.operators import load_out_variants
+    from fromnode_graphs.capture.size_bounds import dynamic_size_notices
 
     report("Running to_edge")
     edge = to_edge(program, compile_config=options.config())

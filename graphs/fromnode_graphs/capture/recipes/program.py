@@ -40,9 +40,9 @@ class _Shipping:
     def _lower(self, program: Any, options: EdgeOptions, report: Report) -> Lowered:
         from executorch.exir import to_edge_transform_and_lower
 
-        from fromnode_graphs.capture.size_bounds import dynamic_size_notices
-        from fromnode_graphs.capture.load.operators import load_out_variants
         from fromnode_graphs.capture.live import graphs_in
+        from fromnode_graphs.capture.load.operators import load_out_variants
+        from fromnode_graphs.capture.size_bounds import dynamic_size_notices
 
         if self.backend:
             edge = self.backend.partition(program, options, report)

@@ -4,13 +4,12 @@ import csv
 import io
 import itertools
 import json
-import math
 from collections.abc import Iterator
 from typing import Any
 
-from fromnode_graphs.errors import BadInputError, quoted
-from fromnode_graphs.read.tables.json_rows import IsName, is_json, json_table
-from fromnode_graphs.read.tables.spelling import END, Column, run_of
+from fromnode_graphs.errors import BadInputError
+from fromnode_graphs.read.tables.json_rows import IsName
+from fromnode_graphs.read.tables.spelling import END
 from fromnode_graphs.read.text import decoded
 
 Cell = str | float
@@ -66,5 +65,3 @@ def csv_batches(text: str, delimiter: str, is_name: IsName) -> Iterator[list[lis
                     raise BadInputError(f"Row {number} opens a quote that it never closes; close or remove that quote.")
         rows, lines = rows + len(batch), reader.line_num
         yield batch[:-1] if batch[-1] == [END] else batch
-
-

@@ -6,8 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from fromnode_graphs.errors import BadInputError, quoted
-from fromnode_graphs.errors import AmbiguousError
+from fromnode_graphs.errors import AmbiguousError, BadInputError, quoted
 from fromnode_graphs.read.tables.headings import Claim, claim_of, may_hold_handles, may_hold_kinds
 from fromnode_graphs.read.tables.named_nodes import Naming, handles_in, names_in
 from fromnode_graphs.read.tables.sheet import Sheet

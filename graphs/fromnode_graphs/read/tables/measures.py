@@ -6,8 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fromnode_graphs.errors import BadInputError, quoted
-from fromnode_graphs.errors import AmbiguousError
+from fromnode_graphs.errors import AmbiguousError, BadInputError, quoted
 from fromnode_graphs.read.tables.headings import is_identifier, is_shape
 from fromnode_graphs.read.tables.sheet import EXAMPLES, Sheet
 from fromnode_graphs.read.tables.spelling import END, MARKS, Column, cells_of, run_of
