@@ -138,7 +138,9 @@ def lineage_views(bench: Bench) -> None:
         bench.server.get(ids[view % 6], "/lineage", stage="s1", node=f"n{view * 50}")
         times.append(time.monotonic() - started)
         memory.append(bench.memory())
-    figures = f"{memory[11]:.0f} MiB after 12, {memory[-1]:.0f} MiB after 200; median {sorted(times)[100] * 1000:.0f} ms"
+    figures = (
+        f"{memory[11]:.0f} MiB after 12, {memory[-1]:.0f} MiB after 200; median {sorted(times)[100] * 1000:.0f} ms"
+    )
     bench.report("200 lineage views of six models", figures, memory[-1] - memory[11] < 10)
 
 

@@ -2,11 +2,10 @@
 
 import random
 import statistics
-import subprocess
 import time
 from collections.abc import Callable, Iterator
 
-from benchmarks.contenders import PEERS, Fromnode
+from benchmarks.contenders import Fromnode
 from benchmarks.figures import Target, median, note
 from benchmarks.models import model_file
 

@@ -15,8 +15,8 @@ from pathlib import Path
 from executorch.devtools import Inspector
 
 from benchmarks.shipping import cost
-from fromnode_graphs.read.upload import find_members
 from fromnode_graphs.findings.stages import Stages
+from fromnode_graphs.read.upload import find_members
 from fromnode_graphs.timing.profile import make_profile
 from tests.support.weightless import without_weights
 

@@ -111,7 +111,7 @@ def test_finding_selects_its_nodes_line_and_overlay_also_from_a_link_and_a_file(
     colleague = new_page(color_scheme="dark")
     colleague.goto(share(page))
     for opened in (page, colleague, open_standalone(new_page, export(page, "Standalone HTML"), tmp_path)):
-        line_is_in_sight(opened, "x.erf()  # <b>outside</b>")
+        line_is_in_sight(opened, "x.erf()" + "  # <b>outside</b>" * (opened in (page, colleague)))
         expect(opened.locator(".finding.picked")).to_contain_text("leaves erf outside")
         expect(opened.get_by_label("Overlay")).to_have_value("delegation")
         assert "erf" in marked(opened, "exported", "counterpart")

@@ -65,7 +65,7 @@ def test_line_of_another_method_opens_that_method_from_a_link_or_the_address_bar
     assert marked(page, "exported", "picked") == {"erf"}
     expect(page.locator(".toast")).to_have_count(0)
     visit(page, server, model_id, "line=heavy.py:1")
-    expect(page.locator(".toast")).to_contain_text("dropped: the line heavy.py:1")
+    expect(page.locator(".toast")).to_contain_text("dropped: the line tests/scripts/heavy.py:1")
 
 
 def test_time_is_ranked_for_the_method_on_screen(page, server, two_methods):

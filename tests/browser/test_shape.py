@@ -44,7 +44,7 @@ def quantized_layers():
 def test_branches_stand_side_by_side_with_their_helpers_folded_and_their_sizes_named(page, server):
     bundle = quantized_layers()
     page.set_viewport_size({"width": 1920, "height": 900})
-    visit(page, server, server.upload(write_bundle(bundle)), "depth=999")
+    visit(page, server, server.upload(write_bundle(bundle)), "depth=999&source=off")
     for graph in bundle.graphs:
         q, k, v = (box(page, graph.stage, name).bounding_box() for name in ("linear", "linear_1", "linear_2"))
         assert q["y"] == k["y"] == v["y"] and q["x"] < k["x"] < v["x"]

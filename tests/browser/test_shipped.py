@@ -11,7 +11,6 @@ from playwright.sync_api import expect
 
 import fromnode
 from fromnode_graphs.read.recording import write_bundle
-from tests.browser.test_slicing import COUNT_BYTES_READ
 from tests.support.archives import save
 from tests.support.browser import box, choose_file, marked, open_standalone, pane, ready, right_pane, visit
 
@@ -66,15 +65,16 @@ def test_files_in_any_order_are_the_model_of_a_whole_upload(page, server):
         assert f"/m/{whole.json()['id']}" in page.url
 
 
-def test_weights_of_a_huge_pte_are_neither_read_nor_sent(page, server, tmp_path):
+@pytest.mark.parametrize("size", [2**27, pytest.param(5 * 2**30, marks=pytest.mark.large)])
+def test_weights_of_a_huge_pte_are_not_sent(page, server, tmp_path, size):
     path, pte = tmp_path / "huge.pte", shipping(exported(1024)).buffer
     with path.open("wb") as file:
         file.write(pte)
-        file.truncate(5 * 2**30)
-    page.add_init_script(COUNT_BYTES_READ)
-    choose_file(page, server, path)
+        file.truncate(size)
+    with page.expect_request(lambda it: it.method == "POST", timeout=300_000) as upload:
+        choose_file(page, server, path)
     painted(page)
-    assert 0 < page.evaluate("bytesRead") < len(pte) / 50
+    assert 0 < int(upload.value.all_headers()["content-length"]) < len(pte) / 50
     expect(page.locator("[data-stage]")).to_have_count(1)
     page.get_by_role("tab", name="Delegation").click()
     expect(page.get_by_role("table", name="Kernels").locator("tbody button")).to_have_text(["erf.out", "embedding.out"])

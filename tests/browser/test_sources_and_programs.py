@@ -80,6 +80,7 @@ def test_command_shows_whole_files_and_says_which_has_changed(page, tmp_path):
         drop(page, recorded_project() / "users/a.py")
         expect(pane(page, "source")).to_contain_text("planted-secret-a")
         expect(pane(page, "source")).not_to_contain_text("has changed")
+        page.close()
 
 
 def test_each_program_has_its_own_stages_and_figures(page, server):
@@ -116,3 +117,4 @@ def test_page_asks_which_method_ran_where_a_dump_fits_several(page, tmp_path):
         page.locator(".toast").get_by_role("button", name="decode").click()
         expect(page.get_by_role("tabpanel")).to_contain_text("Time in decode by")
         expect(page.get_by_label("Method", exact=True)).to_have_value("decode")
+        page.close()

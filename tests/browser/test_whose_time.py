@@ -7,9 +7,9 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.read.recording import write_bundle
 from fromnode_graphs.read.upload import find_members
-from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.timing.profile import make_profile
 from tests.support.browser import choose_file, ready, share, visit
 from tests.support.dumps import dumped

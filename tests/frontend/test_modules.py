@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from fromnode.storage.blobs import open_blobs
 from fromnode.settings import Settings
+from fromnode.storage.blobs import open_blobs
 from fromnode.storage.store import Store
 from fromnode.tasks.packed import pack_graphs
 from tests.support.files import SAMPLES

@@ -22,6 +22,7 @@ import psutil
 from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.expand import expand
 from fromnode_graphs.findings.report import make_report
+from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.provenance.lineage import Ancestry
 from fromnode_graphs.read.archive import read_entries
 from fromnode_graphs.read.pt2 import expressions
@@ -31,7 +32,6 @@ from fromnode_graphs.schema.graph import Graph
 from fromnode_graphs.schema.numbers import Numbers
 from fromnode_graphs.schema.profile import Profile
 from fromnode_graphs.timing.chrome import chrome_trace
-from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.timing.profile import make_profile
 from tests.fuzz.logs import log_round
 from tests.fuzz.mutations import ODD_VALUES, garbled, reworded, with_words_changed
@@ -196,7 +196,9 @@ def expression_round(rng):
 def etdump_round(rng):
     source, dump = rng.choice((("heavy.fromnode", "both.etdp"), ("heavy.etrecord", "heavy.etdp")))
     graphs = graphs_of(source)
-    profile = make_profile(Stages(graphs), rng.choice((garbled, with_words_changed))(dumped(dump).read_bytes(), rng), dump)
+    profile = make_profile(
+        Stages(graphs), rng.choice((garbled, with_words_changed))(dumped(dump).read_bytes(), rng), dump
+    )
     profile = Profile.model_validate_json(profile.to_json())
     assert math.isclose(sum(it.ms for it in profile.lines) + profile.unplaced_ms, profile.total_ms, abs_tol=1e-6)
     make_report(graphs, profiles=[profile]).to_json()

@@ -45,7 +45,8 @@ def account(model, stage):
                 [places[name] for name in node["inputs"]],
                 [(value["dtype"], re.sub(r"[su]\d+", "?", str(value.get("shape")))) for value in node["outputs"]],
                 node["module"],
-                node.get("source_line", {}).get("code"),
+                # A recording holds no comments.
+                node.get("source_line", {}).get("code", "").partition("  #")[0],
             )
             for node in nodes.values()
         ],

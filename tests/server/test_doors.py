@@ -79,7 +79,8 @@ def posted(server, paths):
 @pytest.mark.parametrize("names", [*SOUND, *NEEDS_A_WORKER])
 def test_sound_files_give_the_same_documents(names, paths_of, own, capsys):
     paths = paths_of(names)
-    model = posted(own, paths[::-1])
+    # Only two exports have an order: the first and the second.
+    model = posted(own, paths if names in NEEDS_A_WORKER else paths[::-1])
     pushed = command(capsys, "push", *paths, "--to", own.url, "--json")
     assert (pushed["id"], pushed["name"], model["siblings"]) == (model["id"], model["name"], [])
     for stage in own.get(model["id"], "/report").get("missing", ()):

@@ -16,6 +16,7 @@ from fromnode.tasks.uploads import read_upload
 from fromnode_graphs.errors import BadInputError, TooLargeError
 from fromnode_graphs.read.recording import read_bundle
 from tests.support import large
+from tests.support.files import SAMPLES
 from tests.support.server import Server, frozen_worker, wait_for
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
@@ -160,5 +161,5 @@ def test_folder_of_a_killed_command_is_cleared_by_the_next(tmp_path):
         wait_for(lambda: list(tmp_path.glob("temp/*/models/*/model.json")), 30)
         killed.kill()
     assert list(tmp_path.glob("temp/*/models"))
-    subprocess.run([*command, tmp_path / "missing.pt2"], env=env, capture_output=True)
+    subprocess.run([*command, SAMPLES / "recording-1.fromnode"], env=env, capture_output=True)
     assert list(tmp_path.glob("temp/fromnode-*")) == []

@@ -163,8 +163,10 @@ def test_command_route_and_trace(server, log_of, tmp_path):
         assert "return words + self.places(y)" in command("trace", file, "0:1").stdout
     unknown = command("explain", recording, input="All is well.")
     assert (unknown.returncode, "no error that fromnode knows" in unknown.stdout) == (1, True)
-    as_a_file = command("explain", recording, "device.LOG", input="")
-    assert (as_a_file.returncode, "put < before 'device.LOG'" in as_a_file.stderr) == (2, True)
+    (tmp_path / "device.txt").write_text(log)
+    assert (
+        json.loads(command("explain", tmp_path / "device.txt", recording, "--json", input="").stdout) == served.json()
+    )
     coloured = command("explain", recording, input=log.replace("50 >=", "\x1b[2J"))
     assert "\\x1b[2J" in coloured.stdout and "\x1b" not in coloured.stdout
 

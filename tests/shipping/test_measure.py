@@ -50,7 +50,7 @@ def test_each_fault_is_found_at_its_line_and_a_sound_method_has_none(measured):
     wrong = {it.method: [line.line for line in it.lines] for it in report.findings if it.kind == "wrong_output"}
     assert wrong == {name: [line] for name, line in CULPRITS.items()}
     assert {it.name: it.measured.parting.cause for it in report.methods if it.measured.parting} == CAUSES
-    assert run.result.stderr.count("# culprit") == len(CAUSES)
+    assert all(f"wrong_numbers.py:{line}\n" in run.result.stderr for line in CULPRITS.values())
     # No op is at fault for a buffer, so that gets no table of ops.
     assert len(bundle_of(run.recording).numbers) == len(CAUSES) - 1
 

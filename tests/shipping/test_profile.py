@@ -16,10 +16,10 @@ from executorch.devtools.etdump.serialize import deserialize_from_etdump_flatcc,
 
 import fromnode
 from fromnode_graphs.errors import BadInputError
+from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.read.recording import read_bundle, write_bundle
 from fromnode_graphs.read.upload import find_members
 from fromnode_graphs.stage_names import renamed
-from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.timing.profile import make_profile
 from fromnode_graphs.timing.xnnpack import first_misfit, node_kinds, place_events
 from tests.support import commands
@@ -133,7 +133,9 @@ def test_dump_finds_its_program_among_several_and_names_each_that_it_fits():
         dumped("heavy.etdp").read_bytes(),
         as_file("text", "llama.fromnode") + as_file("image", "heavy.fromnode"),
     )
-    assert [(it.program, it.name) for it in make_profile(Stages(graphs), dump, "").methods] == [("image.pte", "forward")]
+    assert [(it.program, it.name) for it in make_profile(Stages(graphs), dump, "").methods] == [
+        ("image.pte", "forward")
+    ]
     graphs += as_file("twin", "heavy.fromnode")
     with pytest.raises(BadInputError, match=r"'image.pte: forward' and 'twin.pte: forward' alike"):
         make_profile(Stages(graphs), dump, "")
@@ -256,7 +258,7 @@ def test_two_dumps_are_printed_side_by_side():
 
 def test_an_etrecord_of_two_methods_gives_each_its_runs():
     found = fromnode.profile(dumped("heavy.etrecord"), dumped("both.etdp"))
-    assert [(it.name, it.runs) for one in (found, *found.beside) for it in one.methods] == [("forward", 2), ("loop", 2)]
+    assert [(it.name, it.runs) for it in found.methods] == [("forward", 2), ("loop", 2)]
 
 
 def test_a_pt2_needs_its_pte_and_a_dump_its_model(server):
@@ -264,7 +266,8 @@ def test_a_pt2_needs_its_pte_and_a_dump_its_model(server):
     files = [("file", (it.name, it.read_bytes())) for it in (dump, pte, pte.with_suffix(".pt2"))]
     model = httpx.post(f"{server.url}/api/models", files=files, timeout=300).json()
     profile = httpx.get(f"{server.url}/api/models/{model['id']}/profiles/{model['profiles'][0]}").json()
-    assert profile["lines"] == json.loads(fromnode.profile(ran("mixed").recording, dump).to_json())["lines"] != []
+    recorded = json.loads(fromnode.profile(ran("mixed").recording, dump).to_json())["lines"]
+    assert profile["lines"] == [it | {"file": str(SCRIPTS / "mixed.py")} for it in recorded] != []
     for given, sentence in (
         ([pte.with_suffix(".pt2"), dump], "add the .pte"),
         ([dump], "only times"),

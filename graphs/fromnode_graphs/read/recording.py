@@ -5,7 +5,6 @@ import io
 import re
 import zipfile
 from collections.abc import Iterable
-from typing import Any
 
 import msgspec
 from pydantic import ValidationError
@@ -138,7 +137,9 @@ def _within_reach(text: bytes, reach: Reach) -> bytes:
     graphs = msgspec.json.decode(bundle.get("graphs", b""), type=list[dict[str, msgspec.Raw]])
     programs = [graph for graph in graphs if "program" in graph] if reach is Reach.PROGRAMS else []
     left_out = reach.value if programs else Reach.STAGES.value
-    kept = [{key: it for key, it in graph.items() if key not in left_out} | {"sources": []} for graph in programs or graphs]
+    kept = [
+        {key: it for key, it in graph.items() if key not in left_out} | {"sources": []} for graph in programs or graphs
+    ]
     return msgspec.json.encode(bundle | {"graphs": kept})
 
 

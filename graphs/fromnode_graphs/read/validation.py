@@ -1,7 +1,7 @@
 """Validation that stops at the first fault. pydantic's own collects them all, at a kilobyte for each."""
 
 import functools
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from typing import Any, TypeVar, cast
 
 from pydantic import TypeAdapter

@@ -1,7 +1,7 @@
 """From an ETDump and the stages of its program to a profile."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 from fromnode_graphs import limits
@@ -9,7 +9,6 @@ from fromnode_graphs.errors import AmbiguousError, BadInputError, quoted
 from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.findings.text import counted, listed
 from fromnode_graphs.read.etdump import read_blocks
-from fromnode_graphs.schema.graph import Graph
 from fromnode_graphs.schema.numbers import Choice, Question
 from fromnode_graphs.schema.profile import MethodTime, Profile, TimedGroup, TimedLine, Times
 from fromnode_graphs.timing import xnnpack
@@ -28,7 +27,12 @@ def _runs_by_fit(listings: Sequence[Listing], runs: Sequence[Run]) -> dict[tuple
     for number, run in enumerate(runs, 1):
         misfits = [listing.misfit(run) for listing in listings]
         if all(misfits):
-            _, event = max(filter(None, misfits), key=lambda it: it[0])
+            # An ETRecord takes any call in control flow on trust, so only what it knows counts as a likeness.
+            likeness = {
+                event: sum(call.event.instruction in listing.instructions for call in run.calls[:at])
+                for listing, (at, event) in zip(listings, filter(None, misfits), strict=True)
+            }
+            event = max(likeness, key=likeness.__getitem__)
             raise BadInputError(
                 f"This ETDump is of another program: in run {number}, the first event that does not fit is {event}; "
                 "give the files of the build that ran."

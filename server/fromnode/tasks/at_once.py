@@ -11,7 +11,6 @@ from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.read.log import read_log
 from fromnode_graphs.read.recording import Reach
 from fromnode_graphs.read.upload import find_members
-from fromnode_graphs.schema.graph import Graph
 from fromnode_graphs.schema.profile import Profile
 
 

@@ -10,7 +10,6 @@ from fromnode.tasks.packed import PackedGraph
 from fromnode_graphs.allowance import spend
 from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.read.etdump import check_size
-from fromnode_graphs.schema.graph import Graph
 from fromnode_graphs.schema.profile import Profile
 from fromnode_graphs.timing.profile import make_profile
 
