@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import os
 import signal
 
@@ -60,6 +61,9 @@ def pytest_configure(config):
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
     places = {name: place for place, name in enumerate(LONGEST_FIRST)}
+    # What is imported by now stays to the end, and each full collection would walk it again.
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 100)
     items.sort(key=lambda item: places.get("/".join(item.path.parts[-2:]), len(places)))
 
 
@@ -87,7 +91,7 @@ def new_page(browser):
             errors.append(message.text)
 
     def open_page(**options):
-        options = {"viewport": {"width": 1440, "height": 900}} | options
+        options = {"viewport": {"width": 1440, "height": 900}, "reduced_motion": "reduce"} | options
         contexts.append(browser.new_context(permissions=["clipboard-read", "clipboard-write"], **options))
         page = contexts[-1].new_page()
         page.on("console", note)

@@ -132,7 +132,7 @@ def test_links_are_exported_as_data(page, server, hostile):
     text = export(page, "Links as CSV").decode("utf-8-sig")
     for rows in (list(csv.DictReader(io.StringIO(text))), json.loads(export(page, "Links as JSON"))["links"]):
         assert [{key: row[key] for key in ("node", "origin", "evidence")} for row in rows] == wanted
-        assert "secret" not in str(rows) and "~/work/net.py:3" in str(rows)
+        assert "secret" not in str(rows) and {row["source"] for row in rows} >= {f"({n})/net.py:3" for n in (1, 2)}
     assert "'=1+1" in text
 
 

@@ -16,7 +16,8 @@ expect.set_options(timeout=int(os.environ.get("FROMNODE_TEST_WAIT_MS", 30_000)))
 
 
 def _chromium():
-    names = ("chromium", "chromium-browser", "google-chrome")
+    # The shell has no interface of its own to draw, and takes half the time.
+    names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     return os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, names)), None)
 
 

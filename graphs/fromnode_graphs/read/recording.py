@@ -137,7 +137,7 @@ def _within_reach(text: bytes, reach: Reach) -> bytes:
     graphs = msgspec.json.decode(bundle.get("graphs", b""), type=list[dict[str, msgspec.Raw]])
     programs = [graph for graph in graphs if "program" in graph] if reach is Reach.PROGRAMS else []
     left_out = reach.value if programs else Reach.STAGES.value
-    kept = [
+    kept: list[dict[str, object]] = [
         {key: it for key, it in graph.items() if key not in left_out} | {"sources": []} for graph in programs or graphs
     ]
     return msgspec.json.encode(bundle | {"graphs": kept})

@@ -19,6 +19,16 @@ LIBRARIES = (
 )
 
 
+def warm_up():
+    """The first export and lowering of a process load and build much that the next ones reuse."""
+    import torch
+    from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
+    from executorch.exir import to_edge_transform_and_lower
+
+    program = torch.export.export(torch.nn.Sequential(torch.nn.Linear(2, 2), torch.nn.SiLU()), (torch.zeros(1, 2),))
+    to_edge_transform_and_lower(program, partitioner=[XnnpackPartitioner()]).to_executorch()
+
+
 def serve(listener):
     """Returns only in a fork that is to run an order."""
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
@@ -73,6 +83,8 @@ if listening in select.select([listening, sys.stdin], [], [])[0]:
     gc.disable()
     for library in LIBRARIES:
         importlib.import_module(library)
+    warm_up()
     gc.freeze()
+    gc.set_threshold(50_000, 20, 100)
     gc.enable()
     run(serve(listening))

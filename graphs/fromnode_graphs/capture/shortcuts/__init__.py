@@ -17,7 +17,7 @@ from torch._export import utils as export_utils
 
 from fromnode_graphs.capture.patches import rebound, replaced
 
-TESTED = {("2.13.0", "1.4.1"), ("2.15.0", "1.6.0")}
+TESTED = {("2.13.0", "1.4.1"), ("2.14.1", "1.5.1"), ("2.15.0", "1.6.0")}
 
 
 def are_tested() -> bool:
