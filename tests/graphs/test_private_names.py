@@ -1,4 +1,4 @@
-"""Every private name of torch or ExecuTorch that fromnode leans on. A failure here names what a release changed."""
+"""Private names of torch and ExecuTorch that fromnode uses, listed by hand. A failure names what a release changed."""
 
 import pkgutil
 

@@ -41,8 +41,9 @@ def test_code_of_a_how_to_runs(page, tmp_path, monkeypatch):
             assert (result.returncode, result.stderr) == (0, ""), code
 
 
-@pytest.mark.large
-def test_tutorial_runs_and_prints_what_it_shows(tmp_path):
+@pytest.mark.parametrize("short", [True, pytest.param(False, marks=pytest.mark.large)], ids=["short", "whole"])
+def test_tutorial_runs_and_prints_what_it_shows(tmp_path, short):
+    """The short form exports one layer with random weights, so the figures of its own recordings differ."""
     for folder in ("tests", "frontend"):
         (tmp_path / folder).symlink_to(ROOT / folder)
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "FROMNODE_NO_BROWSER": "1"}
@@ -50,10 +51,15 @@ def test_tutorial_runs_and_prints_what_it_shows(tmp_path):
     assert len(blocks) > 1
     for language, code in blocks:
         if language == "sh":
+            if short:
+                code = re.sub(r"^fromnode run .*", r"PRELOAD_THIS=1 \g<0> --small", code, flags=re.MULTILINE)
             result = subprocess.run(["sh", "-ec", code], env=env, cwd=tmp_path, capture_output=True, text=True)
             assert result.returncode == 0, result.stderr
         else:
-            assert [line for line in code.splitlines() if line not in result.stdout] == []
+            shown, printed = code, result.stdout
+            if short and "examples/" not in result.args[-1]:
+                shown, printed = (re.sub(r"[\d.]+(%| [KM]iB)", "FIGURE", text) for text in (shown, printed))
+            assert [line for line in shown.splitlines() if line not in printed] == []
 
 
 def test_reference_is_what_the_code_says():
