@@ -8,6 +8,7 @@ from playwright.sync_api import sync_playwright
 
 pytest.register_assert_rewrite("tests.support")
 
+import tests.support.sharing  # noqa: E402, F401  (before the other processes start, which inherit its folder)
 from tests.support.browser import launch  # noqa: E402
 from tests.support.preloading import preloading  # noqa: E402
 from tests.support.server import Server  # noqa: E402

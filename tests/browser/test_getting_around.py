@@ -17,6 +17,12 @@ from tests.support.browser import (
 )
 
 
+@pytest.fixture
+def page(new_page):
+    """Here the cameras glide, as they do for most users."""
+    return new_page(reduced_motion="no-preference")
+
+
 class Chain(torch.nn.Module):
     def forward(self, x):
         for _ in range(2001):

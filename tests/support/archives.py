@@ -5,6 +5,8 @@ import io
 import json
 import zipfile
 
+from tests.support.sharing import once_per_run
+
 
 def save(program):
     import torch
@@ -24,7 +26,7 @@ def program_of(name):
     return PROGRAMS[name]()
 
 
-@functools.cache
+@once_per_run
 def sample(name):
     return save(program_of(name))
 

@@ -2,28 +2,25 @@
 
 import base64
 import contextlib
-import functools
 import gzip
 import io
 import json
 import re
 import shutil
-import tempfile
 import zipfile
 from pathlib import Path
 
 from tests.support.scripts import SCRIPTS, python
-
-_folder = tempfile.TemporaryDirectory(prefix="scratch-")
+from tests.support.sharing import new_folder, once_per_run
 
 
 def copy_of_project(folder):
     return shutil.copytree(SCRIPTS / "project", folder / "planted-user/project")
 
 
-@functools.cache
+@once_per_run
 def recorded_project():
-    project = copy_of_project(Path(_folder.name))
+    project = copy_of_project(new_folder())
     result = python("-m", "fromnode", "run", "export.py", cwd=project)
     assert result.returncode == 0, result.stderr[-3000:]
     return project

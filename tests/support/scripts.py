@@ -1,22 +1,20 @@
-"""The export scripts of tests/scripts, each run once in a process, under `fromnode run`."""
+"""The export scripts of tests/scripts, each run once, under `fromnode run`."""
 
-import functools
 import io
 import json
 import os
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
 from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.read.upload import find_members
 from tests.support.preloading import PRELOAD_THIS
+from tests.support.sharing import new_folder, once_per_run
 from tests.support.weightless import without_weights
 
 SCRIPTS = Path(__file__).parents[1] / "scripts"
-_folder = tempfile.TemporaryDirectory(prefix="scripts-")
 
 
 class Ran(NamedTuple):
@@ -34,10 +32,10 @@ def python(*words, env=PRELOAD_THIS, **options):
     return subprocess.run([sys.executable, *map(str, words)], env=env, capture_output=True, text=True, **options)
 
 
-@functools.cache
+@once_per_run
 def ran(name, *flags, options=()):
     """For a script that takes the path of its .pte first."""
-    folder = Path(tempfile.mkdtemp(dir=_folder.name))
+    folder = new_folder()
     recording, pte = folder / f"{name}.fromnode", folder / f"{name}.pte"
     result = python("-m", "fromnode", "run", *options, "-o", recording, SCRIPTS / f"{name}.py", pte, *flags)
     assert result.returncode == 0, result.stderr[-3000:]
@@ -59,10 +57,10 @@ def bundle_of(*paths):
     return member_of(*paths).read()
 
 
-@functools.cache
+@once_per_run
 def stock(name, *flags):
     """The same script without fromnode: its .pte, and ExecuTorch's own figures by method."""
-    pte = Path(tempfile.mkdtemp(dir=_folder.name)) / f"{name}.pte"
+    pte = new_folder() / f"{name}.pte"
     result = python(SCRIPTS / "stock_figures.py", SCRIPTS / f"{name}.py", pte, *flags)
     assert result.returncode == 0, result.stderr[-3000:]
     return pte, json.loads(pte.with_suffix(".json").read_text())
