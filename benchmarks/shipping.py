@@ -128,11 +128,19 @@ def explain(folder: Path) -> None:
             timed(f"explain through {way}", ask, b"embed_tokens")
 
 
+def _printed(command: list[str]) -> bytes:
+    return subprocess.check_output(command)
+
+
 def commands(_folder: Path) -> None:
     recording, log = (STATIC / f"examples/minilm.{it}" for it in ("fromnode", "log"))
     for words in (("explain", recording, log), ("report", recording), ("profile", recording)):
         command = [sys.executable, "-m", "fromnode", *map(str, words)]
-        timed(f"{words[0]} on MiniLM", functools.partial(subprocess.check_output, command, text=False), b"modeling_bert.py")
+        timed(
+            f"{words[0]} on MiniLM",
+            functools.partial(_printed, command),
+            b"modeling_bert.py",
+        )
 
 
 PARTS = {"run": run_beside_bare, "pte": large_pte, "explain": explain, "commands": commands}

@@ -6,7 +6,7 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import choose_file, export, pane, ready, share, visit, what_is_shown
+from tests.support.browser import assert_accessible, choose_file, export, pane, ready, share, visit, what_is_shown
 from tests.support.dumps import dumped
 from tests.support.project import copy_of_project, planted_in, recorded_project
 from tests.support.release import TOKEN, expected, released, released_store
@@ -34,7 +34,8 @@ def drop(page, path):
 
 @pytest.mark.parametrize("headers", [{"Authorization": f"Bearer {TOKEN}"}, {}], ids=["member", "reader"])
 def test_released_links_with_whole_paths_show_what_they_showed_and_are_passed_on_without(team, new_page, headers):
-    page = new_page(extra_http_headers=headers)
+    # Only what is near the screen is drawn, and the lists hold nodes that the first page had scrolled past.
+    page = new_page(extra_http_headers=headers, viewport={"width": 1440, "height": 1100})
     for link, shown in expected("links").items():
         page.goto("about:blank")
         page.goto(team.url + link)
@@ -67,7 +68,8 @@ def test_page_that_run_opens_shows_whole_files_and_can_be_passed_on(new_page, tm
     assert "planted" not in page.content()
 
 
-def test_command_shows_whole_files_and_says_which_has_changed(page, tmp_path):
+def test_command_shows_whole_files_and_says_which_has_changed(new_page, tmp_path):
+    page = new_page()
     project = shutil.copytree(recorded_project(), tmp_path / "project")
     (project / "users/a.py").write_text("import math\n" + (project / "users/a.py").read_text())
     with Server(tmp_path / "data", "--workers", 1, project / "export.fromnode") as server:
@@ -80,6 +82,7 @@ def test_command_shows_whole_files_and_says_which_has_changed(page, tmp_path):
         drop(page, recorded_project() / "users/a.py")
         expect(pane(page, "source")).to_contain_text("planted-secret-a")
         expect(pane(page, "source")).not_to_contain_text("has changed")
+        assert_accessible(page)
         page.close()
 
 
@@ -110,11 +113,13 @@ def test_recording_that_is_dropped_on_an_open_pte_is_paired_or_refused(page, ser
     expect(page.get_by_label("Method")).to_have_count(0)
 
 
-def test_page_asks_which_method_ran_where_a_dump_fits_several(page, tmp_path):
+def test_page_asks_which_method_ran_where_a_dump_fits_several(new_page, tmp_path):
+    page = new_page()
     with Server(tmp_path, "--workers", 1) as server:
         choose_file(page, server, [dumped("llama.fromnode"), dumped("llama.etdp")])
         expect(page.locator(".toast")).to_contain_text("Which method ran in llama.etdp?")
         page.locator(".toast").get_by_role("button", name="decode").click()
         expect(page.get_by_role("tabpanel")).to_contain_text("Time in decode by")
         expect(page.get_by_label("Method", exact=True)).to_have_value("decode")
+        assert_accessible(page)
         page.close()

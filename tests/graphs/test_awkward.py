@@ -214,7 +214,7 @@ def test_error_blames_the_model_only_when_the_live_program_is_refused_too():
 
 
 def test_error_never_names_a_stand_in_and_train_mode_is_told_to_eval():
-    with pytest.raises(LoweringError, match=r"Missing out variants: \{'samples::remember'\}") as refusal:
+    with pytest.raises(LoweringError, match=r"No backend took samples::remember, .* needs an out variant") as refusal:
         opened(file("writes_state"), "memory")
     assert "standin" not in str(refusal.value) and "change that part" not in str(refusal.value)
     assert ".eval()" in lowered(sample("train_mode")).graphs["edge"].notices[0]

@@ -11,6 +11,7 @@ from tests.support import commands
 from tests.support.archives import entries_of, sample, unlowerable, zipped
 from tests.support.files import SAMPLES
 from tests.support.passes import Forgetful, Fuse, borrows_metadata, forgets_in_place, recorded
+from tests.support.project import inflated
 
 
 def test_import_does_not_import_torch():
@@ -81,7 +82,8 @@ def test_check_fails_on_a_conflict_and_trace_names_it(tmp_path):
 
 
 def test_instruction_numbers_of_an_older_recording_are_not_served_as_handles(server):
-    model_id = server.upload((SAMPLES / "recording-1-shipped.fromnode").read_bytes())
-    assert any(node.get("debug_handle") for node in server.get(model_id, "/stages/final/graph")["nodes"])
+    recording = (SAMPLES / "recording-1-shipped.fromnode").read_bytes()
+    assert b'"debug_handle":' in inflated(recording)
+    model_id = server.upload(recording)
     for stage in ("exported", "final"):
         assert not any("debug_handle" in node for node in server.nodes(model_id, stage).values())

@@ -126,6 +126,8 @@ def what_is_shown(page):
 
 
 def share(page):
+    # That of an earlier link would pass for this one's.
+    page.locator(".toast").evaluate_all("(all) => all.forEach((toast) => toast.remove())")
     page.get_by_role("button", name="Share").click()
     expect(page.locator(".toast")).to_contain_text("Link copied")
     return page.evaluate("navigator.clipboard.readText()")

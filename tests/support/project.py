@@ -8,7 +8,6 @@ import json
 import re
 import shutil
 import zipfile
-from pathlib import Path
 
 from tests.support.scripts import SCRIPTS, python
 from tests.support.sharing import new_folder, once_per_run
