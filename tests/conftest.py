@@ -2,6 +2,7 @@ import contextlib
 import gc
 import os
 import signal
+import sys
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -15,26 +16,32 @@ from tests.support.server import Server  # noqa: E402
 
 # Each file goes whole to the next free process, so these start first and the short ones fill the end.
 LONGEST_FIRST = [
-    "graphs/test_files.py",
-    "graphs/test_awkward.py",
+    "graphs/test_one_path.py",
     "shipping/test_run.py",
+    "graphs/test_awkward.py",
+    "graphs/test_files.py",
     "server/test_team.py",
+    "browser/test_answers.py",
+    "fuzz/test_quick.py",
+    "browser/test_main_job.py",
     "server/test_recovery.py",
     "browser/test_getting_around.py",
-    "graphs/test_one_path.py",
-    "browser/test_answers.py",
-    "browser/test_main_job.py",
+    "project/test_docs.py",
     "graphs/test_stages.py",
-    "shipping/test_findings.py",
-    "fuzz/test_quick.py",
-    "differential/test_differential.py",
+    "shipping/test_same_build.py",
     "browser/test_waiting.py",
-    "browser/test_numbers.py",
-    "browser/test_shipped.py",
-    "project/test_installed.py",
-    "browser/test_links_and_export.py",
+    "shipping/test_findings.py",
+    "differential/test_differential.py",
+    "server/test_safety.py",
+    "browser/test_sources_and_programs.py",
     "server/test_contract.py",
-    "shipping/test_explain.py",
+    "browser/test_numbers.py",
+    "browser/test_slicing.py",
+    "browser/test_shipped.py",
+    "shipping/test_measure.py",
+    "browser/test_links_and_export.py",
+    "browser/test_awkward_models.py",
+    "graphs/test_shortcuts.py",
 ]
 
 
@@ -64,8 +71,20 @@ def pytest_collection_modifyitems(items):
     places = {name: place for place, name in enumerate(LONGEST_FIRST)}
     # What is imported by now stays to the end, and each full collection would walk it again.
     gc.freeze()
-    gc.set_threshold(50_000, 20, 100)
+    gc.set_threshold(100_000, 20, 100)
     items.sort(key=lambda item: places.get("/".join(item.path.parts[-2:]), len(places)))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def without_idle_work():
+    """It changes no graph, and halves the time of lowering a small program."""
+    if "torch" not in sys.modules:
+        yield
+        return
+    from fromnode_graphs.capture.shortcuts import quick_setup
+
+    with quick_setup():
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -15,6 +15,7 @@ from pathlib import Path
 LIBRARIES = (
     "executorch.exir",
     "executorch.backends.xnnpack.partition.xnnpack_partitioner",
+    "executorch.backends.xnnpack.quantizer.xnnpack_quantizer",
     "torchao.quantization.pt2e.quantize_pt2e",
 )
 
@@ -83,8 +84,10 @@ if listening in select.select([listening, sys.stdin], [], [])[0]:
     gc.disable()
     for library in LIBRARIES:
         importlib.import_module(library)
-    warm_up()
-    gc.freeze()
-    gc.set_threshold(50_000, 20, 100)
-    gc.enable()
-    run(serve(listening))
+    # It changes no graph, and halves the time of lowering a small program.
+    with importlib.import_module("fromnode_graphs.capture.shortcuts").quick_setup():
+        warm_up()
+        gc.freeze()
+        gc.set_threshold(50_000, 20, 100)
+        gc.enable()
+        run(serve(listening))
