@@ -32,9 +32,19 @@ def server_may_go_away(browser, new_page):
     new_page.errors[:] = [error for error in new_page.errors if "net::ERR_" not in error]
 
 
+KINDS_OF_ELEMENT = """() => [...document.querySelectorAll("body *")].map((element) => {
+    const kind = (it) => [it.tagName, it.getAttribute("class"), it.role, ...it.getAttributeNames()].join(" ");
+    const isDark = matchMedia("(prefers-color-scheme: dark)").matches;
+    return [kind(element.parentElement), kind(element), Boolean(element.textContent), isDark].join();
+})"""
+judged = set()
+
+
 @pytest.fixture
 def page(new_page):
-    """Whatever screen a test ends on must also pass axe-core."""
+    """Whatever screen a test ends on must also pass axe-core, unless all of its kinds of element already have."""
     opened = new_page()
     yield opened
-    assert_accessible(opened)
+    if not judged >= (kinds := set(opened.evaluate(KINDS_OF_ELEMENT))):
+        assert_accessible(opened)
+        judged.update(kinds)

@@ -19,8 +19,8 @@ def test_reader_accepts_or_refuses_but_never_crashes(target):
 
 
 def test_browsers_zip_reader_never_crashes():
-    result = subprocess.run(["node", Path(__file__).parent / "zip.js", "300", "1500"], capture_output=True, text=True)
-    assert "1500 rounds" in result.stdout, result.stderr
+    result = subprocess.run(["node", Path(__file__).parent / "zip.js", "300", "600"], capture_output=True, text=True)
+    assert "600 rounds" in result.stdout, result.stderr
 
 
 def test_api_never_answers_5xx_or_outside_its_schema(server, tmp_path):

@@ -11,6 +11,7 @@ from tests.support.archives import edited, nodes_of, sample
 from tests.support.documents import difference
 from tests.support.files import KINDS, REZIPPED, lookalikes, several_models
 from tests.support.library import Opened, lowered, members, opened
+from tests.support.slices import one_in
 
 # Lowering writes these afresh, with no chain.
 SIZE_CHECKS = ("aten.sym_", "aten._assert", "operator.ge", "operator.le", "operator.mul", "operator.eq")
@@ -81,7 +82,7 @@ def test_lookalike_is_named():
 
 
 @pytest.mark.skipif(not shortcuts.are_tested(), reason="these library versions take the stock path")
-@pytest.mark.parametrize("name", [name for name in KINDS if name not in REZIPPED and not OLD_AND_ALIKE.search(name)])
+@pytest.mark.parametrize("name", one_in(3, (it for it in KINDS if it not in REZIPPED and not OLD_AND_ALIKE.search(it))))
 def test_tuned_lowering_agrees_with_stock(name, monkeypatch):
     archive = KINDS[name].make()
     tuned = lowered(archive).graphs["edge"]

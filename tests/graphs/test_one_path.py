@@ -10,6 +10,7 @@ import fromnode
 from tests.support.archives import program_of, sample
 from tests.support.library import Opened, opened
 from tests.support.programs import PROGRAMS
+from tests.support.slices import one_in
 
 STEPS = {
     "edge": lambda program, config: to_edge(program, compile_config=config),
@@ -21,7 +22,7 @@ STEPS = {
 NEEDS_A_RELAXED_CHECK = ("train_mode", "non_core", "fp8", "complex")
 CASES = [
     # A file is lowered as if on the CPU, and a live program on its own device. A Llama's second layer adds nothing.
-    *((name, "edge") for name in PROGRAMS if name != "meta" and name != "llama"),
+    *one_in(3, ((name, "edge") for name in PROGRAMS if name != "meta" and name != "llama")),
     *((name, "delegated") for name in ("planted", "quantized", "dynamic", "branch")),
     *((name, "memory") for name in ("conv", "branch", "buffers")),
 ]

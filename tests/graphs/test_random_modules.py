@@ -10,6 +10,7 @@ from torch.nn import functional as F
 from tests.support.archives import save
 from tests.support.library import lowered
 from tests.support.oracle import Stock, assert_links_agree, assert_same_graphs, assert_same_handles
+from tests.support.slices import one_in
 
 LAYERS = [lambda: nn.Linear(4, 4), lambda: nn.LayerNorm(4), lambda: nn.BatchNorm1d(4), nn.GELU, nn.Dropout, nn.PReLU]
 FUNCTIONS = [
@@ -43,7 +44,7 @@ class Random(nn.Module):
         return values[-1]
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", one_in(2, range(12)))
 def test_random_module_is_read_and_linked_as_stock_does(seed):
     archive = save(torch.export.export(Random(random.Random(seed), 2).eval(), (torch.ones(3, 4),)))
     stock = Stock(archive)

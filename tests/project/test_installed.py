@@ -36,9 +36,7 @@ def test_installed_product_does_the_main_job(page, tmp_path, source):
     (packages / "dependencies.pth").write_text(str(Path(fastapi.__file__).parents[1]))
     assert run(home / "bin/python", "-c", "import fromnode; print(fromnode.__file__)").startswith(str(home))
 
-    with Server(
-        tmp_path / "data", command=[home / "bin/fromnode"], env=OWN_IMPORT if source is wheel else {}
-    ) as server:
+    with Server(tmp_path / "data", command=[home / "bin/fromnode"], env=OWN_IMPORT) as server:
         page.goto(server.url)
         page.get_by_role("button", name="Conv net").click()
         ready(page)

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import json
+import os
 import pickle
 import struct
 import sys
@@ -100,7 +101,7 @@ def test_no_field_of_a_file_runs_code(tmp_path):
     entries = entries_of(variant_of(sample("dynamic"), "pickles"))
     files["pickles"] = zipped({n: c if "/models/" in n else pickle.dumps(Touch(marker)) for n, c in entries.items()})
     outcomes = {}
-    with Server(tmp_path / "data", env={"PYTHONPATH": str(tmp_path)}) as server:
+    with Server(tmp_path / "data", env={"PYTHONPATH": f"{tmp_path}:{os.environ['PYTHONPATH']}"}) as server:
         for name, archive in files.items():
             response = server.post(archive)
             outcomes[name] = response.is_success and server.settled(response.json()["id"])["edge"]["status"]

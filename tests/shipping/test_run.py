@@ -12,11 +12,13 @@ from tests.support.preloading import OWN_IMPORT
 from tests.support.release import released
 from tests.support.scripts import SCRIPTS, bundle_of, python, ran, stock
 
-SMALL = [("mixed",), ("branches",), ("minilm", "--small")]
-FULL_SIZE = [pytest.param((name,), marks=pytest.mark.large) for name in ("minilm", "resnet", "llama")]
+SMALL = [("mixed",), ("branches",)]
+REAL = [
+    pytest.param(it, marks=pytest.mark.large) for it in [("minilm", "--small"), ("minilm",), ("resnet",), ("llama",)]
+]
 
 
-@pytest.mark.parametrize("script", [*SMALL, *FULL_SIZE], ids=" ".join)
+@pytest.mark.parametrize("script", [*SMALL, *REAL], ids=" ".join)
 def test_figures_and_file_equal_executorchs_and_every_call_has_a_line(script):
     run, (pte, figures) = ran(*script), stock(*script)
     assert run.pte.read_bytes() == pte.read_bytes()

@@ -1,4 +1,4 @@
-"""Imports torch and ExecuTorch once, and forks for each Python that `sitecustomize.py` hands over: host.py SOCKET_FD"""
+"""Imports torch, ExecuTorch and fromnode once, and forks for each Python that `sitecustomize.py` hands over: host.py SOCKET_FD"""
 
 import contextlib
 import gc
@@ -17,6 +17,8 @@ LIBRARIES = (
     "executorch.backends.xnnpack.partition.xnnpack_partitioner",
     "executorch.backends.xnnpack.quantizer.xnnpack_quantizer",
     "torchao.quantization.pt2e.quantize_pt2e",
+    "fromnode_graphs.capture.jobs",
+    "fromnode_graphs.capture.recording",
 )
 
 
@@ -26,8 +28,12 @@ def warm_up():
     from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
     from executorch.exir import to_edge_transform_and_lower
 
-    program = torch.export.export(torch.nn.Sequential(torch.nn.Linear(2, 2), torch.nn.SiLU()), (torch.zeros(1, 2),))
-    to_edge_transform_and_lower(program, partitioner=[XnnpackPartitioner()]).to_executorch()
+    import fromnode
+
+    with fromnode.record() as run:
+        program = torch.export.export(torch.nn.Sequential(torch.nn.Linear(2, 2), torch.nn.SiLU()), (torch.zeros(1, 2),))
+        to_edge_transform_and_lower(program, partitioner=[XnnpackPartitioner()]).to_executorch()
+    run.bundle().to_json()
 
 
 def serve(listener):
