@@ -1,4 +1,4 @@
-"""Imports torch, ExecuTorch and fromnode once, and forks for each Python that `sitecustomize.py` hands over: host.py SOCKET_FD"""
+"""Imports the libraries once, and forks for each Python that `sitecustomize.py` hands over: host.py SOCKET_FD"""
 
 import contextlib
 import gc
