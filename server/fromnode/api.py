@@ -175,7 +175,7 @@ def report(
     ticks: str | None = None,
     method: str | None = None,
 ) -> Report:
-    """Whether a program will run, and what to fix first: the document that `fromnode report --json` prints.
+    """Whether a program will run, and what to fix first. Its `to_json()` is what `fromnode report --json` prints.
 
     `runtime` is "portable", "quantized", or a file that lists the kernels of your app.
     An ETDump among the files adds the slow ops; `ticks` and `method` are as for `profile`.
@@ -184,7 +184,7 @@ def report(
 
 
 def profile(*files: str | os.PathLike[str], ticks: str | None = None, method: str | None = None) -> Profiles:
-    """Where the time of a run went: the document that `fromnode profile --json` prints.
+    """Where the time of a run went. Its `to_json()` is what `fromnode profile --json` prints.
 
     One of the files is an ETDump. `ticks` is what its clock counts, and `method` the one that ran, if several fit.
     """
@@ -192,7 +192,7 @@ def profile(*files: str | os.PathLike[str], ticks: str | None = None, method: st
 
 
 def explain(*files: str | os.PathLike[str], text: str = "") -> Explanation:
-    """The source lines that an error or a log is about: the document that `fromnode explain --json` prints.
+    """The source lines that an error or a log is about. Its `to_json()` is what `fromnode explain --json` prints.
 
     That is a log among the files, or else `text`.
     """

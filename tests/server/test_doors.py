@@ -102,6 +102,14 @@ def test_sound_files_give_the_same_documents(names, paths_of, own, capsys):
     own.http.delete(f"/api/models/{model['id']}")
 
 
+def test_pt2_with_another_builds_pte_is_refused_once_it_is_lowered(paths_of, own, capsys):
+    paths = paths_of("both.pt2 encoder.pte")
+    pushed = command(capsys, "push", *paths, "--to", own.url)
+    own.settled(model_id := posted(own, paths)["id"])
+    explained = own.http.post(f"/api/models/{model_id}/explain", files={"file": LOG}).json()["detail"]
+    assert pushed == explained == command(capsys, "report", *paths) and "not made from this .pt2" in pushed
+
+
 def test_method_of_an_etrecord_is_not_taken_for_a_model(paths_of, capsys):
     refusal = command(capsys, "trace", *paths_of("two_methods.etrecord"), "edge:output", "--model", "decode")
     assert refusal.endswith("name a stage: edge-2.")

@@ -16,6 +16,7 @@ SHIP = """
 import os, pathlib, resource, signal, sys, torch
 from executorch.exir import to_edge
 program = torch.export.export(torch.nn.Linear(2, int(sys.argv[1])), (torch.ones(2),))
+assert not sys.argv[3:]
 pathlib.Path("model.pte").write_bytes(to_edge(program).to_executorch().buffer)
 exec(sys.argv[2])
 """
@@ -23,8 +24,8 @@ FULL_DISK = "resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))"
 EXAMPLE = STATIC / "examples/minilm.fromnode"
 
 
-def ship(folder, width, ending=""):
-    return python("-m", "fromnode", "run", "ship.py", width, ending, cwd=folder)
+def ship(folder, width, ending="", *failing):
+    return python("-m", "fromnode", "run", "ship.py", width, ending, *failing, cwd=folder)
 
 
 @pytest.fixture(scope="module")
@@ -83,6 +84,25 @@ def test_recording_of_another_script_is_not_replaced(folder):
     result = commands.fromnode("run", "other/ship.py", cwd=folder)
     assert (result.returncode, result.stdout, "recording of another script" in result.stderr) == (2, "", True)
     assert (folder / "ship.fromnode").read_bytes() == before
+
+
+def test_recording_of_another_projects_script_of_that_name_is_kept(folder):
+    before = files_in(folder)["ship.fromnode"]
+    (folder / "ship.py").write_text(f"# Another one.{SHIP}")
+    assert "may be of another script" in ship(folder, 3).stderr
+    assert files_in(folder)["ship.previous.fromnode"] == before
+
+
+def test_failed_runs_keep_the_recording_of_the_pte_until_there_is_a_new_one(folder):
+    before = files_in(folder)["ship.fromnode"]
+    (folder / "ship.previous.fromnode").write_bytes(before)
+    for _ in range(2):
+        assert ship(folder, 3, "", "fail").returncode == 1
+    assert files_in(folder).keys() == {"ship.py", "ship.fromnode", "ship.previous.fromnode", "ship.previous-2.fromnode"}
+    assert fromnode.report(folder / "ship.previous-2.fromnode", folder / "model.pte").pte_bytes
+    ship(folder, 3)
+    # The user's own copy stays.
+    assert files_in(folder).keys() == {"ship.py", "ship.fromnode", "ship.previous.fromnode"}
 
 
 def test_recording_that_does_not_name_its_script_is_kept(folder):

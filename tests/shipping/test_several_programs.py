@@ -4,10 +4,13 @@ import json
 import sys
 
 import pytest
+import torch
 
 import fromnode
+from fromnode_graphs.errors import BadInputError
 from tests.support import commands
 from tests.support.project import recorded_project
+from tests.support.release import released
 from tests.support.scripts import python
 
 LOOK_UP = """
@@ -138,3 +141,18 @@ def test_script_for_another_target_is_told_that_it_is_not_analysed(tmp_path, tar
     assert (result.returncode, sentence in result.stderr) == (0, True), result.stderr[-3000:]
     report = commands.fromnode("report", "ship.fromnode", cwd=tmp_path).stdout
     assert sentence in report and "No findings" not in report
+
+
+def test_log_is_held_to_the_program_that_it_fits(alike):
+    logs = [python(alike / "look_up.py", alike / f"{it}.pte", 500).stderr for it in ("encoder", "other/decoder")]
+    both = fromnode.explain(alike / "ship.fromnode", text="".join(logs)).findings
+    assert {it.program for it in both} >= {"encoder.pte", "other/decoder.pte"}
+    torch.export.save(torch.export.export(torch.nn.Embedding(100, 4), (torch.tensor([1]),)), alike / "decoder.pt2")
+    assert [it.kind for it in fromnode.explain(alike / "decoder.pt2", text=logs[0]).findings] == ["other_build"]
+
+
+def test_two_recordings_are_not_answered_as_if_they_were_one():
+    builds = [released() / f"{name}-a.fromnode" for name in ("slope", "portable_slope")]
+    assert [it.kind for it in fromnode.report(*builds).findings] == ["not_analysed"]
+    with pytest.raises(BadInputError, match="two exports side by side"):
+        fromnode.explain(*builds, text="KernelCall failed at instruction 0:0 in operator aten::relu.out: 0x12")

@@ -4,16 +4,27 @@
 let names = new Map();
 /** @type {Set<string>} */
 let taken = new Set();
+/** @type {Set<string | undefined>} */
+let shared = new Set();
 
 /** @param {import("../../schema").Model["paths"]} paths */
 export function nameFiles(paths) {
   names = new Map(Object.entries(paths ?? {}));
   taken = new Set(names.values());
+  const bearers = Map.groupBy(taken, (name) => name.split("/").pop());
+  shared = new Set([...bearers.keys()].filter((name) => bearers.get(name)?.[1]));
 }
 
 /** A later stage can name a file of the libraries that made it. @param {string} file */
 export const shortFile = (file) =>
   names.get(file) ?? file.replaceAll("\\", "/").replace(/^.*\/(?:site|dist)-packages\//, "");
+
+/** The file's own name, with its folders if another file of the model has that name too. @param {string} file */
+export function fileLabel(file) {
+  const short = shortFile(file);
+  const name = short.split("/").pop() ?? short;
+  return shared.has(name) ? short : name;
+}
 
 /** A link may name a line by the end of its path, unless that is another file's whole name.
  * @param {string} key @param {string} wanted */

@@ -1,5 +1,5 @@
 // The short forms in which the page writes things.
-import { shortFile } from "./files.js";
+import { fileLabel, shortFile } from "./files.js";
 import { DELEGATE, isBookkeeping } from "./targets.js";
 
 /** @import { Node, SourceLine, Value } from "../../schema" */
@@ -56,7 +56,7 @@ export function instructionName(node) {
 export const stateName = ({ signature, name }) => signature?.slice(signature.indexOf(":") + 1) ?? name;
 
 /** `model.py:42` @param {SourceLine} frame */
-export const placeText = ({ file, line }) => `${file.split(/[/\\]/).pop()}:${line}`;
+export const placeText = ({ file, line }) => `${fileLabel(file)}:${line}`;
 
 /** How a link names a source line. @param {SourceLine} frame */
 export const lineKey = ({ file, line }) => `${shortFile(file)}:${line}`;

@@ -1,5 +1,5 @@
 // The source pane: one file, which follows the selection, with each line's figures in its gutter.
-import { isNamedBy, shortFile } from "../graph/files.js";
+import { fileLabel, isNamedBy, shortFile } from "../graph/files.js";
 import { counted, lineKey } from "../graph/format.js";
 import { keepEach, keepLast } from "../graph/memo.js";
 import { sourceIndex } from "../graph/source-index.js";
@@ -16,12 +16,6 @@ import { drawSourceRow, gutterCells, sourceRows } from "./source-rows.js";
 /** @import { SourceRow } from "./source-rows.js" */
 
 const keyOf = keepEach(lineKey);
-
-/** The file's name, and its folder if another file has that name too. @param {string} file @param {string[]} all */
-function labelOf(file, all) {
-  const name = file.split("/").pop() ?? file;
-  return all.some((other) => other !== file && other.endsWith(`/${name}`)) ? file : name;
-}
 
 /** @param {Line[]} lines @param {Stage[]} stages @returns {Gutter} the ops of the first stage on screen */
 function opsColumn(lines, stages) {
@@ -188,7 +182,7 @@ export class SourcePane {
   #describeFile(files, isWhole) {
     const { sources, jobs } = this.#owners;
     const file = this.#file;
-    this.#refill.chooser(files, () => files.map((one) => el("option", { value: one }, labelOf(one, files))));
+    this.#refill.chooser(files, () => files.map((one) => el("option", { value: one }, fileLabel(one))));
     Object.assign(this.#chooser, { value: file, title: file, hidden: !file });
     this.#refill.notices([file, isWhole, sources.failure, sources.changed.has(file)], () => {
       if (!file) return el("p", {}, "These stages hold no stack traces.");

@@ -4,7 +4,7 @@ import re
 from pathlib import PureWindowsPath
 
 from fromnode_graphs.builder import is_internal
-from fromnode_graphs.errors import quoted
+from fromnode_graphs.errors import BadInputError, quoted
 from fromnode_graphs.findings.calls import Calls
 from fromnode_graphs.findings.export_errors import Diagnosis, failure_findings, recognize
 from fromnode_graphs.findings.methods import Method, by_program, methods_of
@@ -97,6 +97,8 @@ def _runtime_findings(stages: Stages, methods: list[Method], log: Log, is_bare: 
 
 
 def explain(stages: Stages, log: Log, *, is_bare: bool = False) -> Explanation:
+    if stages.are_side_by_side:
+        raise BadInputError("These are two exports side by side; give only the files of the build that wrote the log.")
     named = {message.name for message in log.messages if message.form == "method"}
     # A bare .pt2 does not say what its method will be called.
     methods = methods_of(stages)

@@ -18,6 +18,8 @@ from fromnode_graphs.schema.answers import Finding, MethodFigures, ProgramFigure
 from fromnode_graphs.schema.graph import Graph
 from fromnode_graphs.schema.profile import Profile
 
+_SIDE_BY_SIDE = "Two exports side by side are only their exported graphs; ask for the report of each alone."
+
 
 def _of_method(stages: Stages, method: Method, runtime: str, weight_bytes: int) -> Iterator[Ranked]:
     last = method.last
@@ -64,7 +66,8 @@ def not_analysed(target: str) -> str:
 
 def _not_analysed(stages: Stages) -> list[Ranked]:
     targets = dict.fromkeys(graph.other_target for graph in stages.graphs.values() if graph.other_target)
-    return [Ranked(FATAL, Finding(kind="not_analysed", text=not_analysed(it), lines=[], nodes=[])) for it in targets]
+    texts = [_SIDE_BY_SIDE] if stages.are_side_by_side else map(not_analysed, targets)
+    return [Ranked(FATAL, Finding(kind="not_analysed", text=it, lines=[], nodes=[])) for it in texts]
 
 
 def _in_order(ranked: Iterable[Ranked]) -> list[Finding]:

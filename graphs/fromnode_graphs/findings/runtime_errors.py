@@ -165,11 +165,10 @@ class _Explainer:
         return kind, "", "The lines of the log just before this one say why; paste those too."
 
     def _may_have(self, place: Place, dim: int, size: int) -> bool:
-        """Only an instruction says which tensors its kernel gets."""
         graph, nodes = place
-        values = [graph.values[index] for node in nodes for index in (*(node.operands or ()), *node.values)]
+        values = [graph.values[index] for node in nodes for index in (*self._taken(graph, node), *node.values)]
         sizes = [(it, it.shape[dim]) for it in values if it.shape and dim < len(it.shape)]
-        return not graph.program or any(value.bounded or its == str(size) for value, its in sizes)
+        return any(value.bounded or its == str(size) or not its.isdecimal() for value, its in sizes)
 
     def kernel_failed(self, message: Message, causes: Sequence[Message]) -> Finding:
         assert message.number is not None
@@ -190,7 +189,7 @@ class _Explainer:
             it for cause in causes[-1:] if cause.form == "check" for it in _SIZE_SEEN.findall(cause.rest)
         ):
             if not (fitting := [it for it in places if self._may_have(it, int(dim), int(size))]):
-                logged = f"a tensor with a size {dim} of {size} at instruction {message.number}"
+                logged = f"a weight whose dimension {dim} is {size} long at instruction {message.number}"
                 return self._other_build(logged, f"here no tensor of {message.op} has that")
             places = fitting
         kind, why, advice = self._cause(causes, "kernel_failed")
@@ -357,13 +356,18 @@ def runtime_findings(calls: Calls, messages: Sequence[Message]) -> list[Finding]
         **dict.fromkeys(("input_size", "input_size_of_old", *_INPUT_DTYPES), explainer.bad_input),
     }
     numbered = {message.op for message in messages if message.form == "missing_operator"}
-    distinct: dict[Message, tuple[Message, list[Message]]] = {}
+    distinct: dict[object, tuple[Message, list[Message]]] = {}
+    said: set[Message] = set()
     for message, causes in _with_causes(messages):
         for each in [message] if message else [cause for cause in causes if cause.form != "check"]:
             if each.form != "kernel_not_found" or each.op not in numbered:
-                distinct.setdefault(each._replace(at=0), (each, causes))
+                # One instruction can fail for two causes, and two programs can fail at the same one.
+                why = [(it.form, re.sub(r"\d+", "", it.rest), *_SIZE_SEEN.findall(it.rest)) for it in causes[-1:]]
+                if why or each._replace(at=0) not in said:
+                    distinct.setdefault((each._replace(at=0), *why * bool(message)), (each, causes))
+                said.add(each._replace(at=0))
     findings = (
         explain[message.form](message, causes) if message.form in explain else explainer.cause_alone(message)
-        for message, causes in list(distinct.values())[:_MOST_MESSAGES]
+        for message, causes in list(distinct.values())[-_MOST_MESSAGES:]
     )
     return list(filter(None, findings))

@@ -36,6 +36,10 @@ class Stages:
             self.graphs, self._read_all = {graph.stage: graph for graph in self._read_all()}, None
         return self
 
+    @property
+    def are_side_by_side(self) -> bool:
+        return any(graph.matches is not None for graph in self.graphs.values())
+
     def with_ancestors(self, graph: Graph) -> list[Graph]:
         """The stage, and then each that it descends from."""
         line = [graph]

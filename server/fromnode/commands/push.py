@@ -2,8 +2,10 @@
 
 import json
 import sys
+import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 from urllib.parse import urljoin
 
 import click
@@ -16,6 +18,21 @@ from fromnode.settings import Settings
 from fromnode.web.client import Client
 from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.findings.text import whole_files_text
+
+_PROOF_SECONDS = 300
+
+
+def _await_proof(client: Client, model: dict[str, Any]) -> None:
+    """Whether a .pte is a .pt2's is known only once a worker has lowered that."""
+    deadline = time.monotonic() + _PROOF_SECONDS
+    while stages := [it for it in model["stages"] if it["id"] in model.get("further", ()) and it["status"] != "ready"]:
+        if error := stages[0].get("error"):
+            raise BadInputError(error)
+        if time.monotonic() > deadline:
+            print("fromnode: The server has not yet checked that the .pte came from the .pt2.", file=sys.stderr)
+            return
+        time.sleep(0.5)
+        model = client.call(f"/api/models/{model['id']}")
 
 
 @command
@@ -31,6 +48,7 @@ def run(paths: Sequence[Path], to: str, token: str, as_json: bool, **reading: st
     client = Client(to, token)
     with opened(paths, Settings.reader_gib) as files:
         first = client.upload(files, **reading)
+    _await_proof(client, first)
     tell_of_other_name(files, first["name"])
     for path in paths:
         if (sources := recorded_sources(path)) and sources.files:

@@ -1,6 +1,7 @@
 """`fromnode run`"""
 
 import contextlib
+import functools
 import os
 import sys
 from collections.abc import Sequence
@@ -89,7 +90,8 @@ def _deliver(script: ScriptRun, destination: Destination, browse: bool, measure:
         _tell(f"The recording ends before any .pte. {_UNWATCHED}")
 
     def save() -> None:
-        _tell(*destination.write(trace._content(kind_for(destination.path), destination.path.stem, destination.mark)))
+        marked = functools.partial(trace._content, kind_for(destination.path), destination.path.stem)
+        _tell(*destination.write(marked, is_shipped=any(it.program and it.program.name for it in graphs)))
 
     save()
     names = [*dict.fromkeys(program_names(graphs).values())]

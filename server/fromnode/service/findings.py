@@ -6,7 +6,7 @@ import functools
 from fromnode.errors import DamagedError
 from fromnode.storage.store import Store
 from fromnode.tasks.stages import explanation_json, report_json
-from fromnode_graphs.errors import NotFoundError
+from fromnode_graphs.errors import BadInputError, NotFoundError
 from fromnode_graphs.kinds import PROGRAM
 from fromnode_graphs.schema.model import Model
 
@@ -50,6 +50,10 @@ class Findings:
     def explanation(self, model_id: str, log: bytes) -> bytes:
         store, model = self._store, self._store.model(model_id)
         bare, held = is_bare(store, model), [stage.id for stage in store.records.get(model_id).stages]
+        for stage in model.stages:
+            # The .pte is not this .pt2's, so a line of that would be a wrong answer.
+            if stage.error and stage.id in (model.further or ()) and store.jobs.has_verdict(model_id, stage.id):
+                raise BadInputError(stage.error)
         # What a bare .pt2 would ship as need not be what the user shipped.
         wanted = {*held, "edge", *(model.further or ())}
         ready = [stage for stage in model.stages if stage.id in wanted and stage.status == "ready"]
