@@ -3,11 +3,12 @@
 import re
 from collections.abc import Callable, Hashable, Sequence
 from itertools import pairwise
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from fromnode_graphs import limits
 from fromnode_graphs.errors import TooLargeError
 from fromnode_graphs.schema.graph import Frame, Graph, Module, Node, Role, Source, Value
+from fromnode_graphs.sources.paths import in_package
 from fromnode_graphs.targets import short_target
 
 LIFTED_SCALAR = "_lifted_tensor_constant"
@@ -19,6 +20,21 @@ ModuleStack = tuple[tuple[str, str], ...]
 _INNER_TENSOR = re.compile(r"(?<![^.:])parametrizations\.([^.]+)\.original\d+$")
 _FRAME = re.compile(r'\s*File "(.*)", line (\d{1,9}), in (.*)')
 _INTERNAL_FILE = re.compile(r"^<(eval_with_key|lambda|frozen)|(^|[/\\])(torch|torchao|executorch[/\\]exir)[/\\]")
+
+
+class Site(NamedTuple):
+    """The fields of a `Frame`, in a form that can be a key."""
+
+    file: str
+    line: int
+    function: str
+    code: str
+    internal: bool
+    library: bool | None
+    column: int | None = None
+    end_line: int | None = None
+    end_column: int | None = None
+    indent: int | None = None
 
 
 class _Table(Generic[Row]):
@@ -117,6 +133,12 @@ class GraphBuilder:
     def stack(self, trace: str | None) -> int | None:
         return self._stacks.index(trace, lambda: self._parse_trace(trace)) if trace else None
 
+    def seen_stack(self, sites: tuple[Site, ...]) -> int:
+        return self._stacks.index(sites, lambda: [*map(self._site, sites)])
+
+    def _site(self, site: Site) -> int:
+        return self._frames.index(site, lambda: Frame(**site._asdict()))
+
     def _parse_trace(self, trace: str) -> list[int]:
         lines = [*trace.split("\n"), ""]
         return [
@@ -130,9 +152,9 @@ class GraphBuilder:
             match = _FRAME.match(heading)
             assert match
             file, line, function = match.groups()
-            return Frame(
-                file=file, line=int(line), function=function.strip(), code=code.strip(), internal=is_internal(file)
-            )
+            internal = is_internal(file)
+            library = (bool(in_package(file)) and not internal) or None
+            return Frame(**Site(file, int(line), function.strip(), code.strip(), internal, library)._asdict())
 
         return self._frames.index((heading.strip(), code), parse)
 
@@ -173,6 +195,13 @@ class GraphBuilder:
             sources=self._sources.rows,
             notices=self.notices,
         )
+
+
+def add_stack(graph: Graph, frames: Sequence[Frame]) -> int:
+    """To a graph that is already built."""
+    graph.stacks.append([*range(len(graph.frames), len(graph.frames) + len(frames))])
+    graph.frames += frames
+    return len(graph.stacks) - 1
 
 
 def outer_weight(name: str) -> str:

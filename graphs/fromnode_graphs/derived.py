@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from fromnode_graphs.delegation import gaps_of
-from fromnode_graphs.provenance.places import NOWHERE, Place, Placed, Places, inherit, own_places
+from fromnode_graphs.provenance.places import NOWHERE, Place, Placed, Places, inherit, may_be_caller, own_places
+from fromnode_graphs.provenance.writes import reads_after_writes
 from fromnode_graphs.schema.graph import Derived, Frame, Graph, Link, Node, StoredOrigin, StoredPlace
 
 
@@ -24,13 +25,23 @@ def _of_steps(graph: Graph, before: Placed) -> Iterator[list[Place]]:
         before = Placed(step.id, nodes)
 
 
+def _untraced(graph: Graph, parent: Graph | None) -> list[str]:
+    """An ETRecord says nothing of what is inside a branch, and notes only the ops that have a debug handle."""
+    if parent is None or graph.user_passes is not None or graph.matches is not None:
+        return []
+    reached, linked = {link.origin for link in graph.links}, {link.node for link in graph.links}
+    has_strangers = any("/" in it.id and it.op == "call_function" and it.id not in linked for it in graph.nodes)
+    unknown = (it for it in parent.nodes if parent.noted or (has_strangers and ("/" in it.id or it.role == "body")))
+    return [it.id for it in unknown if it.id not in reached and it.id not in graph.removed_by]
+
+
 def with_derived(graph: Graph, places: Places) -> Graph:
     frames = list(graph.frames)
-    indexes = {(it.file, it.line, it.function, it.code): at for at, it in enumerate(frames)}
+    indexes = {(it.key, it.function, it.code): at for at, it in enumerate(frames)}
     rows: dict[Place, int] = {}
 
     def index(frame: Frame) -> int:
-        at = indexes.setdefault((frame.file, frame.line, frame.function, frame.code), len(frames))
+        at = indexes.setdefault((frame.key, frame.function, frame.code), len(frames))
         frames.extend([frame] * (at == len(frames)))
         return at
 
@@ -41,6 +52,7 @@ def with_derived(graph: Graph, places: Places) -> Graph:
         return StoredPlace(
             own=index(place.own) if place.own else None,
             lead=index(place.lead) if place.lead else None,
+            or_below=any(map(may_be_caller, place.lines)) or None,
             lines=[*map(index, place.lines)],
             frames=[*map(index, place.stack), *(index(frame) for it in place.origins for frame in it.stack)],
             origins=[StoredOrigin(stage=it.stage, node=it.node, line=index(it.line)) for it in place.origins],
@@ -55,5 +67,7 @@ def with_derived(graph: Graph, places: Places) -> Graph:
         of_kernels=[row(of_kernels[it.name]) for it in kernels],
         places=[*map(stored, rows)],
         gaps=gaps_of(graph),
+        untraced=_untraced(graph, places.graphs.get(graph.parent or "")) or None,
+        after_writes=reads_after_writes(graph) or None,
     )
     return graph.model_copy(update={"derived": derived, "frames": frames})

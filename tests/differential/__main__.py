@@ -1,6 +1,7 @@
 """Compares fromnode, given a file, with ExecuTorch, given the live program: python -m tests.differential [options]
 
 With --shortcuts it compares fromnode's documents with and without them, on programs in which each op is repeated.
+With --places it compares each op's expression, as recorded, with that of an eager run.
 Prints each fault and the counts, and exits with 1 if there is a fault. Processes are renewed as they go, since
 torch's caches grow.
 """
@@ -26,6 +27,7 @@ import torch
 
 from fromnode_graphs.capture.shortcuts import quick_setup
 from fromnode_graphs.errors import FromnodeError, LoweringError
+from tests.differential import places
 from tests.differential.corpus import corpus
 from tests.support.archives import save
 from tests.support.documents import both_ways
@@ -35,7 +37,11 @@ from tests.support.programs import PROGRAMS
 
 SECONDS_EACH = 600
 PROGRAMS_EACH = 40
-builders = functools.cache(corpus)
+
+
+@functools.cache
+def builders(mode):
+    return places.corpus() if mode == "places" else corpus(mode == "shortcuts")
 
 
 class TooSlow(BaseException):
@@ -74,13 +80,29 @@ def _arena_faults(archive, theirs, counts):
             yield f"arena: {ours}, not {theirs}"
 
 
-def _faults(name, counts, of_shortcuts):
+def _place_faults(name, counts):
+    torch.manual_seed(0)
+    form = name.rpartition("/")[2]
+    try:
+        with torch.no_grad():
+            model, inputs = builders("places")[name]()
+            yield from places.place_faults(model, inputs, form, counts)
+    except (ImportError, torch._dynamo.exc.TorchDynamoException):
+        counts["torch does not export or save"] += 1
+    else:
+        counts.update(["programs", f"programs of {name.partition('/')[0]}", f"programs, {form}"])
+
+
+def _faults(name, counts, mode):
+    if mode == "places":
+        yield from _place_faults(name, counts)
+        return
     fresh = []
 
     def build():
         torch.manual_seed(0)
         random.seed(0)
-        return fresh.pop() if fresh else builders(of_shortcuts)[name]()
+        return fresh.pop() if fresh else builders(mode)[name]()
 
     try:
         program = build()
@@ -91,7 +113,7 @@ def _faults(name, counts, of_shortcuts):
     if name.endswith("dynamic") and not program.range_constraints:
         counts["allows no dynamic size"] += 1
         return
-    if of_shortcuts:
+    if mode == "shortcuts":
         counts.update(["programs", f"programs of {name.partition('/')[0]}"])
         yield from _shortcut_faults(name, archive, counts)
         return
@@ -115,12 +137,12 @@ def _faults(name, counts, of_shortcuts):
                 yield f"partitions: {ours}, not {theirs}"
 
 
-def compare(of_shortcuts, name):
+def compare(mode, name):
     counts, faults, started = Counter(), [], time.process_time()
     signal.signal(signal.SIGALRM, _give_up)
     signal.alarm(SECONDS_EACH)
     try:
-        faults.extend(_faults(name, counts, of_shortcuts))
+        faults.extend(_faults(name, counts, mode))
     except FromnodeError as error:
         faults.append(f"refused: {error}")
     except (Exception, TooSlow) as error:  # noqa: BLE001 - one program's fault must not hide the others'.
@@ -132,14 +154,15 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", help="a regular expression for the programs' names")
     parser.add_argument("--sample", type=int, help="a seeded choice of this many of them")
-    parser.add_argument("--shortcuts", action="store_true")
+    for mode in ("shortcuts", "places"):
+        parser.add_argument(f"--{mode}", action="store_const", const=mode, dest="mode")
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--log", type=Path, help="one line of JSON for each program; a run goes on where its log ends")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     logging.disable(logging.CRITICAL)
     torch.set_num_threads(1)
-    names = [name for name in builders(options.shortcuts) if re.search(options.only, name)]
+    names = [name for name in builders(options.mode) if re.search(options.only, name)]
     names = random.Random(0).sample(names, options.sample or len(names))
     results = (
         [json.loads(line) for line in options.log.read_text().splitlines()]
@@ -154,7 +177,7 @@ def main():
         gc.set_threshold(200_000, 20, 100)
         with multiprocessing.get_context("fork").Pool(options.jobs, maxtasksperchild=PROGRAMS_EACH) as pool:
             waiting = [name for name in names if name not in done]
-            for result in pool.imap_unordered(functools.partial(compare, options.shortcuts), waiting):
+            for result in pool.imap_unordered(functools.partial(compare, options.mode), waiting):
                 results.append(result)
                 if options.log:
                     with options.log.open("a") as log:

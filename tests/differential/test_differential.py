@@ -34,6 +34,14 @@ def test_whole_corpus():
 
 
 @pytest.mark.large
+def test_every_op_has_the_expression_of_an_eager_run():
+    counts = run("--places")
+    for stage in ("exported", "quantized", "edge"):
+        placed = counts[f"{stage} ops"] + counts.get(f"{stage} ops that the eager run does not place", 0)
+        assert counts[f"{stage} ops, right"] >= 0.995 * placed > 1000
+
+
+@pytest.mark.large
 def test_shortcuts_change_no_document_of_the_corpus():
     counts = run("--shortcuts")
     assert counts["edge, shortcuts kept"] >= max(500, 20 * counts.get("edge, shortcuts given up", 0))

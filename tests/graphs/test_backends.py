@@ -58,7 +58,7 @@ def test_every_kernel_and_delegate_call_leads_to_its_line(backend):
     _, graphs, own = recorded(backend)
     stages, program = Stages(graphs), graphs[-1]
     calls = [node for node in program.nodes if node.instruction is not None]
-    code = {node.id: " ".join(frame.code for frame in stages.frames(program, node.id)) for node in calls}
+    code = {node.id: " ".join(frame.code for frame in stages.lines(program, node.id)) for node in calls}
     assert len(calls) == own["instructions"]
     assert all(code.values())
     assert all(f".{op_stem(node.target)}(" in code[node.id] for node in calls if node.target != DELEGATE)

@@ -64,6 +64,8 @@ PRIVATE_NAMES = [
     "torch.utils._sympy.reference:PythonReferenceAnalysis",
     "torch.library:_scoped_library",
     "torch._ops:Callable",
+    "torch._dynamo.code_context:code_context.get_context",
+    "torch.fx.traceback:get_current_replay_node",
     "torch.fx.proxy:_COPY_META_FIELDS",
     "torch._functorch.config:enable_autograd_cache",
     "torch._subclasses:FakeTensorMode",

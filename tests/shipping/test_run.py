@@ -34,7 +34,7 @@ def test_figures_and_file_equal_executorchs_and_every_call_has_a_line(script):
         calls = [node for node in graph.nodes if node.instruction is not None]
         assert [node.instruction for node in calls] == list(range(figures[graph.method]["instructions"]))
         # torch itself adds the read of an input's dynamic size, and gives it no real line.
-        lineless = [(node.target, *node.inputs) for node in calls if not stages.frames(graph, node.id)]
+        lineless = [(node.target, *node.inputs) for node in calls if not stages.lines(graph, node.id)]
         assert [it for it in lineless if not re.fullmatch(r"aten::sym_size\.int input_\d+", " ".join(it))] == []
 
     sizes = report.sizes
@@ -146,6 +146,6 @@ def test_executorchs_own_export_llm_is_recorded(tmp_path):
     bundle = bundle_of(tmp_path / "export_llm.fromnode", tmp_path / "m.pte")
     stages, program = Stages(bundle.graphs), bundle.graphs[-1]
     assert len(stages.with_ancestors(program)) == len(bundle.graphs)
-    lineless = [it for it in program.nodes if it.instruction is not None and not stages.frames(program, it.id)]
+    lineless = [it for it in program.nodes if it.instruction is not None and not stages.lines(program, it.id)]
     # torch itself adds the read of the prompt's length, and gives it no real line.
     assert [(it.target, it.inputs) for it in lineless] == [("aten::sym_size.int", ["input_0"])]

@@ -71,4 +71,4 @@ def code_by_call(bundle, stage="program"):
     stages = Stages(bundle.graphs)
     graph = stages.graphs[stage]
     calls = [node for node in graph.nodes if node.op == "call_function"]
-    return [(node.target.rpartition(":")[2], {it.code for it in stages.frames(graph, node.id)}) for node in calls]
+    return [(node.target.rpartition(":")[2], {it.code for it in stages.lines(graph, node.id)}) for node in calls]

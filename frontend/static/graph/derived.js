@@ -5,7 +5,13 @@ import { Stage } from "./stage.js";
 
 /** @param {Stage} owner @param {Partial<Graph>} own @param {number[]} places @param {string} title */
 function inside(owner, own, places, title) {
-  const derived = owner.graph.derived && { ...owner.graph.derived, of_nodes: places, gaps: {} };
+  const derived = owner.graph.derived && {
+    ...owner.graph.derived,
+    of_nodes: places,
+    gaps: {},
+    after_writes: {},
+    untraced: [],
+  };
   const blank = {
     steps: undefined,
     code: undefined,

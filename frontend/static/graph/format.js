@@ -1,8 +1,8 @@
 // The short forms in which the page writes things.
-import { fileLabel, shortFile } from "./files.js";
+import { fileLabel, isNamedBy, shortFile } from "./files.js";
 import { DELEGATE, isBookkeeping } from "./targets.js";
 
-/** @import { Node, SourceLine, Value } from "../../schema" */
+/** @import { Node, Span, Value } from "../../schema" */
 
 /** `12,345.6`. The browser's own formatter takes longer to start than a graph takes to draw. @param {number} value */
 export const grouped = (value) => String(value).replace(/^\d{4,}/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ","));
@@ -55,11 +55,30 @@ export function instructionName(node) {
 /** The name under which a model holds a parameter, buffer or constant. @param {Node} node */
 export const stateName = ({ signature, name }) => signature?.slice(signature.indexOf(":") + 1) ?? name;
 
-/** `model.py:42` @param {SourceLine} frame */
+/** `model.py:42` @param {Span} frame */
 export const placeText = ({ file, line }) => `${fileLabel(file)}:${line}`;
 
-/** How a link names a source line. @param {SourceLine} frame */
+/** How a link names a source line. @param {Span} frame */
 export const lineKey = ({ file, line }) => `${shortFile(file)}:${line}`;
+
+/** @param {Span} span */
+const extentOf = ({ column, end_line, end_column }) =>
+  column === undefined ? "" : `@${column}-${end_line}:${end_column}`;
+
+/** How a link names an expression, or its line if no more is known. @param {Span} span */
+export const spanKey = (span) => lineKey(span) + extentOf(span);
+
+/** @param {string} key of a line or an expression @returns {[line: string, extent: string]} */
+export function splitKey(key) {
+  const [, line, extent = ""] = /^(.*?)(@\d+-\d+:\d+)?$/s.exec(key) ?? [];
+  return [line, extent];
+}
+
+/** A line stands for all of its expressions. @param {string} key @returns {(span: Span) => boolean} */
+export function meantBy(key) {
+  const [line, extent] = splitKey(key);
+  return (span) => (!extent || extentOf(span) === extent) && isNamedBy(lineKey(span), line);
+}
 
 /** What the page calls a method, as fromnode_graphs/programs.py does: several .pte files can each have a `forward`.
  * @param {{ method?: string, name?: string, program?: string }} of */

@@ -6,7 +6,7 @@ import { DELEGATE, GETITEM, isInBlob, isOp, MEMORY_VIEW } from "./targets.js";
 /** @import { Node } from "../../schema" */
 /** @import { Ancestry } from "./ancestry.js" */
 /** @import { Stage } from "./stage.js" */
-/** @typedef {"kept" | "decomposed" | "folded" | "inlined" | "removed" | "created" | "unknown"} Outcome */
+/** @typedef {"kept" | "decomposed" | "folded" | "inlined" | "removed" | "untraced" | "created" | "unknown"} Outcome */
 
 export class NodeOutcomes {
   /** @param {Ancestry} ancestry @param {Stage} earlier @param {Stage} later */
@@ -51,10 +51,14 @@ export class NodeOutcomes {
     for (const stage of between.toReversed()) {
       const parent = ancestry.parent(stage);
       const removers = new Map(Object.entries(stage.graph.removed_by));
-      const toParent = parent && removers.size ? ancestry.crossing(earlier, parent) : () => [];
+      const untraced = new Set(stage.graph.derived?.untraced);
+      const toParent = parent && removers.size + untraced.size ? ancestry.crossing(earlier, parent) : () => [];
       for (const node of earlier.nodes) {
         if (this.of.get(node) !== "removed") continue;
-        for (const id of toParent(node.id)) if (removers.has(id)) this.pass.set(node, removers.get(id) ?? "");
+        for (const id of toParent(node.id)) {
+          if (removers.has(id)) this.pass.set(node, removers.get(id) ?? "");
+          else if (untraced.has(id)) this.of.set(node, "untraced");
+        }
       }
     }
   }

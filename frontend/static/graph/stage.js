@@ -6,7 +6,7 @@ import { instructionName, stateName, valueText } from "./format.js";
 
 /** A node's source lines, as the library has worked them out. `StoredPlace` says what each field is.
  * @typedef {{ stage: string, node: string, line: Frame }} OriginLine
- * @typedef {{ own?: Frame, lead?: Frame, lines: Frame[], frames: Frame[], origins: OriginLine[] }} Place */
+ * @typedef {{ own?: Frame, lead?: Frame, lines: Frame[], frames: Frame[], origins: OriginLine[], or_below?: boolean }} Place */
 
 /** @template K, V @param {Map<K, V[]>} map @param {K} key @param {V} value */
 export function append(map, key, value) {
@@ -71,11 +71,18 @@ export class Stage {
     }
     const index = new Map(graph.nodes.map(({ id }, position) => [id, position]));
     const numbered = (/** @type {string[]} */ ids) => ids.map((id) => index.get(id) ?? 0);
-    /** The same edges by position, which a click walks many times faster. */
+    const written = Object.entries(graph.derived?.after_writes ?? {});
+    /** @type {Map<string, string[]>} For an in-place op, the nodes that read what it wrote, and have no wire from it. */
+    this.readers = new Map();
+    for (const [reader, writes] of written) for (const write of writes) append(this.readers, write, reader);
+    const writesTo = new Map(written);
+    /** All of these edges by position, which a click walks many times faster. */
     this.dataflow = {
       index,
-      inputs: graph.nodes.map((node) => numbered(feeding(node))),
-      users: graph.nodes.map(({ id }) => numbered(this.users.get(id) ?? [])),
+      inputs: graph.nodes.map((node) =>
+        numbered(writesTo.has(node.id) ? [...feeding(node), ...(writesTo.get(node.id) ?? [])] : feeding(node)),
+      ),
+      users: graph.nodes.map(({ id }) => numbered((this.users.get(id) ?? []).concat(this.readers.get(id) ?? []))),
     };
     /** @type {Map<string, Link[]>} */
     this.linksByNode = new Map();
@@ -120,6 +127,7 @@ export class Stage {
     this.#places[row] ??= {
       own: frames[stored.own ?? -1],
       lead: frames[stored.lead ?? -1],
+      or_below: stored.or_below,
       lines: stored.lines.map((index) => frames[index]),
       frames: stored.frames.map((index) => frames[index]),
       origins: stored.origins.map((origin) => ({ ...origin, line: frames[origin.line] })),

@@ -4,7 +4,6 @@ import { compareLayers } from "./likeness.js";
 import { keepEach } from "./memo.js";
 import { append, prefixOf } from "./stage.js";
 import { DELEGATE } from "./targets.js";
-import { writesThroughView } from "./writes.js";
 
 /** @import { Node } from "../../schema" */
 /** @import { Folded } from "./helpers.js" */
@@ -171,7 +170,7 @@ export function buildTree(stage) {
   });
   const alone = new Uint8Array(items.length);
   items.forEach(({ node }, index) => {
-    if (node && writesThroughView(stage, node)) for (let at = index; at > 0; at = items[at].parent) alone[at] = 1;
+    if (node && stage.readers.has(node.id)) for (let at = index; at > 0; at = items[at].parent) alone[at] = 1;
   });
   return { items, itemOf, edges: Int32Array.from(edges), alone, likeness: compareLayers(stage, items) };
 }

@@ -106,6 +106,18 @@ export class Listing {
     this.#paint(false);
   }
 
+  /** Scrolls sideways to what is marked in a row. @param {number} row */
+  revealMarks(row) {
+    const drawn = this.#rows.querySelector(`[data-row="${row}"]`);
+    const marks = [...(drawn?.querySelectorAll("mark") ?? [])].map((mark) => mark.getBoundingClientRect());
+    const gutter = drawn?.querySelector(".gutter")?.getBoundingClientRect();
+    const last = marks.at(-1);
+    if (!gutter || !last) return;
+    const past = last.right + 12 - this.element.getBoundingClientRect().left - this.element.clientWidth;
+    const before = marks[0].left - 12 - gutter.right;
+    if (past > 0 || before < 0) this.element.scrollLeft += Math.min(past, before);
+  }
+
   /** @param {(id: string) => number | undefined} rowOf @returns {Face} whose items are rows, counted from 1 */
   face(rowOf) {
     const { clientWidth: width, clientHeight: height, scrollTop } = this.element;

@@ -1,14 +1,16 @@
 // The rows of the source pane: a whole file, or else the statements or single lines that were recorded.
 import { keepEach } from "../graph/memo.js";
 import { el } from "../ui/dom.js";
-import { codeOf, hueOf } from "./listing.js";
+import { codeWithExpressions } from "./expressions.js";
+import { hueOf } from "./listing.js";
 import { coloured } from "./python.js";
 
+/** @import { Span } from "../../schema" */
 /** @import { Piece } from "../graph/printed.js" */
 /** @import { Line } from "../graph/source-index.js" */
 /** @import { Gutter } from "../ui/feature.js" */
-/** A row with no number stands for lines that are not known.
- * @typedef {{ number?: number, pieces: Piece[], line?: Line }} SourceRow */
+/** A row with no number stands for lines that are not known. `shift` leads from a column to its letter.
+ * @typedef {{ number?: number, pieces: Piece[], line?: Line, shift?: number }} SourceRow */
 
 const NOT_RECORDED = "# The text of this line was not recorded";
 const colouredOnce = keepEach(coloured);
@@ -38,7 +40,12 @@ function recordedRows(byNumber, statements) {
     const gap = { pieces: [["comment", name === within ? "⋯" : `⋯ in ${name}`]] };
     within = name;
     const pieces = coloured(texts.map((text) => `  ${text.slice(margin)}`));
-    return [gap, ...run.map((number, at) => ({ number, pieces: pieces[at], line: byNumber.get(number) }))];
+    const rows = run.map((number, at) => {
+      const line = byNumber.get(number);
+      const lost = number in statements ? 0 : line?.frame.code ? (line.frame.indent ?? 0) : Infinity;
+      return { number, pieces: pieces[at], line, shift: 2 - margin - lost };
+    });
+    return [gap, ...rows];
   });
 }
 
@@ -65,8 +72,9 @@ export function gutterCells(columns, cellOf) {
   });
 }
 
-/** @param {SourceRow} row @param {string} key @param {string} mark @param {Gutter[]} columns */
-export function drawSourceRow({ number, pieces, line }, key, mark, columns) {
+/** @param {SourceRow} row @param {string} key @param {string} mark @param {Gutter[]} columns
+ * @param {Span[]} spans the file's expressions that made nodes @param {Span[]} marked those of the selection */
+export function drawSourceRow({ number, pieces, line, shift = 0 }, key, mark, columns, spans, marked) {
   return el(
     "div",
     { class: `row ${line ? hueOf(line.frame.line) : "idle"} ${mark}`, "data-line": number },
@@ -76,6 +84,6 @@ export function drawSourceRow({ number, pieces, line }, key, mark, columns) {
       el("span", { class: "line-number" }, number === undefined ? "" : String(number)),
       gutterCells(columns, ({ cells }) => cells.get(key)),
     ),
-    codeOf(withIndent(pieces)),
+    codeWithExpressions(withIndent(pieces), number ?? 0, shift, spans, marked),
   );
 }

@@ -1,6 +1,6 @@
 // The source pane: one file, which follows the selection, with each line's figures in its gutter.
-import { fileLabel, isNamedBy, shortFile } from "../graph/files.js";
-import { counted, lineKey } from "../graph/format.js";
+import { fileLabel, shortFile } from "../graph/files.js";
+import { counted, lineKey, meantBy, splitKey } from "../graph/format.js";
 import { keepEach, keepLast } from "../graph/memo.js";
 import { sourceIndex } from "../graph/source-index.js";
 import { button, el, refiller } from "../ui/dom.js";
@@ -64,7 +64,10 @@ export class SourcePane {
     const { store } = owners;
     this.#owners = owners;
     this.#gutters = gutters;
-    this.#listing = new Listing("Source text", { tap: (row, { shiftKey }) => this.#pick(row, shiftKey), scrolled });
+    this.#listing = new Listing("Source text", {
+      tap: (row, { shiftKey, target }) => this.#pick(row, shiftKey, /** @type {HTMLElement} */ (target).dataset.span),
+      scrolled,
+    });
     this.#listing.element.addEventListener("keydown", (event) => {
       const direction = { ArrowUp: -1, ArrowDown: 1 }[event.key];
       if (!direction) return;
@@ -87,9 +90,8 @@ export class SourcePane {
     return this.element.hidden ? null : this.#listing.face((key) => this.#rowOf.get(key));
   }
 
-  /** @param {number} row @param {boolean} add */
-  #pick(row, add) {
-    const key = this.#rows[row]?.line?.key;
+  /** @param {number} row @param {boolean} add @param {string} [key] of an expression, or else of the whole line */
+  #pick(row, add, key = this.#rows[row]?.line?.key) {
     if (key) this.#owners.store.pick([{ kind: "line", value: key }], { add });
   }
 
@@ -112,8 +114,11 @@ export class SourcePane {
     const named = store.view.picks.filter(({ kind }) => kind === "line").reverse();
     if (named.length) {
       const all = [...index.values()].flat();
-      const own = named.flatMap(({ value }) => all.filter(({ key }) => isNamedBy(key, value)));
-      return { own: own.map(({ frame }) => frame), callers: [] };
+      /** A whole line has no expression to mark. @param {Line} line @param {string} key @returns {Frame[]} */
+      const framesOf = ({ frame, spans }, key) =>
+        splitKey(key)[1] ? [...spans.values()] : [{ ...frame, column: undefined }];
+      const own = named.flatMap(({ value }) => all.flatMap((line) => framesOf(line, value)).filter(meantBy(value)));
+      return { own, callers: [] };
     }
     const [lead] = shown.spotlight().picked;
     const places = lead ? [lead, ...shown.trace().picked] : [];
@@ -160,9 +165,12 @@ export class SourcePane {
     const titles = gutterCells(columns, ({ title }) => ({ text: title }));
     this.#columns.replaceChildren(el("span", { class: "line-number" }, "line"), ...titles);
     this.#describeFile([...index.keys()], Boolean(text));
+    const spans = lines.flatMap((line) => [...line.spans.values()]);
+    const marked = (this.#current === ownKeys ? own : callers).filter((frame) => shortFile(frame.file) === file);
     this.#listing.show(rows.length, (row) => {
       const key = `${file}:${rows[row].number}`;
-      return drawSourceRow(rows[row], key, ownKeys.has(key) ? "picked" : callerKeys.has(key) ? "caller" : "", columns);
+      const mark = ownKeys.has(key) ? "picked" : callerKeys.has(key) ? "caller" : "";
+      return drawSourceRow(rows[row], key, mark, columns, spans, marked);
     });
     const [first] = this.#currentRows();
     if (first === undefined && this.#isNew)
@@ -173,6 +181,7 @@ export class SourcePane {
     if (first !== undefined && (this.#isNew || ((reveal || first !== this.#followed) && !this.#listing.sees(first)))) {
       this.#listing.scrollTo(first, height);
     }
+    if (first !== undefined && (this.#isNew || reveal)) this.#listing.revealMarks(first);
     this.#isNew = false;
     this.#followed = first;
     this.element.dataset.state = "ready";

@@ -3,7 +3,8 @@ import { nameFor } from "../graph/files.js";
 
 export const VERSION = 1;
 
-/** `node` and `module` are written `STAGE:ID`, `line` as `FILE:LINE`, and `row` is a row of a table.
+/** `node` and `module` are written `STAGE:ID`, `line` as `FILE:LINE` or, for one expression,
+ * `FILE:LINE@COLUMN-LINE:COLUMN`, and `row` is a row of a table.
  * @typedef {{ kind: "node" | "module" | "line" | "row", value: string }} Pick */
 
 /** The centre of a pane, measured from a box rather than from the corner, so that it outlives a change of layout.
@@ -81,7 +82,7 @@ export function defaultView() {
 }
 
 /** @type {Record<string, RegExp>} */
-const PLACE_IN = { line: /^()(.+)(:\d+)$/, row: /^(size:by_line:|outside-line:)(.+)(:\d+)$/ };
+const PLACE_IN = { line: /^()(.+?)(:\d+(?:@\d+-\d+:\d+)?)$/, row: /^(size:by_line:|outside-line:)(.+)(:\d+)$/ };
 
 /** @param {string} text */
 const escaped = (text) => encodeURIComponent(text.toWellFormed()).replace(/%(3A|2F|2C|40)/g, decodeURIComponent);

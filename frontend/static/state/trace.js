@@ -1,8 +1,7 @@
 // What a selection means in each pane: the picked nodes, their counterparts, and the dataflow around both.
 
 import { downstream, upstream } from "../graph/ancestry.js";
-import { isNamedBy } from "../graph/files.js";
-import { lineKey } from "../graph/format.js";
+import { meantBy } from "../graph/format.js";
 import { append } from "../graph/stage.js";
 import { DELEGATE, GETITEM } from "../graph/targets.js";
 import { nodesIn, treeOf } from "../graph/tree.js";
@@ -17,9 +16,9 @@ import { splitPlace } from "./link.js";
 /** @typedef {{ picked: Place[], sides: Record<Side, Traced | null>, pairs: [left: string, right: string][] }} Trace */
 
 /** @param {Stage} stage @param {string} key
- * @returns {Place[]} the nodes whose stack, or whose origins' stack, passes through a line */
+ * @returns {Place[]} the nodes whose stack, or whose origins' stack, passes through a line or an expression */
 export function nodesOnLine(stage, key) {
-  const isOnLine = stage.passingThrough((frame) => isNamedBy(lineKey(frame), key));
+  const isOnLine = stage.passingThrough(meantBy(key));
   return stage.nodes.filter(isOnLine).map(({ id }) => [stage, id]);
 }
 

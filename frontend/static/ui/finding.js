@@ -1,6 +1,7 @@
 // One finding as a card: its sentence, its lines and what to try.
 import { lineKey, placeText } from "../graph/format.js";
 import { button, el } from "./dom.js";
+import { markedCode, OR_BELOW } from "./expression.js";
 import { breakable } from "./parts.js";
 
 /** @import { Finding, SourceLine } from "../../schema" */
@@ -8,7 +9,13 @@ import { breakable } from "./parts.js";
 
 /** @param {SourceLine} line @param {(line: SourceLine) => void} choose @param {string} key */
 function lineButton(line, choose, key) {
-  const content = [el("span", { class: "place" }, placeText(line)), el("code", {}, line.code)];
+  const { module, caller } = line;
+  const content = [
+    el("span", { class: "place" }, placeText(line)),
+    markedCode(line),
+    module && el("span", { class: "muted", title: module }, `in ${module}`),
+    caller && el("span", { class: "muted", title: caller.code }, `from your ${placeText(caller)}`),
+  ];
   const attributes = { class: "finding-line", title: lineKey(line), "data-key": `${key} ${lineKey(line)}` };
   return button(content, () => choose(line), attributes);
 }
@@ -26,6 +33,7 @@ export function findingCard({ kind, text, advice, lines, nodes }, { key, isOpen,
       ? button(sentence, () => choose(), { class: "sentence", "data-key": key, "aria-current": isPicked && "true" })
       : el("p", { class: "sentence" }, sentence),
     shown.map((line) => lineButton(line, choose, key)),
+    isOpen && lines.some(({ or_below }) => or_below) && el("p", { class: "advice muted" }, OR_BELOW),
     isOpen && advice && el("p", { class: "advice" }, el("strong", {}, "Try: "), breakable(advice)),
   );
 }

@@ -9,8 +9,41 @@ import torch
 from torch.export import ExportedProgram
 from torch.export.graph_signature import ExportGraphSignature
 
+from fromnode_graphs.builder import Site
 from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.schema.graph import Graph
+
+SEEN_AT = "fromnode_seen_at"
+
+
+@dataclass(frozen=True)
+class SeenAt:
+    """The code that was running when a node was made. It stands in `node.meta`, and `stack_trace` stays torch's."""
+
+    sites: tuple[Site, ...]
+    """Outermost first."""
+    exported_at: Site | None
+    has_trace: bool
+    """Whether torch gave the node a stack trace too."""
+
+    @property
+    def stack(self) -> tuple[Site, ...]:
+        """For a model that lies wholly in a library, the user's own frame is the one that exported it."""
+        authored = [it for it in self.sites if not it.internal]
+        is_foreign = authored and all(it.library for it in authored)
+        return (self.exported_at, *self.sites) if is_foreign and self.exported_at else self.sites
+
+    def __deepcopy__(self, _memo: object) -> "SeenAt":
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return tuple, ()
+
+
+def seen_at(node: torch.fx.Node) -> SeenAt | None:
+    """Nothing, if a pass has dropped the node's stack trace: that loss is to be seen."""
+    found = node.meta.get(SEEN_AT)
+    return found if isinstance(found, SeenAt) and (not found.has_trace or node.meta.get("stack_trace")) else None
 
 
 class Live(NamedTuple):

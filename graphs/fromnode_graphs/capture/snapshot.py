@@ -10,7 +10,7 @@ from torch.export.graph_signature import ExportGraphSignature, InputKind
 from fromnode_graphs.builder import LIFTED_SCALAR, bind_operands, state_placement
 from fromnode_graphs.capture.chains import Chains
 from fromnode_graphs.capture.debug_handles import handle_of
-from fromnode_graphs.capture.live import Live, attribute, body_of
+from fromnode_graphs.capture.live import Live, attribute, body_of, seen_at
 from fromnode_graphs.capture.op_names import target_name
 from fromnode_graphs.read.pt2 import arguments
 from fromnode_graphs.schema.graph import Graph, Node, Role
@@ -102,7 +102,7 @@ class Outline:
             if not graph.signature and earlier and (was := earlier.get(live)):
                 node.role, node.signature, node.module = was.role, was.signature, was.module
             if node.signature and node.signature.startswith(f"constant:{LIFTED_SCALAR}"):
-                node.stack = self._stack(live.meta.get("stack_trace"))
+                node.stack = self._stack(live)
         return nodes
 
     def _node(self, live: torch.fx.Node, prefix: str, caller_scope: int | None) -> Node:
@@ -115,7 +115,7 @@ class Outline:
             op=op,  # type: ignore[arg-type]
             target=name if op == "placeholder" else target_name(live.target),
             inputs=[prefix + used.name for used in live.all_input_nodes],
-            stack=self._stack(own.get("stack_trace")),
+            stack=self._stack(live) if own else None,
             sources=self._chains.rows(live.meta.get("from_node") or []),
             signature="output" if op == "output" else None,
             item=index if live.target is operator.getitem and type(index := live.args[1]) is int else None,
@@ -127,8 +127,8 @@ class Outline:
     ) -> dict[str, Any]:
         return {"args": [], "module": "", "values": []}
 
-    def _stack(self, trace: str | None) -> int | None:
-        return 0 if trace else None
+    def _stack(self, live: torch.fx.Node) -> int | None:
+        return 0 if live.meta.get("stack_trace") or ((seen := seen_at(live)) and seen.sites) else None
 
     def _values(self, value: Any) -> list[int]:
         return []
@@ -177,8 +177,10 @@ class Snapshot(Outline):
             "debug_handle": handle_of(live) if own and target_name(live.target) != DELEGATE else None,
         }
 
-    def _stack(self, trace: str | None) -> int | None:
-        return self._builder.stack(trace)
+    def _stack(self, live: torch.fx.Node) -> int | None:
+        if (seen := seen_at(live)) and seen.sites:
+            return self._builder.seen_stack(seen.stack)
+        return self._builder.stack(live.meta.get("stack_trace"))
 
     def _scope(self, stack: Mapping[str, tuple[str, Any]] | None) -> int | None:
         entries = (stack or {}).values()

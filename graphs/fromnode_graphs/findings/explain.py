@@ -11,10 +11,10 @@ from fromnode_graphs.findings.methods import Method, by_program, methods_of
 from fromnode_graphs.findings.runtime_errors import SAME_BUILD, error_name, runtime_findings
 from fromnode_graphs.findings.stages import Stages, as_lines
 from fromnode_graphs.findings.text import listed
-from fromnode_graphs.provenance.places import own_line
+from fromnode_graphs.provenance.places import frames_of, is_kept_by_torch, own_line
 from fromnode_graphs.read.log import ERROR_NAMES, Log
 from fromnode_graphs.schema.answers import Explanation, Finding
-from fromnode_graphs.schema.graph import Graph, SourceLine
+from fromnode_graphs.schema.graph import Graph, Node, SourceLine
 
 _FRAME = re.compile(r'File "([^"\n]{1,1000})", line (\d{1,9})[^\n]*(?:\n(?![^\n]*File ")([^\n]*))?')
 _NOT_THE_MODEL = re.compile(r"^<|[/\\](sympy[/\\]|contextlib\.py|functools\.py|executorch[/\\]backends[/\\])")
@@ -28,12 +28,13 @@ def _frames_in(text: str) -> list[SourceLine]:
 def _nodes_on(graph: Graph, line: SourceLine) -> list[str]:
     """The text may come from another machine, where the same file has another folder."""
     place = PureWindowsPath(line.file).name, line.line
-    lines = ((node, own_line(graph, node)) for node in graph.nodes)
-    return [
-        node.id
-        for node, own in lines
-        if own and (PureWindowsPath(own.file).name, own.line) == place and own.code in line.code
-    ]
+
+    def is_meant(node: Node) -> bool:
+        kept = [it for it in frames_of(graph, node) if is_kept_by_torch(it) and not it.internal]
+        ends = filter(None, [own_line(graph, node), *kept[-1:]])
+        return any((PureWindowsPath(it.file).name, it.line) == place and it.code in line.code for it in ends)
+
+    return [node.id for node in graph.nodes if is_meant(node)]
 
 
 def _line_at_fault(text: str, kind: str) -> SourceLine | None:

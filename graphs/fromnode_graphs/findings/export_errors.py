@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from fromnode_graphs.delegation import undelegated_ops
 from fromnode_graphs.findings.stages import FATAL, Ranked, Stages, as_lines
-from fromnode_graphs.provenance.places import frames_of
+from fromnode_graphs.provenance.places import frames_of, is_kept_by_torch
 from fromnode_graphs.schema.answers import Finding
-from fromnode_graphs.schema.graph import Graph
+from fromnode_graphs.schema.graph import Graph, Node
 
 FRAME = re.compile(r'File "([^"\n]*)", line (\d+)')
 
@@ -24,7 +24,7 @@ class Diagnosis(NamedTuple):
 
 def outside_core_advice(op: str) -> str:
     return (
-        "Write that line with other ops. If a backend or a kernel takes the op, pass "
+        "Use other ops in its place. If a backend or a kernel takes the op, pass "
         f"EdgeCompileConfig(_core_aten_ops_exception_list=[torch.ops.{op}])."
     )
 
@@ -71,6 +71,12 @@ def _no_out_variant(text: str, graph: Graph) -> Diagnosis | None:
     )
 
 
+def _as_torch_prints(graph: Graph, node: Node) -> list[list[str]]:
+    """The numbers of its lines, after a strict export and after any other."""
+    frames = frames_of(graph, node)
+    return [[str(it.line) for it in kept] for kept in (frames, filter(is_kept_by_torch, frames))]
+
+
 def _mismatched_dtypes(text: str, graph: Graph) -> Diagnosis | None:
     offenders = re.findall(
         r"Operator: <\w+: ([\w.]+)>.*? with args: (\{[^\n]*)(.*?)(?=\nOperator: |\Z)", text, re.DOTALL
@@ -86,11 +92,11 @@ def _mismatched_dtypes(text: str, graph: Graph) -> Diagnosis | None:
         alike = [node for node in undelegated_ops(graph) if node.target == op]
         # In the exported graph, the op may not have been decomposed yet.
         among = alike or list(undelegated_ops(graph))
-        nodes += [node for node in among if lines and [str(it.line) for it in frames_of(graph, node)] == lines] or alike
+        nodes += [node for node in among if lines and lines in _as_torch_prints(graph, node)] or alike
     return Diagnosis(
         "mismatched_dtypes",
         f"{'; '.join(sentences)}, which the edge dialect does not allow.",
-        "Cast the inputs on that line to one dtype, with .to(dtype).",
+        "Cast its inputs to one dtype, with .to(dtype).",
         [node.id for node in nodes],
     )
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from fromnode_graphs.findings.sizes import by_key
-from fromnode_graphs.findings.stages import Ranked, Stages, as_lines
+from fromnode_graphs.findings.stages import Ranked, Stages, merged
 from fromnode_graphs.findings.text import counted, size_text
 from fromnode_graphs.findings.weights import Weight
 from fromnode_graphs.schema.answers import Finding, NodeRef
@@ -29,7 +29,7 @@ def _finding(stages: Stages, kind: str, text: str, advice: str | None, weights: 
         kind=kind,
         text=text,
         advice=advice,
-        lines=as_lines(frame for weight in weights for frame in weight.frames(stages)),
+        lines=merged(line for weight in weights for line in weight.lines(stages)),
         nodes=[NodeRef(stage=it.graph.stage, node=node.id) for it in weights for node in (*it.users, it.node)],
     )
 

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from fromnode_graphs.delegation import gaps_of
-from fromnode_graphs.findings.stages import Ranked, Stages, as_lines
+from fromnode_graphs.findings.stages import Ranked, Stages
 from fromnode_graphs.findings.text import counted, listed, place_text
-from fromnode_graphs.schema.graph import Frame, Graph, Node
+from fromnode_graphs.schema.graph import Graph, Node, SourceLine
 from fromnode_graphs.targets import DELEGATE, op_stem
 
 _MOST_FINDINGS = 3
@@ -16,11 +16,11 @@ _WEIGHT = 0.5
 _PLAIN_ATTENTION = "Write this attention with torch.bmm and softmax, on three dimensions, which XNNPACK takes."
 
 
-def _gaps(stages: Stages, graph: Graph) -> dict[tuple[str, int], tuple[Frame | None, list[Node], set[int]]]:
+def _gaps(stages: Stages, graph: Graph) -> dict[tuple[str, int], tuple[SourceLine | None, list[Node], set[int]]]:
     """For each line, or for each op where there are no lines: its nodes, and the gaps that they stand in."""
-    found: dict[tuple[str, int], tuple[Frame | None, list[Node], set[int]]] = {}
+    found: dict[tuple[str, int], tuple[SourceLine | None, list[Node], set[int]]] = {}
     for name, gap in gaps_of(graph).items():
-        node, places = stages.node(graph, name), {(it.file, it.line): it for it in stages.frames(graph, name)}
+        node, places = stages.node(graph, name), {(it.file, it.line): it for it in stages.lines(graph, name)}
         for place, frame in places.items() or [((node.target, 0), None)]:
             _, nodes, gaps = found.setdefault(place, (frame, [], set()))
             nodes.append(node)
@@ -61,5 +61,5 @@ def partition_breaks(stages: Stages, graph: Graph) -> Iterator[Ranked]:
         is_attention = any("scaled_dot_product_attention" in op.target for op in origins)
         advice = _PLAIN_ATTENTION if is_attention and "XNNPACK" in reason else None
         finding = stages.finding("partition_break", f"{text} {reason}".rstrip(), advice, graph, [it.id for it in nodes])
-        finding.lines = as_lines([frame] if frame else [])
+        finding.lines = [it for it in finding.lines if frame and (it.file, it.line) == (frame.file, frame.line)]
         yield Ranked(_WEIGHT * len(gaps) / partitions, finding)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
+from fromnode_graphs.findings.call_stacks import CallStacks
 from fromnode_graphs.findings.export_errors import failure_findings, fixed_sizes, outside_core_ops
 from fromnode_graphs.findings.heavy import duplicated_weights, unquantized_weights
 from fromnode_graphs.findings.methods import Method, by_program, methods_of
@@ -115,6 +116,7 @@ def make_report(
             files[0].sizes,
             files if files[1:] else None,
         )
+    report.stacks = CallStacks(stages).costs([it.program for it in methods if it.program]) or None
     report.findings = _in_order([*ranked, *slow_ops(stages, profiles)])
     programs = programs_by_stage(list(stages.graphs.values()))
     for finding in report.findings:

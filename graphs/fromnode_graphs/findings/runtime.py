@@ -17,7 +17,7 @@ _KERNEL = re.compile(r"\b\w+::\w+(?:\.\w+)?")
 _PRIMITIVE = ("executorch_prim::", "aten::sym_size.int", "aten::sym_numel", "aten::_local_scalar_dense")
 
 MIXED_DIM_ORDER_ADVICE = (
-    "Give them one memory format on that line, with .contiguous() or .contiguous(memory_format=torch.channels_last)."
+    "Give them one memory format before the op, with .contiguous() or .contiguous(memory_format=torch.channels_last)."
 )
 
 
@@ -54,7 +54,7 @@ def missing_kernel_advice(kernel: str) -> str:
         return "Link ExecuTorch's quantized kernels: build with -DEXECUTORCH_BUILD_KERNELS_QUANTIZED=ON."
     if any(kernel in lists["portable"] for lists in _wheel_kernels().values()):
         return "Link the portable kernels, and add this one to the list if the build is selective."
-    return "Register a kernel of your own for it, or write that line with other ops."
+    return "Register a kernel of your own for it, or use other ops in its place."
 
 
 def missing_kernels(stages: Stages, graph: Graph, runtime: str) -> Iterator[Ranked]:

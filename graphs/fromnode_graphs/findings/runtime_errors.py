@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from fromnode_graphs.findings.calls import Call, Calls, Place, is_kernel
 from fromnode_graphs.findings.runtime import MIXED_DIM_ORDER_ADVICE, missing_kernel_advice
-from fromnode_graphs.findings.stages import as_lines
+from fromnode_graphs.findings.stages import merged
 from fromnode_graphs.findings.text import counted, listed, value_text
 from fromnode_graphs.read.log import ERROR_NAMES, Message
 from fromnode_graphs.schema.answers import Finding, NodeRef
@@ -96,7 +96,7 @@ class _Explainer:
             kind=kind,
             text=text,
             advice=advice,
-            lines=as_lines(frame for graph, node in at for frame in self._stages.frames(graph, node.id)),
+            lines=merged(line for graph, node in at for line in self._stages.lines(graph, node.id)),
             nodes=[NodeRef(stage=graph.stage, node=node.id) for graph, node in found],
             method=methods.pop() if len(methods) == 1 else None,
         )
@@ -109,7 +109,7 @@ class _Explainer:
             for user in self._stages.users(graph, earlier.id):
                 if op_stem(user.target) == "sym_size" or (passed_in and user.target == DELEGATE):
                     continue
-                if self._stages.frames(graph, user.id):
+                if self._stages.lines(graph, user.id):
                     readers.append(user)
                 elif "/" in user.id and user not in reached:
                     reached.append(user)
@@ -160,7 +160,7 @@ class _Explainer:
         if resize := by_form.get("resize"):
             return kind, f": it would have to resize a {resize.rest.rstrip('. ')}", _DYNAMIC
         if check := by_form.get("check"):
-            advice = "Compare the values and sizes that reach this line on the device with those in eager mode."
+            advice = "Compare the values and sizes that reach this op on the device with those in eager mode."
             return kind, f": the check {check.rest.rstrip(':. ')}".replace("): ", ") found that ", 1), advice
         return kind, "", "The lines of the log just before this one say why; paste those too."
 

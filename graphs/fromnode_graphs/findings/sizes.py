@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
-from fromnode_graphs.findings.stages import Stages, as_lines
+from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.findings.weights import Weight
 from fromnode_graphs.read.pte.methods import external_key
 from fromnode_graphs.schema.answers import NodeRef, SizeRow, Sizes
@@ -58,7 +58,7 @@ def _other_parts(programs: Sequence[Graph], weights: Sequence[Weight]) -> tuple[
 
 def file_sizes(stages: Stages, programs: Sequence[Graph], weights: Sequence[Weight]) -> Sizes:
     total, others = _other_parts(programs, weights)
-    lines = {id(weight): as_lines(weight.frames(stages)) for weight in weights}
+    lines = {id(weight): weight.lines(stages) for weight in weights}
     known = {f"{line.file}:{line.line}": line for found in lines.values() for line in found}
 
     def line_of(weight: Weight) -> str:

@@ -29,7 +29,7 @@ def _of_method(stages: Stages, profile: Profile, method: MethodTime) -> Iterator
         text = f"{calls[0].op}{where} is not delegated, and takes {ms_text(ms)}, {share:.0%} of the run {measured}."
         reason = next(filter(None, (stages.node(graph, node).not_delegated for node in nodes)), "")
         advice = (
-            "Write that line with ops that the backend takes, or link ExecuTorch's optimized kernels."
+            "Use ops that the backend takes in its place, or link ExecuTorch's optimized kernels."
             if any(it.delegated for it in method.instructions)
             else "Lower with a partitioner, such as XnnpackPartitioner; the portable kernels are not made for speed."
         )

@@ -1,11 +1,14 @@
 """Findings and figures in words."""
 
-from collections.abc import Iterable, Sequence
+import itertools
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PureWindowsPath
 
 from fromnode_graphs.schema.answers import Finding
-from fromnode_graphs.schema.graph import Frame, SourceLine, Value
+from fromnode_graphs.schema.graph import SourceLine, Span, Value
 
+OR_BELOW = "in or below this call; fromnode run finds the exact expression"
 _MOST_LINES = 5
 _MOST_LISTED = 4
 
@@ -36,7 +39,7 @@ def value_text(value: Value) -> str:
     return f"{value.dtype}[{', '.join(value.shape)}]{' at most' * bool(value.bounded)}{order}"
 
 
-def place_text(line: Frame | SourceLine) -> str:
+def place_text(line: Span) -> str:
     return f"{PureWindowsPath(line.file).name}:{line.line}"
 
 
@@ -44,10 +47,40 @@ def whole_files_text(holder: str, files: Iterable[str]) -> str:
     return f"{holder} holds these files whole, with their comments and any secrets: {', '.join(sorted(files))}."
 
 
+def _width(text: str) -> int:
+    """In the cells of a terminal."""
+    return sum(0 if unicodedata.combining(it) else 1 + (unicodedata.east_asian_width(it) in "WF") for it in text)
+
+
+def underlined(line: Span, margin: str = "    ") -> Iterator[str]:
+    """As in Python's tracebacks. An expression that goes on below is underlined to the end of its first line."""
+    if not line.code:
+        return
+    yield margin + line.code
+    if line.column is not None and line.end_column is not None:
+        start, end = (max(0, at - (line.indent or 0)) for at in (line.column, line.end_column))
+        marked = line.code[start : end if line.end_line == line.line else None]
+        if marked and marked != line.code:
+            yield margin + " " * _width(line.code[:start]) + "^" * _width(marked)
+
+
+def _source_lines(line: SourceLine, *, says_how: bool) -> Iterator[str]:
+    below = OR_BELOW if says_how else OR_BELOW.partition(";")[0]
+    remarks = [f", in {line.module}" * bool(line.module), f" ({below})" * bool(line.or_below)]
+    yield f"  {line.file}:{line.line}{''.join(remarks)}"
+    yield from underlined(line)
+    if line.caller:
+        yield f"  from your {line.caller.file}:{line.caller.line}"
+        yield from underlined(line.caller)
+
+
 def finding_lines(finding: Finding, lead: str = "") -> list[str]:
     lines = [lead + finding.text]
-    for line in finding.lines[:_MOST_LINES]:
-        lines += [f"  {line.file}:{line.line}", *([f"    {line.code}"] if line.code else [])]
+    shown = finding.lines[:_MOST_LINES]
+    for line, following in itertools.zip_longest(shown, shown[1:]):
+        # Lines that one frame of the user's leads to name it once, after the last of them.
+        once = {"caller": None} if following and following.caller == line.caller else {}
+        lines += _source_lines(line.model_copy(update=once), says_how=not following)
     if finding.lines[_MOST_LINES:]:
         lines.append(f"  and {counted(len(finding.lines) - _MOST_LINES, 'more line')}")
     return lines + ([f"  Try: {finding.advice}"] if finding.advice else [])

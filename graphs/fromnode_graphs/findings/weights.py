@@ -4,9 +4,9 @@ import math
 from typing import NamedTuple
 
 from fromnode_graphs.builder import outer_weight
-from fromnode_graphs.findings.stages import Stages
+from fromnode_graphs.findings.stages import Stages, merged
 from fromnode_graphs.read.pte.methods import SCALAR_TYPES
-from fromnode_graphs.schema.graph import Frame, Graph, Node
+from fromnode_graphs.schema.graph import Graph, Node, SourceLine
 
 _STATE = ("parameter", "buffer", "constant")
 _WIDTHS = dict(SCALAR_TYPES.values())
@@ -38,8 +38,8 @@ class Weight(NamedTuple):
     def elements(self) -> int:
         return _count(self.graph, self.node) or 0
 
-    def frames(self, stages: Stages) -> list[Frame]:
-        return [frame for user in self.users for frame in stages.frames(self.graph, user.id)]
+    def lines(self, stages: Stages) -> list[SourceLine]:
+        return merged(line for user in self.users for line in stages.lines(self.graph, user.id))
 
 
 def _count(graph: Graph, node: Node) -> int | None:
@@ -69,7 +69,7 @@ def stored_weights(stages: Stages, program: Graph) -> list[Weight]:
     assert program.program
     weights = []
     for stored in program.program.stored:
-        node, users = stages.node(program, stored.node), stages.users(program, stored.node)
+        node, users = stages.node(program, stored.node), stages.readers(program, stored.node)
         if stored.kind == "weight" and node.values:
             name = _name_in_model(stages, program, node, users)
             dtype = program.values[node.values[0]].dtype

@@ -7,6 +7,8 @@ from fromnode_graphs.schema.graph import Evidence, Graph, Link, Node
 from fromnode_graphs.targets import DELEGATE, GETITEM
 
 _WEIGHTS = ("parameter", "buffer", "constant")
+# These passes of Inductor note an op that does nothing in the chain of its input, which does not stand for it.
+_ELIMINATING = ("remove_noop_ops", "remove_no_ops", "remove_redundant_views", "remove_identity")
 
 
 def chain_origins(graph: Graph, stage: str) -> list[tuple[str, ...]]:
@@ -15,6 +17,8 @@ def chain_origins(graph: Graph, stage: str) -> list[tuple[str, ...]]:
     for source in graph.sources:
         if source.stage == stage and source.node is not None:
             origins.append((source.node,))
+        elif source.pass_name in _ELIMINATING and source.action == ["replace"]:
+            origins.append(())
         else:
             origins.append(tuple(dict.fromkeys(node for parent in source.parents for node in origins[parent])))
     return origins

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import islice, pairwise
 
 from pydantic import ValidationError
 
@@ -18,6 +19,7 @@ from fromnode_graphs.targets import DELEGATE, GETITEM, op_stem
 
 # The emitter adds these on its own, or from nodes that have no handle.
 _UNNOTED = ("executorch_prim::", "runtime.", "aten::copy_", "aten::sym_", "aten::_local_scalar_dense")
+_PART_OF = "part of "
 
 
 class _Backend(Document):
@@ -67,26 +69,47 @@ def _delegation(noted: list[Noted]) -> Delegation:
     )
 
 
+def _shares(edge: Graph) -> dict[tuple[int, int], list[Node]]:
+    """By instruction and handle, the ops that it holds, where that is certain.
+
+    An op has the handle of the quantize and dequantize after it, and a partition can end between them. Such ops feed
+    one another, so they go to their instructions in order, if the record notes as many as there are.
+    """
+    bearers, claims = bearers_of(edge), defaultdict(list)
+    for noted in edge.noted or ():
+        for handle, count in Counter(noted.handles).items():
+            claims[handle].append((noted.instruction, count))
+    shares = {}
+    for handle, its in claims.items():
+        ops = bearers[handle]
+        is_chain = all(earlier.id in later.inputs for earlier, later in pairwise(ops))
+        if len(its) == 1:
+            shares[its[0][0], handle] = ops
+        elif is_chain and sum(count for _, count in its) == len(ops):
+            waiting = iter(ops)
+            shares |= {(number, handle): [*islice(waiting, count)] for number, count in its}
+    return shares
+
+
 def partitions_stage(edge: Graph, stage: str) -> Graph:
-    """One node for each handle in each instruction. Which of several ops with one handle that is, nothing says."""
-    builder, bearers = GraphBuilder(stage), bearers_of(edge)
+    """One node for each handle in each instruction."""
+    builder, bearers, shares = GraphBuilder(stage), bearers_of(edge), _shares(edge)
     links: list[Link] = []
-    places = Counter(handle for noted in edge.noted or () for handle in set(noted.handles))
-    edge_nodes = {node.id: node for node in edge.nodes}
-    holders: dict[int | None, tuple[str, str]] = {}
+    items = {node.id: node.inputs[0] for node in edge.nodes if node.target == GETITEM and node.inputs}
+    holders: dict[str, tuple[str, str]] = {}
 
     def add(node_id: str, handle: int, outer: str) -> list[str]:
         """Gives the earlier instructions that feed it."""
-        ops = bearers[handle]
-        used = (edge_nodes[name].debug_handle for op in ops for name in op.inputs if places[handle] == 1)
-        feeding = [holders[it] for it in dict.fromkeys(used) if it in holders]
+        known = shares.get((int(outer), handle))
+        ops = bearers[handle] if known is None else known
+        used = (items.get(name, name) for op in known or () for name in op.inputs)
+        feeding = list(dict.fromkeys(holders[it] for it in used if it in holders))
         names = "+".join([*dict.fromkeys(op_stem(op.target) for op in ops)][:4]) or "unknown"
-        target = ops[0].target if len(ops) == 1 else f"edge.{'' if places[handle] == 1 else 'part of '}{names}"
+        target = ops[0].target if len(ops) == 1 else f"edge.{_PART_OF if known is None else ''}{names}"
         inputs = [inner if at == outer else at for inner, at in feeding if at == outer or node_id == outer]
         builder.add(plain_node(node_id, "call_function", target, inputs, debug_handle=handle, args=[]))
         links.extend(Link(node=node_id, origin=op.id, evidence="handle") for op in ops)
-        if places[handle] == 1:
-            holders[handle] = node_id, outer
+        holders.update({op.id: (node_id, outer) for op in known or ()})
         return [at for _, at in feeding if at != outer]
 
     for noted in edge.noted or ():
@@ -100,9 +123,8 @@ def partitions_stage(edge: Graph, stage: str) -> Graph:
             builder.add(
                 plain_node(name, "call_function", DELEGATE, [body, *feeding], args=[("backend", noted.backend)])
             )
-            links += [
-                Link(node=name, origin=op.id, evidence="handle") for it in set(noted.handles) for op in bearers[it]
-            ]
+            inside = (op for it in set(noted.handles) for op in shares.get((noted.instruction, it), bearers[it]))
+            links += [Link(node=name, origin=op.id, evidence="handle") for op in inside]
         elif noted.handles:
             add(name, noted.handles[0], name)
         if noted.backend or noted.handles:
@@ -119,8 +141,9 @@ def partitions_stage(edge: Graph, stage: str) -> Graph:
 
 
 def _say_why_outside(graph: Graph) -> None:
+    """Of a part of a handle's ops it is not known which, and the others may be delegated."""
     for node in graph.nodes:
-        if node.instruction is not None and not node.target.startswith((DELEGATE, *_UNNOTED)):
+        if node.instruction is not None and not node.target.startswith((DELEGATE, f"edge.{_PART_OF}", *_UNNOTED)):
             node.not_delegated = "An ETRecord holds no reasons; record the script with `fromnode run` to see them."
 
 
@@ -191,6 +214,12 @@ def link_noted(program: Graph, edge: Graph) -> None:
         program.links += [Link(node=name, origin=op.id, evidence="serves") for name in weights for op in ops]
     if noted:
         raise refuse(min(noted), "nothing more", "an instruction")
+    ends = {it.signature: it.id for it in edge.nodes if "/" not in it.id and (it.role == "input" or it.op == "output")}
+    program.links += [
+        Link(node=it.id, origin=ends[it.signature], evidence="signature")
+        for it in program.nodes
+        if it.signature and it.signature in ends and "/" not in it.id
+    ]
     place_as_origins(program, edge)
     program.delegation = _delegation(edge.noted or [])
     if program.delegation.partitions:

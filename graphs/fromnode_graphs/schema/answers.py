@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from fromnode_graphs.schema.graph import Document, Evidence, Link, Measured, SourceLine
+from fromnode_graphs.schema.graph import Document, Evidence, Link, Measured, SourceLine, StackCost
 
 
 class NodeRef(Document):
@@ -71,6 +71,7 @@ class Report(Document):
     programs: list[ProgramFigures] | None = Field(default=None, description="Each .pte, if the model has several.")
     findings: list[Finding] = Field(description="What to fix first comes first.")
     sizes: Sizes | None = None
+    stacks: list[StackCost] | None = Field(default=None, description="Of all methods together.")
     estimates: list[MethodFigures] | None = Field(default=None, description="For a bare .pt2, if lowered for XNNPACK.")
     missing: list[str] | None = Field(default=None, description="The stages that would add to it, once they are made.")
 

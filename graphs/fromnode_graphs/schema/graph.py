@@ -36,12 +36,26 @@ class Value(Document):
     bounded: bool | None = Field(default=None, description="Set in a .pte where `shape` is only an upper bound.")
 
 
-class Frame(Document):
+class Span(Document):
+    """A line of source code. Where fromnode saw it run, also the expression, which begins on that line."""
+
     file: str
     line: int
+    code: str = Field(description="The line, without its indentation.")
+    column: int | None = Field(default=None, description="In characters, from 0.")
+    end_line: int | None = None
+    end_column: int | None = Field(default=None, description="The first that is not a part of it.")
+    indent: int | None = Field(default=None, description="The column at which `code` begins.")
+
+    @property
+    def key(self) -> tuple[str, int, int | None, int | None, int | None]:
+        return self.file, self.line, self.column, self.end_line, self.end_column
+
+
+class Frame(Span):
     function: str
-    code: str
     internal: bool = Field(description="True for torch's own frames and for generated code.")
+    library: bool | None = Field(default=None, description="Set for the code of any other installed package.")
 
 
 class Module(Document):
@@ -277,6 +291,7 @@ class StoredPlace(Document):
     lines: list[int] = Field(description="Every line that it stands for.")
     frames: list[int] = Field(description="Every frame that leads to it, those of its origins included.")
     origins: list[StoredOrigin] = Field(description="One for each of their lines, where those add to its own.")
+    or_below: bool | None = Field(default=None, description="As in a `SourceLine`, for any of its lines.")
 
 
 class Derived(Document):
@@ -287,6 +302,12 @@ class Derived(Document):
     of_steps: list[list[int]] = Field(description="For the nodes that each step writes out.")
     of_kernels: list[int]
     gaps: dict[str, int] = Field(description="For an op that keeps two partitions apart, the number of its gap.")
+    untraced: list[str] | None = Field(
+        default=None, description="The nodes of the parent of which it is not known whether they were removed."
+    )
+    after_writes: dict[str, list[str]] | None = Field(
+        default=None, description="For a node, the in-place ops that wrote to what it reads, where no input says so."
+    )
 
 
 class Graph(Document):
@@ -344,7 +365,19 @@ class Graph(Document):
         return [content for content, held in found.items() if held]
 
 
-class SourceLine(Document):
-    file: str
-    line: int
-    code: str
+class StackCost(Document):
+    """What the ops cost that were made under one stack of calls. A figure that the files do not hold is left out."""
+
+    frames: list[str] = Field(description="Each function with its file, the outermost first.")
+    ms: float | None = None
+    bytes: int | None = Field(default=None, description="Of their weights in the .pte.")
+    peak_bytes: int | None = Field(default=None, description="Of their results that are alive at the arena's peak.")
+    outside_ops: int | None = Field(default=None, description="How many of them no backend took.")
+
+
+class SourceLine(Span):
+    or_below: bool | None = Field(
+        default=None, description="Set where nobody watched, and the op may come from a function that this line calls."
+    )
+    module: str | None = Field(default=None, description="For a line of an installed library, the module that ran it.")
+    caller: Span | None = Field(default=None, description="For such a line, the nearest frame of the user's project.")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, FiniteFloat
 
-from fromnode_graphs.schema.graph import FORMAT, Document, SourceLine
+from fromnode_graphs.schema.graph import FORMAT, Document, SourceLine, StackCost
 
 BETWEEN = "Between instructions"
 
@@ -73,6 +73,7 @@ class Profile(Times):
     unplaced_ms: Time
     load_ms: Time | None = None
     methods: list[MethodTime]
+    stacks: list[StackCost] | None = Field(default=None, description="Their `ms` add up to the whole.")
     notes: list[str]
 
 

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 from fromnode_graphs import limits
 from fromnode_graphs.allowance import spend
-from fromnode_graphs.findings.stages import Stages, as_lines
+from fromnode_graphs.findings.call_stacks import Calls, CallStacks
+from fromnode_graphs.findings.stages import Stages, merged, shared_module
 from fromnode_graphs.schema.graph import Node, SourceLine
 from fromnode_graphs.schema.profile import BETWEEN, MethodTime, TimedInstruction, TimedOp
 from fromnode_graphs.timing import xnnpack
@@ -26,6 +27,7 @@ class Place(NamedTuple):
     line: SourceLine | None
     module: str
     why_unplaced: str
+    calls: Calls
 
 
 @dataclass
@@ -57,6 +59,7 @@ def _timed_inside(call: Call, instruction: Instruction) -> bool:
 class MethodTiming:
     def __init__(self, stages: Stages, listing: Listing, runs: Sequence[Run], ms_per_tick: float) -> None:
         self._stages, self._listing, self._runs, self._scale = stages, listing, runs, ms_per_tick
+        self._call_stacks = CallStacks(stages)
         self._totals = Counter({number: run.event.end - run.event.start for number, run in enumerate(runs)})
         ranked = sorted(range(len(runs)), key=self._totals.__getitem__)
         # Medians do not add up, so every figure is that of the median run, or the mean of the middle two.
@@ -68,15 +71,14 @@ class MethodTiming:
                 self._add(number, call)
 
     def _place(self, nodes: Sequence[Node], bearers: Sequence[Node], why: str = "") -> Place:
-        found = [self._stages.frames(self._listing.graph, node.id) for node in bearers]
-        lines = as_lines(frame for frames in found for frame in frames)
-        modules = [node.module.split(".") for node in nodes]
-        shared = itertools.takewhile(lambda level: len({*level}) == 1, zip(*modules, strict=False))
+        graph = self._listing.graph
+        lines = merged(line for node in bearers for line in self._stages.lines(graph, node.id))
         return Place(
             [node.id for node in nodes],
             lines[0] if len(lines) == 1 else None,
-            ".".join(level[0] for level in shared),
+            shared_module(node.module for node in nodes),
             why or (_SEVERAL if lines else _NO_LINE),
+            self._call_stacks.of((graph, node.id) for node in bearers),
         )
 
     def _new_row(self, call: Call) -> _Row:
@@ -133,10 +135,12 @@ class MethodTiming:
     def sums(self) -> dict[str, dict[Hashable, dict[str, Any]]]:
         """For each table of a profile, the figures of each of its rows."""
         tables: dict[str, defaultdict[Hashable, Counter[int]]] = {
-            name: defaultdict(Counter) for name in ("lines", "unplaced", "modules", "ops")
+            name: defaultdict(Counter) for name in ("lines", "unplaced", "modules", "ops", "stacks")
         }
         tables["unplaced"][BETWEEN].update(self._between)
+        tables["stacks"][(f"({BETWEEN.lower()})",)].update(self._between)
         for piece in self.pieces():
+            tables["stacks"][piece.place.calls].update(piece.ticks)
             if line := piece.place.line:
                 tables["lines"][line.file, line.line].update(piece.ticks)
             else:

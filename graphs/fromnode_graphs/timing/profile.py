@@ -6,9 +6,11 @@ from typing import Any
 
 from fromnode_graphs import limits
 from fromnode_graphs.errors import AmbiguousError, BadInputError, quoted
-from fromnode_graphs.findings.stages import Stages
+from fromnode_graphs.findings.call_stacks import CallStacks
+from fromnode_graphs.findings.stages import Stages, merged
 from fromnode_graphs.findings.text import counted, listed
 from fromnode_graphs.read.etdump import read_blocks
+from fromnode_graphs.schema.graph import SourceLine
 from fromnode_graphs.schema.numbers import Choice, Question
 from fromnode_graphs.schema.profile import MethodTime, Profile, TimedGroup, TimedLine, Times
 from fromnode_graphs.timing import xnnpack
@@ -92,8 +94,8 @@ def _ranked(timings: Sequence[dict[str, dict[Hashable, dict[str, Any]]]], table:
     return sorted(rows.items(), key=lambda row: -row[1]["ms"])
 
 
-def _times(sums: Sequence[dict[str, dict[Hashable, dict[str, Any]]]], code: dict[tuple[str, int], str]) -> Times:
-    lines = [TimedLine(file=at[0], line=at[1], code=code[at], **figures) for at, figures in _ranked(sums, "lines")]
+def _times(sums: Sequence[dict[str, dict[Hashable, dict[str, Any]]]], code: dict[tuple[str, int], SourceLine]) -> Times:
+    lines = [TimedLine(**vars(code[at]), **figures) for at, figures in _ranked(sums, "lines")]
     tables = ("unplaced", "modules", "ops")
     groups = {it: [TimedGroup(name=name, **figures) for name, figures in _ranked(sums, it)] for it in tables}
     return Times(lines=lines, **groups)
@@ -137,7 +139,9 @@ def make_profile(
     notes += [note for it in methods for note in _notes(it, bool(stages.graphs[it.stage].program))]
     if found.unfinished:
         notes.append(f"This leaves out {counted(found.unfinished, 'run')} that did not finish.")
-    code = {(at.file, at.line): at.code for it in timings for piece in it.pieces() if (at := piece.place.line)}
+    lines = merged(piece.place.line for it in timings for piece in it.pieces() if piece.place.line)
+    code = {(it.file, it.line): it for it in lines}
+    by_stack = {calls: figures["ms"] for calls, figures in _ranked(sums, "stacks")}
     for one, its_sums in zip(methods, sums, strict=True) if methods[1:] else ():
         one.times = _times([its_sums], code)
     times = _times(sums, code)
@@ -150,5 +154,6 @@ def make_profile(
         unplaced_ms=sum(it.ms for it in times.unplaced),
         load_ms=round(found.load_ticks * scale, 9) or None,
         methods=methods,
+        stacks=CallStacks(stages).costs([it.graph for it in ran if it.graph.program], by_stack),
         notes=list(dict.fromkeys(notes)),
     )

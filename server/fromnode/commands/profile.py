@@ -7,12 +7,14 @@ from typing import Any
 
 import click
 
+from fromnode.commands.call_stacks import collapsed_flag, cost_flag, function_table, write_collapsed
 from fromnode.commands.flags import command, dump_flags, flag, json_flag, model_flag
 from fromnode.commands.local_sources import local_sources
 from fromnode.commands.setting_flags import setting_flags
 from fromnode.commands.terminal import printable, progress_line
 from fromnode.local import Local
 from fromnode.output import check_output, write_output
+from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.findings.text import counted, ms_text, place_text
 from fromnode_graphs.programs import method_label
 from fromnode_graphs.schema.profile import Profile, Timed
@@ -56,11 +58,17 @@ def _summary(profile: Profile) -> Iterator[str]:
         yield f"  Loading, apart from that: {ms_text(profile.load_ms)}"
     yield f"  Not placed on one line: {ms_text(profile.unplaced_ms)}"
     yield from (f"  {note}" for note in profile.notes)
+    if any(it.or_below for it in profile.lines):
+        yield "  These files hold only the callers, so time is in or below each line; fromnode run finds the exact one."
 
 
-def _text(profiles: Sequence[Profile], by: str, top: int) -> Iterator[str]:
+def _text(profiles: Sequence[Profile], by: str, cost: str, top: int) -> Iterator[str]:
     for profile in profiles:
         yield from (*_summary(profile), "")
+        if by == "function":
+            yield from (*function_table(profile.stacks, cost, top), *[""] * (profile is not profiles[-1]))
+    if by == "function":
+        return
     tables = [_TABLES[by](profile) for profile in profiles]
     keys = list({key: None for table in tables for key in table})
     keys.sort(key=lambda key: -max(table[key].ms for table in tables if key in table))
@@ -81,19 +89,32 @@ def _text(profiles: Sequence[Profile], by: str, top: int) -> Iterator[str]:
 @command
 @click.argument("files", nargs=-1, required=True, type=Path, metavar="FILE...")
 @json_flag
-@flag("--by", type=click.Choice(list(_TABLES)), default="line", help="what to rank (line)")
+@flag("--by", type=click.Choice([*_TABLES, "function"]), default="line", help="what to rank (line)")
 @flag("--top", type=click.IntRange(1), default=20, help="how many rows to print (20)")
 @flag("--chrome-trace", "trace", type=Path, metavar="OUT", help="also write the timeline, for Perfetto")
+@collapsed_flag
+@cost_flag("time")
 @dump_flags
 @model_flag
 @setting_flags("worker_seconds", "worker_gib", "reader_gib")
-def run(files: Sequence[Path], as_json: bool, by: str, top: int, trace: Path | None, **options: Any) -> int:
+def run(
+    files: Sequence[Path],
+    as_json: bool,
+    by: str,
+    top: int,
+    trace: Path | None,
+    collapsed: Path | None,
+    cost: str,
+    **options: Any,
+) -> int:
     """Say where the time of a run went, by source line.
 
     FILE is an ETDump, with its recording, its ETRecord, or its .pt2 and .pte. Several dumps stand side by side.
     """
     if trace:
         check_output(trace, "trace", "--chrome-trace")
+    if collapsed:
+        check_output(collapsed, "list of stacks", "--collapsed")
     # Reading makes many objects and no cycles.
     gc.set_threshold(500_000, 20, 20)
     with progress_line() as show:
@@ -110,7 +131,11 @@ def run(files: Sequence[Path], as_json: bool, by: str, top: int, trace: Path | N
         )
         names = short_names({line.file for line in lines if line})
         write_output(trace, outgoing(chrome_trace(profiles), names), "trace")
+    if collapsed:
+        if len({it.title for it in profiles}) > 1:
+            raise BadInputError("--collapsed holds the stacks of one ETDump; give one at a time.")
+        write_collapsed(collapsed, [it for one in profiles for it in one.stacks or ()] or None, cost)
     local_sources(files)
-    text = map(printable, _text(profiles, by, top))
+    text = map(printable, _text(profiles, by, cost, top))
     print(found.model_dump_json(indent=1, exclude_none=True) if as_json else "\n".join(text))
     return 0

@@ -8,11 +8,13 @@ from typing import Any
 import click
 from pydantic import ByteSize, TypeAdapter
 
+from fromnode.commands.call_stacks import collapsed_flag, cost_flag, function_table, write_collapsed
 from fromnode.commands.flags import command, dump_flags, flag, json_flag, model_flag
 from fromnode.commands.local_sources import local_sources
 from fromnode.commands.setting_flags import setting_flags
 from fromnode.commands.terminal import printable, progress_line
 from fromnode.local import Local
+from fromnode.output import check_output
 from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.findings.outputs import measured_text
 from fromnode_graphs.findings.runtime import selectable
@@ -21,6 +23,7 @@ from fromnode_graphs.programs import method_label
 from fromnode_graphs.schema.answers import MethodFigures, ProgramFigures, Report
 
 _MOST_ROWS = 5
+_MOST_FUNCTIONS = 40
 _UNCHECKED = "Nothing was found, but these files hold no .pte, so its kernels, size and memory were not checked."
 
 
@@ -109,6 +112,9 @@ def _over_budget(report: Report, budgets: dict[str, int | None]) -> Iterator[str
 @flag("--max-arena", type=_size, metavar="SIZE", help="the budget for each method's planned memory")
 @flag("--max-partitions", type=click.IntRange(0), help="the budget for each method's partitions")
 @flag("--max-missing-kernels", type=click.IntRange(0), help="the budget for kernels that the runtime lacks")
+@flag("--by", type=click.Choice(["function"]), help="print each function's costs, in place of the findings")
+@collapsed_flag
+@cost_flag("bytes")
 @dump_flags
 @model_flag
 @setting_flags("worker_seconds", "worker_gib", "reader_gib")
@@ -116,6 +122,9 @@ def run(
     files: Sequence[Path],
     as_json: bool,
     runtime: str,
+    by: str | None,
+    collapsed: Path | None,
+    cost: str,
     ticks: str | None,
     method: str | None,
     label: str | None,
@@ -127,10 +136,15 @@ def run(
     Exits with 1 if a budget is passed.
     """
     budgets = {name: options.pop(f"max_{name}") for name in ("size", "arena", "partitions", "missing_kernels")}
+    if collapsed:
+        check_output(collapsed, "list of stacks", "--collapsed")
     with progress_line() as show:
         report = Local(files, options, show, ticks, method, label).report(runtime)
     local_sources(files)
-    print(report.model_dump_json(indent=1, exclude_none=True) if as_json else "\n".join(map(printable, _text(report))))
+    if collapsed:
+        write_collapsed(collapsed, report.stacks, cost)
+    text = function_table(report.stacks, cost, _MOST_FUNCTIONS) if by else _text(report)
+    print(report.model_dump_json(indent=1, exclude_none=True) if as_json else "\n".join(map(printable, text)))
     over = list(_over_budget(report, budgets))
     for line in over:
         print(printable(line), file=sys.stderr)

@@ -16,10 +16,12 @@ from fromnode_graphs.expand import origin_lines
 from fromnode_graphs.findings.calls import Calls
 from fromnode_graphs.findings.methods import methods_of
 from fromnode_graphs.findings.stages import Stages
-from fromnode_graphs.findings.text import counted
-from fromnode_graphs.provenance.places import Places
+from fromnode_graphs.findings.text import OR_BELOW, counted, underlined
+from fromnode_graphs.provenance.places import Places, by_line, may_be_caller
 from fromnode_graphs.schema.answers import NodeRef
 from fromnode_graphs.schema.graph import Graph
+
+_MARGIN = " " * 13
 
 
 def _stage_of(graphs: dict[str, Graph], stage: str, node: str) -> str:
@@ -97,8 +99,18 @@ def run(
     place = Places(graphs.values()).of(stage).nodes[node_id]
     theirs, line = origin_lines(place), place.lead
     if as_json:
-        about = {"stage": stage, "node": node_id, "target": found.target, "source_line": line and line.model_dump()}
-        print(json.dumps(about | {"origin_lines": [it.model_dump() for it in theirs]} | lineage.model_dump(), indent=1))
+        about = {
+            "stage": stage,
+            "node": node_id,
+            "target": found.target,
+            "source_line": line and line.model_dump(exclude_none=True),
+        }
+        print(
+            json.dumps(
+                about | {"origin_lines": [it.model_dump(exclude_none=True) for it in theirs]} | lineage.model_dump(),
+                indent=1,
+            )
+        )
         return 0
 
     def described(ref: NodeRef, links_of: str, end: str) -> str:
@@ -125,10 +137,14 @@ def run(
         lines.append(
             f"  source     {it.line.file}:{it.line.line} in {it.line.function}, of its origin {it.stage}:{it.node}"
         )
-        lines.append(f"             {it.line.code}")
+        lines += underlined(it.line, _MARGIN)
     if (line := place.own) and all(it.line != line for it in theirs):
         label = "borrowed" if place.is_borrowed else "source"
-        lines += [f"  {label:<11}{line.file}:{line.line} in {line.function}", f"             {line.code}"]
+        lines += [f"  {label:<11}{line.file}:{line.line} in {line.function}", *underlined(line, _MARGIN)]
+    if any(map(may_be_caller, place.lines)):
+        lines.append(f"{_MARGIN}({OR_BELOW})")
+    for caller in by_line(filter(None, (it.caller for it in Stages(graphs.values()).lines(graph, node_id)))):
+        lines += [f"  from your  {caller.file}:{caller.line}", *underlined(caller, _MARGIN)]
     lines.append(
         f"  dataflow   {counted(len(lineage.upstream), 'node')} upstream, {len(lineage.downstream)} downstream"
     )

@@ -21,6 +21,7 @@ const TONES = {
   inlined: "neutral",
   decomposed: "purple",
   removed: "red",
+  untraced: "amber",
   created: "teal",
   unknown: "amber",
 };
@@ -62,7 +63,9 @@ const changesOf = keepLast((/** @type {NodeOutcomes} */ outcomes) => {
 
 /** @param {Change} change */
 function outcomeCell({ outcome, detail }) {
-  const word = { decomposed: "became", unknown: "origin unknown" }[/** @type {string} */ (outcome)] ?? outcome;
+  const word =
+    { decomposed: "became", unknown: "origin unknown", untraced: "not known" }[/** @type {string} */ (outcome)] ??
+    outcome;
   return [
     el("span", { class: `swatch tone-${TONES[outcome]}` }),
     `${word} `,
@@ -96,6 +99,7 @@ const countsOf = keepLast((/** @type {NodeOutcomes} */ outcomes) => {
     [outcomes.count(later, "created"), "created by a pass"],
     [outcomes.count(later, "unknown"), "origin unknown"],
     [outcomes.count(earlier, "removed"), "removed"],
+    [outcomes.count(earlier, "untraced"), "not followed"],
   ];
   return parts.flatMap(([count, what]) => (count ? `${grouped(count)} ${what}` : [])).join(" · ");
 });
@@ -106,7 +110,7 @@ function changesOverlay(onScreen) {
     id: "changes",
     title: "What lowering did",
     legend: Object.entries(TONES).flatMap(([outcome, tone]) =>
-      tone === "neutral" && outcome !== "kept" ? [] : [[tone, outcome]],
+      (tone === "neutral" && outcome !== "kept") || outcome === "untraced" ? [] : [[tone, outcome]],
     ),
     painter() {
       const outcomes = onScreen();
@@ -114,7 +118,9 @@ function changesOverlay(onScreen) {
         paint(node) {
           const outcome = outcomes?.of.get(node);
           const quiet = outcome === "kept" || node.target === GETITEM;
-          return outcome ? { tone: TONES[outcome], text: quiet ? "" : outcome } : null;
+          return outcome
+            ? { tone: TONES[outcome], text: quiet ? "" : outcome === "untraced" ? "unknown" : outcome }
+            : null;
         },
       };
     },

@@ -3,7 +3,6 @@
 import { bytes } from "../../graph/figures.js";
 import { counted, opName, stateName } from "../../graph/format.js";
 import { twinIn } from "../../graph/twins.js";
-import { writesThroughView } from "../../graph/writes.js";
 import { SIDES } from "../../state/store.js";
 import { el } from "../../ui/dom.js";
 import { facts, list, nodeButton, remark, section } from "../../ui/parts.js";
@@ -43,6 +42,7 @@ function oneNode(store, documents, stage, node, onScreen) {
   const isState = node.op === "placeholder" && node.role !== "input";
   const history = documents.holding("steps").flatMap((other) => twinIn(stage, node.id, other) ?? [])[0] ?? node;
   const users = stage.users.get(node.id) ?? [];
+  const readers = stage.readers.get(node.id) ?? [];
   const size = stage.stored.get(node.id);
   const isBounded = node.values.some((index) => stage.graph.values[index].bounded);
   return [
@@ -71,11 +71,6 @@ function oneNode(store, documents, stage, node, onScreen) {
           el("span", { class: "muted" }, ` ${kind}`),
         ],
       ],
-      [
-        "Writes",
-        writesThroughView(stage, node) &&
-          "In place, on what may be a view. No wire leads to later readers of the whole tensor.",
-      ],
       ["Created by", history.created_by],
       ["Rewritten by", history.rewritten_by?.join(", ")],
       ["Stack lost in", history.stack_lost_by],
@@ -99,6 +94,11 @@ function oneNode(store, documents, stage, node, onScreen) {
             el("span", { class: "mono" }, argumentText(store, stage, node, text)),
           ]),
         ),
+      ),
+    readers.length > 0 &&
+      section(
+        "Writes in place to what these read",
+        list(readers, (id) => [nodeButton(store, stage, id)]),
       ),
     users.length > 0 &&
       section(

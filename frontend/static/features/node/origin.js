@@ -148,6 +148,7 @@ export function became(store, ancestry, stage, node, shown) {
       return section(title, el("p", {}, sentence));
     }
     if (child.isCode) return section(title, verdict("No kernel names it"));
+    if (child.graph.derived?.untraced?.includes(node.id)) return section(title, verdict("Not known"));
     const { removed_by: removers } = child.graph;
     return section(title, verdict(Object.hasOwn(removers, node.id) ? `Removed by ${removers[node.id]}` : "Removed"));
   });

@@ -1,9 +1,10 @@
 // The source section of a node's panel: its own line, and its origins' lines marked as theirs.
 import { disputesBehind } from "../../graph/conflicts.js";
 import { shortFile } from "../../graph/files.js";
-import { counted, lineKey, placeText, sameLine } from "../../graph/format.js";
+import { counted, placeText, sameLine, spanKey } from "../../graph/format.js";
 import { isOp } from "../../graph/targets.js";
 import { button, el } from "../../ui/dom.js";
+import { markedCode, OR_BELOW } from "../../ui/expression.js";
 import { list, nodeButton, remark, section } from "../../ui/parts.js";
 
 /** @import { Frame, Node } from "../../../schema" */
@@ -14,13 +15,16 @@ import { list, nodeButton, remark, section } from "../../ui/parts.js";
 
 /** @param {ViewStore} store @param {Frame} frame @param {Child[]} [whose] */
 function frameBlock(store, frame, whose) {
-  const pick = () => store.pick([{ kind: "line", value: lineKey(frame) }]);
+  const pick = () => store.pick([{ kind: "line", value: spanKey(frame) }]);
   return el(
     "div",
     { class: frame.internal ? "frame internal" : "frame" },
-    button(placeText(frame), pick, { class: "link mono", title: `${shortFile(frame.file)}: select this line's nodes` }),
+    button(placeText(frame), pick, {
+      class: "link mono",
+      title: `${shortFile(frame.file)}: select the nodes that this made`,
+    }),
     el("span", { class: "muted" }, ` in ${frame.function}`),
-    frame.code && el("code", {}, frame.code),
+    frame.code && markedCode(frame),
     whose && el("div", { class: "muted footnote" }, whose),
   );
 }
@@ -33,9 +37,16 @@ function whoseLine(ancestry, stage, node, line) {
   return copied ? `Came with the metadata of ${copied.named}, which is not its origin` : "Its own line";
 }
 
+/** The calls that lead into a library, from the nearest frame of the user's project. @param {Frame[]} frames */
+function wayFromUser(frames) {
+  const authored = frames.filter(({ internal }) => !internal);
+  const nearest = authored.findLastIndex(({ library }) => !library);
+  return nearest < 0 ? [] : authored.slice(nearest, -1);
+}
+
 /** @param {ViewStore} store @param {Ancestry} ancestry @param {Stage} stage @param {Node} node @returns {Child} */
 export function sourceSection(store, ancestry, stage, node) {
-  const [{ own, origins: theirs }, frames] = [stage.place(node), stage.frames(node)];
+  const [{ own, origins: theirs, or_below }, frames] = [stage.place(node), stage.frames(node)];
   if (!frames.length && !theirs.length && !isOp(node)) return null;
   const origins =
     theirs.length > 0 &&
@@ -47,12 +58,21 @@ export function sourceSection(store, ancestry, stage, node) {
   const lacks = frames.length
     ? "Its stack trace holds only code that torch generated."
     : `This node has no stack trace${theirs.length ? " of its own" : ""}.`;
-  const isAmongTheirs = own && theirs.some(({ line }) => sameLine(line, own));
+  const isAmongTheirs = own && theirs.some(({ line }) => spanKey(line) === spanKey(own));
+  const way = own?.library ? wayFromUser(frames) : [];
   return section(
     "Source",
     !own && remark(lacks),
     origins,
     own && !isAmongTheirs && frameBlock(store, own, origins ? [whoseLine(ancestry, stage, node, own)] : undefined),
+    or_below && remark(OR_BELOW),
+    way.length > 0 &&
+      el(
+        "div",
+        { class: "way" },
+        remark("The way here from your code:"),
+        way.map((frame) => frameBlock(store, frame)),
+      ),
     frames.length > 0 &&
       el(
         "details",

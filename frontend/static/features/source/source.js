@@ -1,6 +1,6 @@
 // The Source tab: an index of the lines that made nodes, by file. Dropped Python files come in here.
 
-import { lineKey } from "../../graph/format.js";
+import { lineKey, splitKey } from "../../graph/format.js";
 import { sourceIndex } from "../../graph/source-index.js";
 import { button, el } from "../../ui/dom.js";
 import { remark } from "../../ui/parts.js";
@@ -50,7 +50,7 @@ function sourceTab(store, shown) {
   const own = picks.some(({ kind }) => kind === "node") ? shown.trace().picked : [];
   const frames = own.flatMap(([stage, id]) => stage.place(stage.node(id)).lines);
   const current = new Set([
-    ...picks.flatMap(({ kind, value }) => (kind === "line" ? value : [])),
+    ...picks.flatMap(({ kind, value }) => (kind === "line" ? splitKey(value)[0] : [])),
     ...frames.map(lineKey),
   ]);
   const blocks = files.map(([file, held]) =>

@@ -8,7 +8,7 @@ from types import FrameType, SimpleNamespace
 import torch
 from torch._export.verifier import Verifier
 
-from fromnode_graphs.builder import GraphBuilder
+from fromnode_graphs.builder import GraphBuilder, add_stack
 from fromnode_graphs.capture.failures import told_causes
 from fromnode_graphs.capture.live import Live
 from fromnode_graphs.capture.watch.stacks import users_frames
@@ -96,8 +96,6 @@ def unfinished_export(stage: str, ground: Ground, error: BaseException, frames: 
     graph = ground.snapshot(stage, live) if live else GraphBuilder(stage).build()
     at = frames[-1:] and (frames[-1].file, frames[-1].line)
     on_line = [node for node in graph.nodes if (line := own_line(graph, node)) and (line.file, line.line) == at]
-    graph.stacks.append([*range(len(graph.frames), len(graph.frames) + len(frames))])
-    graph.frames += frames
     place = {"scope": on_line[-1].scope, "module": on_line[-1].module} if on_line else {"module": ""}
     failure = Node(
         id=FAILURE_NODE,
@@ -108,7 +106,7 @@ def unfinished_export(stage: str, ground: Ground, error: BaseException, frames: 
         args=[],
         values=[],
         sources=[],
-        stack=len(graph.stacks) - 1,
+        stack=add_stack(graph, frames),
         **place,
     )
     graph.nodes = [node for node in graph.nodes if node.id != FAILURE_NODE]

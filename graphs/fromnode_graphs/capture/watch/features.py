@@ -10,6 +10,7 @@ class Feature(enum.Enum):
     """Each value says what the user then lacks."""
 
     STEPS = "Some passes and steps are not named"
+    SITES = "An op that a helper function made is shown on the line that called it"
     VIEWS = "A view that is used after an in-place write may be linked to the op that uses it"
     PATTERNS = "What replaced a pattern may be linked to a neighbour"
     REGIONS = "Ops in a no_grad or autocast region are linked to the region as a whole"

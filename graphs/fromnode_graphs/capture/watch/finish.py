@@ -13,6 +13,7 @@ from fromnode_graphs.capture.watch.refusals import explain_refusals
 from fromnode_graphs.capture.watch.size_names import named_sizes
 from fromnode_graphs.delegation import count_delegation
 from fromnode_graphs.provenance import handles
+from fromnode_graphs.provenance.module_paths import mend_module_paths
 from fromnode_graphs.provenance.replayed import move_to_their_origins_modules
 from fromnode_graphs.schema.graph import Graph
 from fromnode_graphs.targets import MEMORY_ALLOC
@@ -31,6 +32,7 @@ def _is_edge_op(target: Any) -> bool:
 
 def finish(graph: Graph, live: Live, parent: Graph | None) -> Graph:
     nodes = nodes_by_id(live.module)
+    mend_module_paths(graph, parent)
     link_partitions(graph, nodes)
     explain_refusals(graph, nodes)
     if parent:

@@ -15,7 +15,7 @@ from fromnode_graphs.capture.debug_handles import keep_handles
 from fromnode_graphs.capture.importing import once_imported
 from fromnode_graphs.capture.live import Live, graphs_in
 from fromnode_graphs.capture.patches import Patch, replaced, shared, wrapped
-from fromnode_graphs.capture.watch import emitter, tracing
+from fromnode_graphs.capture.watch import emitter, sites, tracing
 from fromnode_graphs.capture.watch.features import Feature, forget_losses, needed_for
 from fromnode_graphs.capture.watch.refusals import partition_with_reasons
 
@@ -214,6 +214,7 @@ def _hooks() -> list[tuple[str, Feature, Callable[[], Patch]]]:
         ("executorch", Feature.REFUSALS, _partitioners),
         ("executorch", Feature.HANDLES, _emission),
         ("executorch", Feature.INSTRUCTIONS, lambda: emitter.noting_instructions(lambda: bool(_listeners()))),
+        ("torch", Feature.SITES, lambda: sites.noting_sites(lambda: bool(_listeners()))),
         ("torch", Feature.VIEWS, lambda: tracing.replayed_views(_stamps)),
         ("torch", Feature.PATTERNS, lambda: tracing.replaced_patterns(_stamps)),
         ("torch", Feature.REGIONS, lambda: tracing.inlined_regions(_stamps)),

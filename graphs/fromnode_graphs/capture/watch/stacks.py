@@ -1,5 +1,6 @@
 """The user's own frames, out of a stack that runs through torch."""
 
+import linecache
 import re
 import sysconfig
 import traceback
@@ -8,18 +9,40 @@ from pathlib import Path
 
 import torch
 
-from fromnode_graphs.builder import is_internal
+from fromnode_graphs.builder import Site, is_internal
 from fromnode_graphs.schema.graph import Frame
+from fromnode_graphs.sources.paths import in_package
+
+Positions = tuple[int | None, int | None, int | None, int | None]
 
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 _INSTALLED = re.compile(r"(?:site|dist)-packages[/\\](sympy[/\\]|executorch[/\\]backends[/\\]|click[/\\])?")
 OWN_FOLDERS = tuple(str(Path(__file__).parents[2]) + end for end in "/\\")
 
 
-def _is_users(file: str) -> bool:
+def is_users(file: str) -> bool:
     if installed := _INSTALLED.search(file):
         return not installed[1] and not is_internal(file) and not file.startswith(OWN_FOLDERS)
     return not file.startswith(("<frozen", "<string>", _STANDARD_LIBRARY, *OWN_FOLDERS)) and not is_internal(file)
+
+
+def _characters(text: str, offset: int) -> int:
+    """Python counts columns in bytes of UTF-8."""
+    return len(text.encode(errors="replace")[:offset].decode(errors="ignore"))
+
+
+def site_of(file: str, function: str, positions: Positions) -> Site:
+    line, end_line, column, end_column = positions
+    text, internal = linecache.getline(file, line or 0), is_internal(file)
+    site = Site(file, line or 0, function, text.strip(), internal, (bool(in_package(file)) and not internal) or None)
+    if not text or end_line is None or column is None or end_column is None:
+        return site
+    return site._replace(
+        column=_characters(text, column),
+        end_line=end_line,
+        end_column=_characters(linecache.getline(file, end_line), end_column),
+        indent=len(text) - len(text.lstrip()),
+    )
 
 
 def users_frames(stack: Iterable[traceback.FrameSummary]) -> list[Frame]:
@@ -29,9 +52,9 @@ def users_frames(stack: Iterable[traceback.FrameSummary]) -> list[Frame]:
         (at for at, it in enumerate(frames) if it.name == "_execute" and it.filename.startswith(OWN_FOLDERS)), default=0
     )
     return [
-        Frame(file=it.filename, line=it.lineno or 0, function=it.name, code=(it.line or "").strip(), internal=False)
+        Frame(**site_of(it.filename, it.name, (it.lineno, it.end_lineno, it.colno, it.end_colno))._asdict())
         for it in frames[runner:]
-        if _is_users(it.filename)
+        if is_users(it.filename)
     ]
 
 

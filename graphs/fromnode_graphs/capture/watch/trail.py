@@ -9,16 +9,18 @@ from typing import Any
 
 import torch
 
-from fromnode_graphs.builder import GraphBuilder
+from fromnode_graphs.builder import GraphBuilder, add_stack
 from fromnode_graphs.capture.chains import Chains, Place, Places
 from fromnode_graphs.capture.live import Live, nodes_by_id
 from fromnode_graphs.capture.snapshot import Outline, Snapshot, arguments_of
 from fromnode_graphs.capture.watch.finish import finish
 from fromnode_graphs.capture.watch.origins import Seen, constant_of, link_step, observe_origins
 from fromnode_graphs.capture.watch.partitions import link_partitions
+from fromnode_graphs.capture.watch.sites import hand_on_sites
 from fromnode_graphs.delegation import count_delegation
 from fromnode_graphs.provenance.history import History, follow
-from fromnode_graphs.provenance.places import describe
+from fromnode_graphs.provenance.places import describe, frames_of
+from fromnode_graphs.provenance.writes import WRITE_BACK, last_writes
 from fromnode_graphs.schema.graph import Delegation, FixedSize, Graph, Node
 
 Nodes = Mapping[str, torch.fx.Node]
@@ -199,6 +201,7 @@ class Trail:
             # A chain that was there before the pass cannot name the graph that the pass was given.
             unchanged = {id(seen.chain) for seen in self._seen.values()}
             taker = Outline(step, Chains(GraphBuilder(step), self._find, unchanged), ground.aliases)
+        hand_on_sites([seen.node for seen in self._seen.values()], list(nodes.values()))
         later = taker.take(live, self._earlier_inputs(live))
         stamps = {node_id: stamp for node_id, node in nodes.items() if (stamp := self.stamp_of(node))}
         later.parent = earlier.stage
@@ -262,6 +265,7 @@ class Trail:
         chains = Chains(self._chains.tables, self._find) if ground.keep_steps else ground.chains()
         graph = Snapshot(stage, chains, ground.aliases).take(live, self._earlier_inputs(live))
         history.link(graph)
+        _place_write_backs(graph, self.stages)
         graph.notices += self._notices
         graph.fixed_sizes = list(self._fixed) or None
         graph.delegation, graph.user_passes = self._delegation, sorted(ground.user_passes)
@@ -274,6 +278,16 @@ class Trail:
         else:
             self.stages.append(graph)
             self.has_moved = False
+
+
+def _place_write_backs(graph: Graph, earlier: Sequence[Graph]) -> None:
+    """to_executorch writes each changed buffer back with an op of its own. That is where the model changed it."""
+    signatures = {node.id: node.signature for node in graph.nodes}
+    bare = [node for node in graph.nodes if node.target == WRITE_BACK and node.inputs and node.stack is None]
+    writes = {name: (stage, op) for stage in earlier if bare for name, op in last_writes(stage).items()}
+    for node in bare:
+        if (found := writes.get(signatures[node.inputs[0]] or "")) and (frames := frames_of(*found)):
+            node.stack, node.stack_lost_by = add_stack(graph, frames), None
 
 
 def _has_stack(node: torch.fx.Node) -> bool:

@@ -6,6 +6,7 @@ from fromnode_graphs import limits
 from fromnode_graphs.allowance import spend
 from fromnode_graphs.builder import GraphBuilder, bind_operands, state_placement, too_many_nodes
 from fromnode_graphs.errors import BadInputError, quoted
+from fromnode_graphs.provenance.module_paths import mend_module_paths
 from fromnode_graphs.read.pt2 import arguments, expressions, metadata, wire
 from fromnode_graphs.read.pt2.arguments import Ref, UnknownKind
 from fromnode_graphs.read.pt2.unnamed_nodes import Namespace, name_for_target
@@ -35,6 +36,7 @@ def read_program(program: wire.Program, stage: str) -> Graph:
     module = program["graph_module"]
     _GraphReader(reader, module["graph"], prefix="", caller_scope=None).read(module["signature"]["input_specs"])
     graph = reader.builder.build()
+    mend_module_paths(graph)
     if "torch_version" in program:
         graph.versions = {"torch": program["torch_version"]}
     return graph

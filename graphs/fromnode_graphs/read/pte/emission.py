@@ -4,13 +4,13 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from fromnode_graphs.builder import split_id
+from fromnode_graphs.provenance.writes import WRITE_BACK
 from fromnode_graphs.read.pte.instructions import value_id
 from fromnode_graphs.read.pte.xnnpack import STANDS_FOR
 from fromnode_graphs.schema.graph import Evidence, Graph, Link, Node
 from fromnode_graphs.targets import DELEGATE, GETITEM, op_stem
 
 _COMPILER = "the backend's compiler"
-_WRITE_BACK = "aten.copy_.default"
 
 
 class Emission(NamedTuple):
@@ -91,10 +91,12 @@ def place_as_origins(program: Graph, parent: Graph) -> None:
             node.role, node.signature, node.module = found[0].role, found[0].signature, found[0].module
         elif found and node.instruction is not None and "::" in node.target:
             node.not_delegated, node.debug_handle = found[0].not_delegated, found[0].debug_handle
+    order = {name: at for at, name in enumerate(nodes)}
     for tensor in program.plan.tensors if program.plan else ():
-        # An op that the compiler added has no line, where the call has those of its partition.
-        if tensor.made_by and not origins[tensor.made_by]:
-            tensor.made_by = None
+        # An op that the compiler added, such as a change of layout, only hands on the result of the one before it.
+        while tensor.made_by and not origins[tensor.made_by]:
+            ops = [name for name in nodes[tensor.made_by].inputs if nodes[name].op == "call_function"]
+            tensor.made_by = ops[0] if len(ops) == 1 and order[ops[0]] < order[tensor.made_by] else None
 
 
 def link_program(program: Graph, final: Graph, emission: Emission) -> None:
@@ -109,7 +111,7 @@ def link_program(program: Graph, final: Graph, emission: Emission) -> None:
         elif node.signature in inputs and node.role in ("input", None):
             program.links.append(Link(node=node.id, origin=inputs[node.signature], evidence="signature"))
         # to_executorch writes each changed buffer back with an op of its own, which has no origin.
-        if (origin := before.get(seen.get(node.id, ""))) and origin.target == _WRITE_BACK and origin.stack is None:
+        if (origin := before.get(seen.get(node.id, ""))) and origin.target == WRITE_BACK and origin.stack is None:
             program.links += [Link(node=node.id, origin=written, evidence="serves") for written in origin.inputs[1:]]
         if node.target == DELEGATE and (call := before.get(seen.get(node.id, ""))):
             inside = partitions[body_prefix(call, before)]
