@@ -55,7 +55,7 @@ def function_table(stacks: Sequence[StackCost] | None, cost: str, top: int) -> I
     tables = {name: by_function(stacks, it.cost) for name, it in shown.items()}
     yield "".join(f"{name:^22}" for name in shown).rstrip()
     yield f"{'own':>11}{'total':>11}" * len(shown) + "  function"
-    names = sorted(tables[cost], key=lambda name: tables[cost][name][::-1], reverse=True)
+    names = sorted(tables[cost], key=tables[cost].__getitem__, reverse=True)
     for function in names[:top]:
         cells = (it.text(figure) if figure else "-" for name, it in shown.items() for figure in tables[name][function])
         yield "".join(f"{cell:>11}" for cell in cells) + f"  {function}"
