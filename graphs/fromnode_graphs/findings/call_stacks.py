@@ -6,6 +6,7 @@ from itertools import takewhile
 from pathlib import PureWindowsPath
 from typing import Literal, get_args
 
+from fromnode_graphs.allowance import spend
 from fromnode_graphs.delegation import undelegated_ops
 from fromnode_graphs.findings.peak import alive_at_peak
 from fromnode_graphs.findings.stages import Stages
@@ -21,6 +22,7 @@ _SEVERAL = "(several calls)"
 
 def _calls(stack: list[Frame]) -> Calls:
     authored = [it for it in stack if not it.internal] or stack
+    spend(sum(100 + 2 * len(it.function + it.file) for it in authored))
     return tuple(f"{it.function} ({PureWindowsPath(it.file).name})" for it in authored)
 
 

@@ -5,11 +5,13 @@ It does so in a model that shares a module, once a `forward` has been rebound: `
 
 from collections.abc import Iterable
 
+from fromnode_graphs.allowance import spend
 from fromnode_graphs.schema.graph import Graph
 
 
 def _with_outer(paths: Iterable[str]) -> set[str]:
-    split = (path.split(".", 64) for path in set(paths))
+    split = [path.split(".", 64) for path in set(paths)]
+    spend(sum(len(parts) * sum(map(len, parts)) for parts in split))
     return {".".join(parts[:end]) for parts in split for end in range(1, len(parts) + 1)}
 
 
@@ -29,6 +31,7 @@ def mend_module_paths(graph: Graph, earlier: Graph | None = None) -> None:
                 path, is_proved = f"{outer}.{path}", True
             elif path and path != given and path.partition(".")[0] not in real:
                 path = f"{outer}.{path}"
+        spend(len(path))
         paths.append(path)
     if is_proved:
         graph.modules = [it.model_copy(update={"path": path}) for it, path in zip(graph.modules, paths, strict=True)]

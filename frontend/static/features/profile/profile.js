@@ -23,7 +23,7 @@ const UNITS = { ns: "nanoseconds", us: "microseconds", ms: "milliseconds" };
 const viewOf = (id) => ({ tab: "profile", overlay: overlayOf(id), profile: id });
 
 /** @param {Profile} profile @param {Times} times Its part in the method on screen. @param {string} lead */
-function summary({ title, host, ticks, load_ms, notes }, { total_ms, unplaced, methods }, lead) {
+function summary({ title, host, ticks, load_ms, notes }, { total_ms, unplaced, methods, lines }, lead) {
   const unplaced_ms = unplaced.reduce((sum, { ms }) => sum + ms, 0);
   /** @type {[string, string][]} */
   const runs = methods.map((it) => [
@@ -42,6 +42,8 @@ function summary({ title, host, ticks, load_ms, notes }, { total_ms, unplaced, m
     ]),
     host && el("p", { class: "caution" }, `Measured on the exporting machine (${host}), not on a device.`),
     notes.map((note) => remark(note)),
+    lines.some(({ or_below }) => or_below) &&
+      remark("These files hold only callers, so time is in or below each line; fromnode run finds the exact one."),
   );
 }
 
