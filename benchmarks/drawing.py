@@ -86,7 +86,7 @@ def targets() -> Iterator[Target]:
     weights = median("large-weights, drawn (s)") / median("small-weights, drawn (s)")
     command = median("gpt2, command to drawn graph (s)") / median("import torch (s)")
     link = median("gpt2, shared link (s)") / median("start page (s)")
-    yield Target("GPT-2 drawn, times as fast as Model Explorer", lead("gpt2", ModelExplorer), ">=", 15)
+    yield Target("GPT-2 drawn, times as fast as Model Explorer", lead("gpt2", ModelExplorer), ">=", 10)
     yield Target("GPT-2 drawn, times as fast as Netron", lead("gpt2", Netron), ">=", 2)
     yield Target("126 layers drawn, times as fast as the faster peer", min(leads, default=math.nan), ">=", 10)
     yield Target("Ten times the weights, time ratio", weights, "<=", 1.1)

@@ -64,7 +64,8 @@ def run_beside_bare(folder: Path) -> None:
         pairs = [(cost(*script), cost(*watched, *script)) for _ in range(RUNS)]
         for at, what in enumerate(("s", "s of CPU", "MiB")):
             bare, ours = (statistics.median(pair[side][at] for pair in pairs) for side in (0, 1))
-            print(f"{name}: {ours:.1f} {what} beside {bare:.1f}: {ours / bare:.2f} (at most 1.25)", flush=True)
+            print(f"{name}: {ours:.1f} {what} beside {bare:.1f}: {ours / bare:.2f} (at most 1.15)", flush=True)
+        print(f"{name}: a recording of {(folder / 'recording').stat().st_size / 1024:,.0f} KiB", flush=True)
 
 
 def large_pte(folder: Path) -> None:
@@ -136,11 +137,7 @@ def commands(_folder: Path) -> None:
     recording, log = (STATIC / f"examples/minilm.{it}" for it in ("fromnode", "log"))
     for words in (("explain", recording, log), ("report", recording), ("profile", recording)):
         command = [sys.executable, "-m", "fromnode", *map(str, words)]
-        timed(
-            f"{words[0]} on MiniLM",
-            functools.partial(_printed, command),
-            b"modeling_bert.py",
-        )
+        timed(f"{words[0]} on MiniLM", functools.partial(_printed, command), b"modeling_bert.py")
 
 
 PARTS = {"run": run_beside_bare, "pte": large_pte, "explain": explain, "commands": commands}

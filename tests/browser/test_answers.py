@@ -285,7 +285,7 @@ def test_breaks_of_the_delegation_tab_are_those_of_the_findings(page, server):
     breaks = [it for it in server.get(model, "/report")["findings"] if it["kind"] == "partition_break"]
     assert len(breaks) == 3
     for finding in breaks:
-        row = rows.filter(has_text=f"modeling_bert.py:{finding['lines'][0]['line']}")
+        row = rows.filter(has_text=finding["text"].partition(" leaves ")[0])
         expect(row.locator("td").nth(1)).to_have_text(re.search(r"in (\d+) of", finding["text"])[1])
     expect(pane(page, "source").locator('[data-line="316"] .figure').first).to_have_text(re.compile(r"\(\d+\)"))
     expect(pane(page, "source").locator('[data-line="100"] .figure').first).to_have_text("1")

@@ -116,7 +116,7 @@ def test_branches_stand_side_by_side_only_where_they_fit_and_curves_pass_behind_
 
 def test_source_stands_above_the_graphs_in_a_narrow_window(page, server, minilm):
     page.set_viewport_size({"width": 1024, "height": 768})
-    visit(page, server, minilm, "source=on&line=modeling_bert.py:194")
+    visit(page, server, minilm, "source=on&line=sdpa_attention.py:183")
     expect(pane(page, "source").locator(".picked code")).to_be_in_viewport(ratio=1)
     assert in_sight(page, "exported", box(page, "exported", "scaled_dot_product_attention"))
     assert_accessible(page)

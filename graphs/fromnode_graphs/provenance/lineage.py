@@ -15,8 +15,6 @@ from fromnode_graphs.errors import NotFoundError, quoted
 from fromnode_graphs.schema.answers import Lineage, NodeRef, TracedLink
 from fromnode_graphs.schema.graph import Evidence, Graph
 
-Key = tuple[str, str]
-
 _DOCUMENT_BYTES = 800
 
 
