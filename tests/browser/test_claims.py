@@ -88,7 +88,7 @@ def test_reader_of_a_tensor_stands_below_a_write_through_its_view(page, server, 
     visit(page, server, counting, "node=exported:fill_")
     write, reader = (box(page, "exported", node).bounding_box() for node in ("fill_", "linear"))
     assert reader["y"] > write["y"] + write["height"]
-    expect(page.locator(".panel")).to_contain_text("In place, on what may be a view")
+    expect(page.locator(".panel")).to_contain_text("Writes in place to what these read")
 
 
 def test_result_of_a_partition_is_charged_to_the_op_that_writes_it(page, server):

@@ -1,33 +1,18 @@
 """A recording that was measured where it was exported, with dumps from a device: whose time is shown."""
 
-import functools
-import io
 import re
 
 import pytest
 from playwright.sync_api import expect
 
-from fromnode_graphs.findings.stages import Stages
-from fromnode_graphs.read.recording import write_bundle
-from fromnode_graphs.read.upload import find_members
-from fromnode_graphs.timing.profile import make_profile
 from tests.support.browser import choose_file, ready, share, visit
-from tests.support.dumps import dumped
+from tests.support.dumps import HOST, dumped, measured
 
-HOST = "forward, where it was exported"
 DROP = """(files) => {
   const dataTransfer = new DataTransfer();
   for (const [name, bytes] of files) dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
   dispatchEvent(new DragEvent("drop", { dataTransfer }));
 }"""
-
-
-@functools.cache
-def measured(tag, dump="both.etdp"):
-    """The host's ticks are taken as microseconds, so that its figures are a thousand times any device's."""
-    bundle = find_members(io.BytesIO(dumped("heavy.fromnode").read_bytes()))[0].read()
-    bundle.profiles = [make_profile(Stages(bundle.graphs), dumped(dump).read_bytes(), HOST, ticks="us", host=tag)]
-    return write_bundle(bundle)
 
 
 def add_dump(server, model_id, name, dump="heavy.etdp"):

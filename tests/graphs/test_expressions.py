@@ -6,7 +6,10 @@ from collections import Counter, defaultdict
 
 import pytest
 import torch
-from executorch.exir import EdgeCompileConfig, to_edge
+from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
+from executorch.backends.xnnpack.quantizer import xnnpack_quantizer as xnnpack
+from executorch.exir import EdgeCompileConfig, to_edge, to_edge_transform_and_lower
+from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 
 import fromnode
 from tests.differential import places
@@ -92,6 +95,30 @@ def test_real_model_has_the_expressions_of_its_eager_run(name):
     with torch.no_grad():
         faults = list(places.place_faults(*places.corpus()[name](), name.rpartition("/")[2], counts))
     assert (faults, counts["edge ops, right"]) == ([], counts["edge ops"]) and counts["edge ops"] > 50
+
+
+def test_scalar_is_where_its_op_is_and_a_partition_is_in_the_module_of_all_its_ops():
+    with fromnode.record() as run:
+        program = torch.export.export(expressions.Mixed(), X)
+        to_edge_transform_and_lower(program, partitioner=[XnnpackPartitioner()]).to_executorch()
+    model = Opened.of(run.bundle())
+    (scalar,) = (it for it in model.nodes("final").values() if it["id"].startswith("_lifted_tensor_constant"))
+    assert text_of(scalar["source_line"], expressions.__file__) == "x * 2.0"
+    assert [it["module"] for it in model.nodes("program").values() if "call_delegate" in it["target"]] == [""]
+
+
+def test_op_that_quantizes_a_float_result_is_where_the_op_that_it_feeds_is():
+    with fromnode.record() as run:
+        program = torch.export.export(expressions.Mixed(), X)
+        quantizer = xnnpack.XNNPACKQuantizer()
+        quantizer.set_operator_type(torch.ops.aten.linear.default, xnnpack.get_symmetric_quantization_config())
+        observed = prepare_pt2e(program.module(), quantizer)
+        observed(*X)
+        torch.export.export(convert_pt2e(observed), X)
+    model = Opened.of(run.bundle())
+    (first,) = (it for it in model.nodes([*model.graphs][-1]).values() if it["inputs"] == ["tanh"])
+    assert "quantize" in first["target"]
+    assert text_of(first["source_line"], expressions.__file__) == "self.inner(x.tanh())"
 
 
 class Remembering(torch.nn.Module):

@@ -42,6 +42,24 @@ class Rebound(torch.nn.Module):
         return x.cos()
 
 
+def spread(x):
+    return x * 2.0
+
+
+class Mixed(torch.nn.Module):
+    """One partition holds the model's own ops and those of a submodule."""
+
+    def __init__(self):
+        super().__init__()
+        self.inner = torch.nn.Linear(4, 4)
+
+    def forward(self, x):
+        return (
+            self.inner(x.tanh())
+            - spread(x)
+        )  # fmt: skip
+
+
 def positive(y):
     return torch.cond(y.max() > 1, lambda z: z.erf(), lambda z: z.sin(), (y,))
 

@@ -1,13 +1,17 @@
 """Expressions, callers and costs by call stack, as the commands print them."""
 
+import inspect
 import json
 import re
+from pathlib import Path
 
 import pytest
+import torch
 
 import fromnode
+from tests.scripts.expressions import Mixed
 from tests.support import commands
-from tests.support.dumps import dumped
+from tests.support.dumps import dumped, measured
 from tests.support.scripts import ran
 
 
@@ -65,3 +69,25 @@ def test_time_by_stack_adds_up_to_the_run(tmp_path):
     assert sum(int(it.rpartition(" ")[2]) for it in lines) == pytest.approx(profile["total_ms"] * 1e6, abs=len(lines))
     table = commands.fromnode("profile", *files, "--by", "function").stdout
     assert re.search(r"time +bytes +peak +outside\n", table) and "in or below each line" in table
+
+
+def test_expression_that_goes_on_below_says_so(tmp_path):
+    with fromnode.record() as run:
+        torch.export.export(Mixed(), (torch.ones(4),))
+    run.save(tmp_path / "mixed.fromnode")
+    text = commands.fromnode("trace", tmp_path / "mixed.fromnode", "sub").stdout
+    last = Path(inspect.getfile(Mixed)).read_text().splitlines().index("            - spread(x)") + 1
+    assert re.search(rf"self.inner\(x.tanh\(\)\)\n +\^{{20}} and on to line {last}\n", text)
+
+
+def test_functions_of_a_bare_file_hold_all_its_weights_and_claim_no_op(run):
+    table = commands.fromnode("report", run.pte.with_suffix(".pt2"), "--by", "function").stdout
+    assert table.startswith("If it is lowered for XNNPACK")
+    assert re.search(rf"(?m)^ +{4 * (21 * 4 + 21)} B .* forward \(helpers.py:23\) or below$", table)
+
+
+def test_stacks_are_the_given_dumps_and_not_the_recordings_own(tmp_path):
+    (tmp_path / "measured.fromnode").write_bytes(measured("this machine"))
+    for name, recording in (("ours", tmp_path / "measured.fromnode"), ("plain", dumped("heavy.fromnode"))):
+        commands.fromnode("profile", recording, dumped("heavy.etdp"), "--collapsed", tmp_path / name, check=True)
+    assert (tmp_path / "ours").read_text() == (tmp_path / "plain").read_text() != ""

@@ -39,6 +39,7 @@ def test_run_prints_the_line_after_pythons_own_traceback(tmp_path, words):
     plain = python(SCRIPT, *words)
     watched = python("-m", "fromnode", "run", SCRIPT, *words, cwd=tmp_path)
     before, _, after = watched.stderr.partition("\nfromnode: ")
+    assert "in or below" not in after
 
     def frames(text):
         return [it for it in re.findall(r'File "([^<].*)", line (\d+)', text) if "preloaded" not in it[0]]

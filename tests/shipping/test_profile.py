@@ -267,7 +267,10 @@ def test_a_pt2_needs_its_pte_and_a_dump_its_model(server):
     model = httpx.post(f"{server.url}/api/models", files=files, timeout=300).json()
     profile = httpx.get(f"{server.url}/api/models/{model['id']}/profiles/{model['profiles'][0]}").json()
     recorded = json.loads(fromnode.profile(ran("mixed").recording, dump).to_json())["lines"]
-    assert profile["lines"] == [it | {"file": str(SCRIPTS / "mixed.py")} for it in recorded] != []
+    # Only the recording saw the expressions.
+    unseen = {"column", "end_line", "end_column", "indent"}
+    as_unwatched = {"file": str(SCRIPTS / "mixed.py"), "or_below": True}
+    assert profile["lines"] == [{key: it[key] for key in it.keys() - unseen} | as_unwatched for it in recorded] != []
     for given, sentence in (
         ([pte.with_suffix(".pt2"), dump], "add the .pte"),
         ([dump], "only times"),

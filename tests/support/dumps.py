@@ -7,8 +7,12 @@ import tempfile
 import zipfile
 from pathlib import Path
 
+from fromnode_graphs.findings.stages import Stages
+from fromnode_graphs.read.recording import write_bundle
 from fromnode_graphs.read.upload import find_members
+from fromnode_graphs.timing.profile import make_profile
 
+HOST = "forward, where it was exported"
 _folder = tempfile.TemporaryDirectory(prefix="dumps-")
 
 
@@ -21,6 +25,14 @@ def dumped(name):
 @functools.cache
 def graphs_of(name):
     return find_members(io.BytesIO(dumped(name).read_bytes()))[0].read().graphs
+
+
+@functools.cache
+def measured(tag, dump="both.etdp"):
+    """The host's ticks are taken as microseconds, so that its figures are a thousand times any device's."""
+    bundle = find_members(io.BytesIO(dumped("heavy.fromnode").read_bytes()))[0].read()
+    bundle.profiles = [make_profile(Stages(bundle.graphs), dumped(dump).read_bytes(), HOST, ticks="us", host=tag)]
+    return write_bundle(bundle)
 
 
 def inspected(path):

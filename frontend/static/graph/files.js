@@ -11,8 +11,8 @@ let shared = new Set();
 export function nameFiles(paths) {
   names = new Map(Object.entries(paths ?? {}));
   taken = new Set(names.values());
-  const bearers = Map.groupBy(taken, (name) => name.split("/").pop());
-  shared = new Set([...bearers.keys()].filter((name) => bearers.get(name)?.[1]));
+  const ends = [...taken].map((name) => name.split("/").pop()).sort();
+  shared = new Set(ends.filter((name, at) => name === ends[at + 1]));
 }
 
 /** A later stage can name a file of the libraries that made it. @param {string} file */

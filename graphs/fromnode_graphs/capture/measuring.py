@@ -120,7 +120,7 @@ class MeasuringRecording(ScriptRecording):
     def measure(self, bundle: Bundle, inputs_file: Path | None) -> list[str]:
         """Adds the figures to `bundle`, which is this recording's own, and gives what else the user should know."""
         if not self.can_measure:
-            return ["Nothing was measured, since no call of to_executorch() was recorded."]
+            return ["Nothing was measured, since the recording holds no finished call of to_executorch()."]
         ran = []
         for method in methods_of(Stages(bundle.graphs)):
             assert method.last.program

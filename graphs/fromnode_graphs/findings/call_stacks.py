@@ -10,6 +10,9 @@ from fromnode_graphs.allowance import spend
 from fromnode_graphs.delegation import undelegated_ops
 from fromnode_graphs.findings.peak import alive_at_peak
 from fromnode_graphs.findings.stages import Stages
+from fromnode_graphs.findings.text import place_text
+from fromnode_graphs.findings.weights import Weight, declared_weights, stored_weights
+from fromnode_graphs.provenance.places import may_be_caller
 from fromnode_graphs.schema.graph import Frame, Graph, StackCost
 
 Calls = tuple[str, ...]
@@ -23,7 +26,11 @@ _SEVERAL = "(several calls)"
 def _calls(stack: list[Frame]) -> Calls:
     authored = [it for it in stack if not it.internal] or stack
     spend(sum(100 + 2 * len(it.function + it.file) for it in authored))
-    return tuple(f"{it.function} ({PureWindowsPath(it.file).name})" for it in authored)
+    # Where nobody watched, all are named `forward`, and the last may only have called what made the op.
+    *callers, last = (
+        f"{it.function} ({place_text(it) if may_be_caller(it) else PureWindowsPath(it.file).name})" for it in authored
+    )
+    return *callers, last + " or below" * may_be_caller(authored[-1])
 
 
 def _shared(found: set[Calls]) -> Calls:
@@ -47,15 +54,20 @@ class CallStacks:
             found |= self._of_places[place]
         return _shared(found)
 
+    def _weights(self, program: Graph) -> list[Weight]:
+        if program.program and program.program.file_bytes:
+            return stored_weights(self._stages, program)
+        # A program that was never written has no blobs, so it lacks the weights that they would hold.
+        return declared_weights(self._stages, self._stages.with_ancestors(program)[-1])
+
     def _of_weights(self, programs: list[Graph]) -> Iterator[tuple[Calls, int]]:
         users: defaultdict[object, list[tuple[Graph, str]]] = defaultdict(list)
         sizes = {}
         for graph in programs:
-            for it in graph.program.stored if graph.program else ():
-                if it.kind == "weight":
-                    key = graph.program and graph.program.file, it.key
-                    users[key] += [(graph, user.id) for user in self._stages.readers(graph, it.node)]
-                    sizes[key] = it.size
+            file = graph.program and graph.program.file
+            for it in self._weights(graph):
+                users[file, it.key] += [(it.graph, user.id) for user in it.users]
+                sizes[file, it.key] = it.size
         return ((self.of(users[key]), size) for key, size in sizes.items())
 
     def costs(self, programs: list[Graph], times: Mapping[Calls, float] | None = None) -> list[StackCost]:

@@ -53,15 +53,16 @@ def _width(text: str) -> int:
 
 
 def underlined(line: Span, margin: str = "    ") -> Iterator[str]:
-    """As in Python's tracebacks. An expression that goes on below is underlined to the end of its first line."""
+    """As in Python's tracebacks. Of an expression that goes on below, only the first line is at hand."""
     if not line.code:
         return
     yield margin + line.code
     if line.column is not None and line.end_column is not None:
         start, end = (max(0, at - (line.indent or 0)) for at in (line.column, line.end_column))
-        marked = line.code[start : end if line.end_line == line.line else None]
-        if marked and marked != line.code:
-            yield margin + " " * _width(line.code[:start]) + "^" * _width(marked)
+        goes_on = "" if line.end_line == line.line else f" and on to line {line.end_line}"
+        marked = line.code[start : None if goes_on else end]
+        if goes_on or marked not in ("", line.code):
+            yield margin + " " * _width(line.code[:start]) + "^" * _width(marked) + goes_on
 
 
 def _source_lines(line: SourceLine, *, says_how: bool) -> Iterator[str]:

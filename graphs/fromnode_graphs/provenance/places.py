@@ -29,7 +29,7 @@ def is_kept_by_torch(frame: Frame) -> bool:
 
 def may_be_caller(frame: Frame) -> bool:
     """Whether nobody watched, so that the op may have been made in a function that this frame calls."""
-    return frame.column is None and frame.function == "forward"
+    return frame.indent is None and frame.function == "forward"
 
 
 def _innermost(frames: list[Frame]) -> Frame | None:

@@ -45,7 +45,7 @@ class Span(Document):
     column: int | None = Field(default=None, description="In characters, from 0.")
     end_line: int | None = None
     end_column: int | None = Field(default=None, description="The first that is not a part of it.")
-    indent: int | None = Field(default=None, description="The column at which `code` begins.")
+    indent: int | None = Field(default=None, description="The column at which `code` begins, if it was seen to run.")
 
     @property
     def key(self) -> tuple[str, int, int | None, int | None, int | None]:

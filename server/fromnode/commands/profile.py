@@ -75,7 +75,8 @@ def _text(profiles: Sequence[Profile], by: str, cost: str, top: int) -> Iterator
     if profiles[1:]:
         # The methods of an ETRecord each have their own profile of one dump.
         is_one = len({profile.title for profile in profiles}) == 1
-        yield "".join(f"{(it.methods[0].name if is_one else it.title)[-16:]:>16}  " for it in profiles) + by
+        names = (it.methods[0].name + ", host" * bool(it.host) if is_one or it.host else it.title for it in profiles)
+        yield "".join(f"{name[-16:]:>16}  " for name in names) + by
     for key in keys[:top]:
         cells = (
             f"{ms_text(table[key].ms):>11} {table[key].ms / (profile.total_ms or 1):4.0%}" if key in table else ""
@@ -132,9 +133,10 @@ def run(
         names = short_names({line.file for line in lines if line})
         write_output(trace, outgoing(chrome_trace(profiles), names), "trace")
     if collapsed:
-        if len({it.title for it in profiles}) > 1:
+        given = [it for it in profiles if not it.host]
+        if len({it.title for it in given}) > 1:
             raise BadInputError("--collapsed holds the stacks of one ETDump; give one at a time.")
-        write_collapsed(collapsed, [it for one in profiles for it in one.stacks or ()] or None, cost)
+        write_collapsed(collapsed, [it for one in given or profiles for it in one.stacks or ()] or None, cost)
     local_sources(files)
     text = map(printable, _text(profiles, by, cost, top))
     print(found.model_dump_json(indent=1, exclude_none=True) if as_json else "\n".join(text))

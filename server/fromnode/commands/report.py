@@ -24,6 +24,7 @@ from fromnode_graphs.schema.answers import MethodFigures, ProgramFigures, Report
 
 _MOST_ROWS = 5
 _MOST_FUNCTIONS = 40
+_ESTIMATED = "If it is lowered for XNNPACK with the default options:"
 _UNCHECKED = "Nothing was found, but these files hold no .pte, so its kernels, size and memory were not checked."
 
 
@@ -55,8 +56,6 @@ def _figures(method: MethodFigures) -> str:
 
 
 def _text(report: Report) -> Iterator[str]:
-    if report.estimates:
-        yield "If it is lowered for XNNPACK with the default options:"
     for figures in report.estimates or report.methods:
         yield _figures(figures)
         if figures.measured:
@@ -143,7 +142,8 @@ def run(
     local_sources(files)
     if collapsed:
         write_collapsed(collapsed, report.stacks, cost)
-    text = function_table(report.stacks, cost, _MOST_FUNCTIONS) if by else _text(report)
+    text = [_ESTIMATED] * bool(report.estimates)
+    text += function_table(report.stacks, cost, _MOST_FUNCTIONS) if by else _text(report)
     print(report.model_dump_json(indent=1, exclude_none=True) if as_json else "\n".join(map(printable, text)))
     over = list(_over_budget(report, budgets))
     for line in over:

@@ -1,7 +1,7 @@
 // The Node tab: everything that is known of the selection.
 
 import { bytes } from "../../graph/figures.js";
-import { counted, opName, stateName } from "../../graph/format.js";
+import { counted, opName, splitKey, stateName } from "../../graph/format.js";
 import { twinIn } from "../../graph/twins.js";
 import { SIDES } from "../../state/store.js";
 import { el } from "../../ui/dom.js";
@@ -112,8 +112,8 @@ function oneNode(store, documents, stage, node, onScreen) {
 function manyNodes(store, shown) {
   const { picked, sides } = shown.trace();
   const [only, ...others] = store.view.picks;
-  const what =
-    others.length || only.kind === "row" ? "" : only.kind === "module" ? only.value.replace(/^[^:]*:/, "") : only.value;
+  const name = only.kind === "module" ? only.value.replace(/^[^:]*:/, "") : splitKey(only.value)[0];
+  const what = others.length || only.kind === "row" ? "" : name;
   const sections = SIDES.map((side) => {
     const [stage, traced] = [shown.stageOf(side), sides[side]];
     if (!stage || !traced) return null;

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import itertools
 import re
 import sys
 import weakref
@@ -18,7 +17,7 @@ from fromnode_graphs.builder import Site
 from fromnode_graphs.capture.live import SEEN_AT, SeenAt, seen_at
 from fromnode_graphs.capture.patches import Patch, replaced
 from fromnode_graphs.capture.watch.features import Feature, needed_for
-from fromnode_graphs.capture.watch.stacks import is_users, site_of
+from fromnode_graphs.capture.watch.stacks import is_users, positions_of, site_of
 
 _GENERATED = "<eval_with_key>"
 _ASSIGNED = re.compile(r"\s*(\w+)\b")
@@ -44,8 +43,7 @@ class _Sites:
     def _of_frame(self, frame: FrameType) -> Site:
         code, at = frame.f_code, frame.f_lasti
         if (id(code), at) not in self._running:
-            positions = next(itertools.islice(code.co_positions(), at // 2, None))
-            self._running[id(code), at] = code, site_of(code.co_filename, code.co_qualname, positions)
+            self._running[id(code), at] = code, site_of(code.co_filename, code.co_qualname, positions_of(frame))
         return self._running[id(code), at][1]
 
     def _in_generated(self, module: Any, line: int) -> SeenAt | None:
@@ -117,6 +115,10 @@ def _converts(node: torch.fx.Node) -> bool:
     return getattr(node.target, "namespace", None) == "quantized_decomposed"
 
 
+def _begins_a_pair(node: torch.fx.Node) -> bool:
+    return not any(map(_converts, node.all_input_nodes)) and all(map(_converts, node.users))
+
+
 def _converts_what_no_op_made(node: torch.fx.Node) -> bool:
     while _converts(node) and node.all_input_nodes:
         node = node.all_input_nodes[0]
@@ -126,8 +128,8 @@ def _converts_what_no_op_made(node: torch.fx.Node) -> bool:
 def hand_on_sites(before: Sequence[torch.fx.Node], after: Sequence[torch.fx.Node]) -> None:
     """To the nodes that a pass has made without tracing.
 
-    One that holds another's very stack trace stands for the same code. One that quantizes an input or a weight has no
-    code of its own, and is there for the op that it feeds.
+    One that holds another's very stack trace stands for the same code. One that quantizes an input, a weight or the
+    result of an op that stays in float has no code of its own, and is there for the op that it feeds.
     """
     if not (lacking := [node for node in after if node.op == "call_function" and SEEN_AT not in node.meta]):
         return
@@ -138,7 +140,7 @@ def hand_on_sites(before: Sequence[torch.fx.Node], after: Sequence[torch.fx.Node
     for node in reversed(lacking):
         if trace := node.meta.get("stack_trace"):
             found = by_trace[id(trace)]
-        elif _converts(node) and _converts_what_no_op_made(node):
+        elif _converts(node) and (_begins_a_pair(node) or _converts_what_no_op_made(node)):
             found = {dataclasses.replace(it, has_trace=False) for it in map(seen_at, node.users) if it}
         else:
             continue
@@ -152,7 +154,8 @@ def noting_sites(is_watched: Callable[[], bool]) -> Patch:
     @functools.wraps(original)
     def create_node(tracer: Any, *args: Any, **kwargs: Any) -> torch.fx.Node:
         node = original(tracer, *args, **kwargs)
-        if node.op.startswith("call_") and is_watched():
+        # A scalar that becomes a constant gets the stack trace of its op, and so does a branch's body.
+        if (node.op.startswith("call_") or (node.op == "get_attr" and "stack_trace" in node.meta)) and is_watched():
             with needed_for(Feature.SITES):
                 if seen := sites.of(tracer, node, sys._getframe()):
                     node.meta[SEEN_AT] = seen

@@ -1,11 +1,14 @@
 """The user's own frames, out of a stack that runs through torch."""
 
+import itertools
 import linecache
 import re
+import sys
 import sysconfig
 import traceback
 from collections.abc import Iterable
 from pathlib import Path
+from types import FrameType
 
 import torch
 
@@ -34,14 +37,14 @@ def _characters(text: str, offset: int) -> int:
 def site_of(file: str, function: str, positions: Positions) -> Site:
     line, end_line, column, end_column = positions
     text, internal = linecache.getline(file, line or 0), is_internal(file)
-    site = Site(file, line or 0, function, text.strip(), internal, (bool(in_package(file)) and not internal) or None)
+    library, indent = (bool(in_package(file)) and not internal) or None, len(text) - len(text.lstrip())
+    site = Site(file, line or 0, function, text.strip(), internal, library, indent=indent)
     if not text or end_line is None or column is None or end_column is None:
         return site
     return site._replace(
         column=_characters(text, column),
         end_line=end_line,
         end_column=_characters(linecache.getline(file, end_line), end_column),
-        indent=len(text) - len(text.lstrip()),
     )
 
 
@@ -58,6 +61,19 @@ def users_frames(stack: Iterable[traceback.FrameSummary]) -> list[Frame]:
     ]
 
 
+def positions_of(frame: FrameType) -> Positions:
+    return next(itertools.islice(frame.f_code.co_positions(), frame.f_lasti // 2, None))
+
+
+def _summary(frame: FrameType) -> traceback.FrameSummary:
+    """`traceback.extract_stack` leaves out the columns."""
+    code, (line, end_line, column, end_column) = frame.f_code, positions_of(frame)
+    return traceback.FrameSummary(
+        code.co_filename, line, code.co_name, end_lineno=end_line, colno=column, end_colno=end_column
+    )
+
+
 def present_frames() -> list[Frame]:
     """A strict export never runs the model's code, and keeps its own stack of what it reads."""
-    return users_frames([*traceback.extract_stack(), *torch._guards.TracingContext.extract_stack()])
+    running = [_summary(frame) for frame, _ in traceback.walk_stack(sys._getframe())]
+    return users_frames([*reversed(running), *torch._guards.TracingContext.extract_stack()])

@@ -1,6 +1,7 @@
 """Links a method's instructions to the graph that they were emitted from."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from fromnode_graphs.builder import split_id
@@ -55,7 +56,9 @@ def link_blob(blob: list[Node], ops: list[Node]) -> list[Link]:
     return links
 
 
-def _shared_scope(graph: Graph, scopes: set[int | None]) -> int | None:
+def _shared_scope(graph: Graph, nodes: Iterable[Node]) -> int | None:
+    """A node that the model's code made in no submodule counts. One that a pass added does not."""
+
     def around(scope: int | None) -> list[int]:
         found = []
         while scope is not None:
@@ -63,7 +66,8 @@ def _shared_scope(graph: Graph, scopes: set[int | None]) -> int | None:
             scope = graph.modules[scope].parent
         return found
 
-    first, *others = [around(scope) for scope in scopes if scope is not None] or [[]]
+    scopes = {it.scope for it in nodes if it.scope is not None or it.stack is not None}
+    first, *others = [*map(around, scopes)] or [[]]
     return next((scope for scope in first if all(scope in other for other in others)), None)
 
 
@@ -80,10 +84,10 @@ def place_as_origins(program: Graph, parent: Graph) -> None:
     for node in program.nodes:
         found = origins[node.id]
         if node.target == DELEGATE:
-            inside = bodies[body_prefix(node, nodes)]
-            node.scope = nodes[node.inputs[0]].scope = _shared_scope(parent, {it.scope for it in inside})
+            inside = (origin for it in bodies[body_prefix(node, nodes)] for origin in origins[it.id])
+            node.scope = nodes[node.inputs[0]].scope = _shared_scope(parent, inside)
         elif found:
-            node.scope = _shared_scope(parent, {it.scope for it in found})
+            node.scope = _shared_scope(parent, found)
             stacks = {None if it.id in conflicted else it.stack for it in found}
             node.stack = stacks.pop() if len(stacks) == 1 else None
         node.module = "" if node.scope is None else parent.modules[node.scope].path
