@@ -77,6 +77,12 @@ def test_answer_gives_the_code_by_name_the_cause_and_the_shapes(log_of):
     assert (finding.lines, [it.node for it in finding.nodes]) == ([], ["1"])
 
 
+@pytest.mark.parametrize(("old", "new"), [("\n", "\r\n"), ("\n", "\r"), ("\n", "\r\r\n"), (" ", "\xa0")], ids=ascii)
+def test_log_with_other_line_ends_or_spaces_says_the_same(log_of, old, new):
+    pte, log = shipped("kernel_failed").with_suffix(".pte"), log_of("kernel_failed")
+    assert fromnode.explain(pte, text=log.replace(old, new)) == fromnode.explain(pte, text=log)
+
+
 def test_log_that_is_joined_into_one_line_says_the_same(log_of):
     """As ExecuTorch 1.6 writes it into Python's exception."""
     for kind in ("kernel_failed", "input_size"):

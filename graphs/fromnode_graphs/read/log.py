@@ -110,7 +110,8 @@ def _message(form: str, found: re.Match[str]) -> Message:
 def read_log(content: bytes) -> Log:
     if len(content) > limits.LOG_BYTES:
         raise TooLargeError(f"The log is over {limits.LOG_BYTES // limits.MIB} MiB; give the part around the error.")
-    text = decoded(content)
+    # A terminal or a chat window gives a log its own line ends and spaces.
+    text = re.sub("\r\r*\n?", "\n", decoded(content)).replace("\xa0", " ")
     messages = [
         _message(form, found)
         for form, (words, pattern) in _PATTERNS.items()
@@ -119,4 +120,4 @@ def read_log(content: bytes) -> Log:
     ]
     at = max(map(text.rfind, EXPORT_MARKS))
     at = text.rfind("Traceback (most recent call last)") if at < 0 else at
-    return Log(sorted(messages), "" if at < 0 else text[max(0, at - _AROUND) : at + _AROUND].replace("\r", ""))
+    return Log(sorted(messages), "" if at < 0 else text[max(0, at - _AROUND) : at + _AROUND])

@@ -23,7 +23,7 @@ function frameBlock(store, frame, whose) {
       class: "link mono",
       title: `${shortFile(frame.file)}: select the nodes that this made`,
     }),
-    el("span", { class: "muted" }, ` in ${frame.function}`),
+    el("span", { class: "muted" }, ` in ${frame.function.split("<locals>.").pop()}`),
     frame.code && markedCode(frame),
     whose && el("div", { class: "muted footnote" }, whose),
   );
