@@ -35,7 +35,9 @@ def _yolo():
     from ultralytics import YOLO
 
     model = YOLO("yolo11n.yaml").model.eval().fuse(verbose=False)
-    model.model[-1].export, model.model[-1].format = True, "executorch"
+    head = model.model[-1]
+    # A strict export fails on strides that are a tensor.
+    head.export, head.format, head.stride = True, "executorch", head.stride.tolist()
     return model, (torch.rand(1, 3, 64, 64),)
 
 
