@@ -60,12 +60,13 @@ def cost(*words: object) -> tuple[float, float, float]:
 def run_beside_bare(folder: Path) -> None:
     for name in os.environ.get("SCRIPTS", "minilm resnet llama").split():
         script = SCRIPTS / f"{name}.py", folder / f"{name}.pte"
-        watched = "-m", "fromnode", "run", "--no-browser", "-o", folder / "recording"
+        recording = folder / f"{name}.fromnode"
+        watched = "-m", "fromnode", "run", "--no-browser", "-o", recording
         pairs = [(cost(*script), cost(*watched, *script)) for _ in range(RUNS)]
         for at, what in enumerate(("s", "s of CPU", "MiB")):
             bare, ours = (statistics.median(pair[side][at] for pair in pairs) for side in (0, 1))
             print(f"{name}: {ours:.1f} {what} beside {bare:.1f}: {ours / bare:.2f} (at most 1.15)", flush=True)
-        print(f"{name}: a recording of {(folder / 'recording').stat().st_size / 1024:,.0f} KiB", flush=True)
+        print(f"{name}: a recording of {recording.stat().st_size / 1024:,.0f} KiB", flush=True)
 
 
 def large_pte(folder: Path) -> None:
