@@ -7,7 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from fromnode_graphs import limits
 from fromnode_graphs.errors import TooLargeError
-from fromnode_graphs.schema.graph import Frame, Graph, Module, Node, Role, Source, Value
+from fromnode_graphs.schema.graph import Document, Frame, Graph, Module, Node, Role, Source, Value
 from fromnode_graphs.sources.paths import in_package
 from fromnode_graphs.targets import short_target
 
@@ -16,6 +16,7 @@ LIFTED_SCALAR = "_lifted_tensor_constant"
 Row = TypeVar("Row")
 ModuleStack = tuple[tuple[str, str], ...]
 
+_ANY_FIELDS: set[str] = set()
 # Lowering makes each inner tensor of a subclass weight NAME a weight `parametrizations.NAME.originalN`.
 _INNER_TENSOR = re.compile(r"(?<![^.:])parametrizations\.([^.]+)\.original\d+$")
 _FRAME = re.compile(r'\s*File "(.*)", line (\d{1,9}), in (.*)')
@@ -37,6 +38,13 @@ class Site(NamedTuple):
     indent: int | None = None
 
 
+def _lean(row: Row) -> Row:
+    """pydantic notes in each object which fields were given. Nothing here asks, and that set is a third of a row."""
+    if isinstance(row, Document):
+        object.__setattr__(row, "__pydantic_fields_set__", _ANY_FIELDS)
+    return row
+
+
 class _Table(Generic[Row]):
     def __init__(self) -> None:
         self.rows: list[Row] = []
@@ -45,7 +53,7 @@ class _Table(Generic[Row]):
     def index(self, key: Hashable, make: Callable[[], Row]) -> int:
         found = self._indexes.get(key)
         if found is None:
-            row = make()
+            row = _lean(make())
             found = self._indexes[key] = len(self.rows)
             self.rows.append(row)
         return found
@@ -91,7 +99,7 @@ class GraphBuilder:
     def add(self, node: Node) -> None:
         if len(self.nodes) >= limits.NODES:
             raise too_many_nodes()
-        self.nodes.append(node)
+        self.nodes.append(_lean(node))
 
     def notice(self, sentence: str) -> None:
         if sentence not in self.notices and len(self.notices) < 20:

@@ -4,7 +4,7 @@ import enum
 import io
 import re
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import msgspec
 from pydantic import ValidationError
@@ -28,10 +28,21 @@ _STAGE_ID = re.compile(r"[a-z0-9_][a-z0-9_-]{0,199}")
 _MOST_STAGES = 1000
 
 
+def _in_pieces(bundle: Bundle) -> Iterator[bytes]:
+    """Its JSON, a stage at a time, since the whole would be copied several times on its way out."""
+    before, opening, after = bundle.model_copy(update={"graphs": []}).to_json().partition(b'"graphs":[')
+    yield before + opening
+    for at, graph in enumerate(bundle.graphs):
+        yield b"," * bool(at) + graph.to_json()
+    yield after
+
+
 def write_bundle(bundle: Bundle, comment: str = "") -> bytes:
-    packed = io.BytesIO()
+    packed, entry, names = io.BytesIO(), zipfile.ZipInfo(ENTRY), source_names(bundle)
+    entry.compress_type = zipfile.ZIP_DEFLATED
     with zipfile.ZipFile(packed, "w") as archive:
-        archive.writestr(zipfile.ZipInfo(ENTRY), outgoing(bundle.to_json(), source_names(bundle)), zipfile.ZIP_DEFLATED)
+        with archive.open(entry, "w") as text:
+            text.writelines(outgoing(piece, names) for piece in _in_pieces(bundle))
         archive.comment = comment.encode()
     return packed.getvalue()
 

@@ -13,8 +13,6 @@ import time
 from collections.abc import Callable, Iterator
 from typing import IO, Any, TypeVar, TypeVarTuple, cast
 
-import psutil
-
 from fromnode.settings import GIB, Settings
 from fromnode_graphs.allowance import Outgrown, allowance, spend
 from fromnode_graphs.errors import FromnodeError, TooLargeError
@@ -111,6 +109,9 @@ class Capped:
         return result
 
     def _watch(self, process: "subprocess.Popen[bytes]") -> None:
+        # Only here, since a command seldom needs a process, and should start quickly.
+        import psutil
+
         deadline = time.monotonic() + _SECONDS
         with contextlib.suppress(psutil.NoSuchProcess):
             child = psutil.Process(process.pid)

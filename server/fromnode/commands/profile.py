@@ -1,6 +1,5 @@
 """`fromnode profile`"""
 
-import gc
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -116,8 +115,6 @@ def run(
         check_output(trace, "trace", "--chrome-trace")
     if collapsed:
         check_output(collapsed, "list of stacks", "--collapsed")
-    # Reading makes many objects and no cycles.
-    gc.set_threshold(500_000, 20, 20)
     with progress_line() as show:
         reading = [options.pop(name) for name in ("ticks", "method", "label")]
         found = Local(files, options, show, *reading).profile()
