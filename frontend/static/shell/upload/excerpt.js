@@ -1,7 +1,7 @@
 // The parts of a .pte or .ptd that describe it: the same bytes as fromnode_graphs/read/pte/excerpt.py cuts out.
 // The server judges the file. Of one that is not sound, it gets as much as it needs to say why.
 import { keepEach } from "../../graph/memo.js";
-import { checksumOf } from "./zip.js";
+import { checksumOf } from "./checksum.js";
 
 const PROGRAM_ENTRY = "fromnode/program.pte";
 const DATA_ENTRY = "fromnode/data.ptd";

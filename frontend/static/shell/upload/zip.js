@@ -71,14 +71,6 @@ export async function writeZip(parts) {
   return writer.close();
 }
 
-/** The CRC-32 that the library takes of whatever it stores. The archive is thrown away as it is written.
- * @param {Blob} file */
-export async function checksumOf(file) {
-  const { BlobReader, ZipWriter } = await loadZipLibrary();
-  const { crc32 } = await new ZipWriter(new WritableStream()).add("file", new BlobReader(file), { level: 0 });
-  return crc32 ?? 0;
-}
-
 /** Loads the library and runs it once while the user chooses a file: its first run takes twice as long as the next. */
 export async function warmUpZip() {
   const archive = await writeZip([{ name: "warm", bytes: new Blob(["up"]) }]);

@@ -61,7 +61,7 @@ class Excerpt:
 
 
 def _checksum(chunks: Iterable[bytes]) -> int:
-    """Unlike a cryptographic hash, a browser can take this of a gigabyte in a moment, on any page."""
+    """Unlike a cryptographic hash, a browser can take this as fast as it reads the file, on any page."""
     return functools.reduce(lambda so_far, chunk: zlib.crc32(chunk, so_far), chunks, 0)
 
 
