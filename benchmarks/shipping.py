@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
@@ -47,25 +48,32 @@ Runtime.get().load_program(sys.argv[1]).load_method("forward").execute([torch.fu
 """
 
 
-def cost(*words: object) -> tuple[float, float, float]:
-    """Seconds, seconds of CPU, and peak mebibytes."""
-    started = time.monotonic()
-    process = subprocess.Popen([sys.executable, *map(str, words)], stderr=subprocess.DEVNULL)
+def cost(*words: object) -> tuple[float, float]:
+    """Seconds of CPU and peak mebibytes, on the first core."""
+    command = ["taskset", "--cpu-list", min(os.sched_getaffinity(0)), sys.executable, *words]
+    process = subprocess.Popen([*map(str, command)], stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = status
     assert status == 0, words
-    return time.monotonic() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
 def run_beside_bare(folder: Path) -> None:
+    """The two take turns on one core, since a shared core's speed drifts by more than they differ."""
     for name in os.environ.get("SCRIPTS", "minilm resnet llama").split():
-        script = SCRIPTS / f"{name}.py", folder / f"{name}.pte"
-        recording = folder / f"{name}.fromnode"
+        script, recording = SCRIPTS / f"{name}.py", folder / f"{name}.fromnode"
         watched = "-m", "fromnode", "run", "--no-browser", "-o", recording
-        pairs = [(cost(*script), cost(*watched, *script)) for _ in range(RUNS)]
-        for at, what in enumerate(("s", "s of CPU", "MiB")):
-            bare, ours = (statistics.median(pair[side][at] for pair in pairs) for side in (0, 1))
-            print(f"{name}: {ours:.1f} {what} beside {bare:.1f}: {ours / bare:.2f} (at most 1.15)", flush=True)
+        sides = [(script, folder / "bare.pte"), (*watched, script, folder / "watched.pte")]
+        with ThreadPoolExecutor(2) as pool:
+            pairs = [[*pool.map(lambda words: cost(*words), sides)] for _ in range(RUNS)]
+        for at, what in enumerate(("s of CPU", "MiB")):
+            runs = sorted((ours[at] / bare[at], ours[at], bare[at]) for bare, ours in pairs)
+            ratio, ours_took, bare_took = runs[len(runs) // 2]
+            print(
+                f"{name}: {ours_took:.1f} {what} beside {bare_took:.1f}: {ratio:.2f} (at most 1.15),",
+                f"{runs[0][0]:.2f} to {runs[-1][0]:.2f}",
+                flush=True,
+            )
         print(f"{name}: a recording of {recording.stat().st_size / 1024:,.0f} KiB", flush=True)
 
 
