@@ -46,7 +46,7 @@ def main(dump: Path, *files: Path) -> None:
 
     compare("Imported", lambda: cpu_seconds(read), lambda: cpu_seconds(lambda: Inspector(**given).to_dataframe()))
     command = "-m", "fromnode", "profile", dump, *files, "--top", 1
-    compare("As a command", lambda: cost(*command)[1], lambda: cost("-c", INSPECT.format(given=given))[1])
+    compare("As a command", lambda: cost(*command)[0], lambda: cost("-c", INSPECT.format(given=given))[0])
 
 
 if __name__ == "__main__":

@@ -3,9 +3,10 @@
 import torch
 from playwright.sync_api import expect
 
+from fromnode.page.assets import STATIC
 from tests.support.archives import save
 from tests.support.awkward import applied
-from tests.support.browser import click, marked, pane, ready, share, visit
+from tests.support.browser import click, marked, pane, ready, settle, share, visit
 from tests.support.scripts import ran
 
 
@@ -46,3 +47,13 @@ def test_focus_keeps_a_write_through_a_view(page, server):
     visit(page, server, server.lowered(save(applied(write, torch.ones(2, 2)))), "node=exported:cos&focus=1")
     drawn = set(pane(page, "exported").locator("[data-node]").evaluate_all("all => all.map(e => e.dataset.node)"))
     assert {"erf", "copy_", "sin"} <= drawn and "tanh" not in drawn
+
+
+def test_expression_of_several_lines_shows_the_start_of_each(page, server):
+    visit(page, server, server.upload((STATIC / "examples/minilm.fromnode").read_bytes()), "source=on&tab=findings")
+    page.get_by_text("leaves expand").first.click()
+    row = pane(page, "source").locator('[data-line="184"]')
+    expect(row.locator("mark").first).to_contain_text("query")
+    settle(page)
+    gutter = row.locator(".gutter").bounding_box()
+    assert row.locator("mark").first.bounding_box()["x"] >= gutter["x"] + gutter["width"]

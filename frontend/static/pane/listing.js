@@ -106,15 +106,17 @@ export class Listing {
     this.#paint(false);
   }
 
-  /** Scrolls sideways to what is marked in a row. @param {number} row */
+  /** Scrolls sideways to what is marked in a row, but not past the start of its further lines. @param {number} row */
   revealMarks(row) {
-    const drawn = this.#rows.querySelector(`[data-row="${row}"]`);
-    const marks = [...(drawn?.querySelectorAll("mark") ?? [])].map((mark) => mark.getBoundingClientRect());
-    const gutter = drawn?.querySelector(".gutter")?.getBoundingClientRect();
-    const last = marks.at(-1);
+    /** @param {number} at @param {string} part */
+    const boxesIn = (at, part) =>
+      [...this.#rows.querySelectorAll(`[data-row="${at}"] ${part}`)].map((it) => it.getBoundingClientRect());
+    const [[gutter], last] = [boxesIn(row, ".gutter"), boxesIn(row, "mark").at(-1)];
     if (!gutter || !last) return;
+    const starts = [];
+    for (let at = row; boxesIn(at, "mark").length; at++) starts.push(boxesIn(at, "mark")[0].left);
     const past = last.right + 12 - this.element.getBoundingClientRect().left - this.element.clientWidth;
-    const before = marks[0].left - 12 - gutter.right;
+    const before = Math.min(...starts) - 12 - gutter.right;
     if (past > 0 || before < 0) this.element.scrollLeft += Math.min(past, before);
   }
 
