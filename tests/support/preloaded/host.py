@@ -10,6 +10,7 @@ import select
 import signal
 import socket
 import sys
+import threading
 from pathlib import Path
 
 LIBRARIES = (
@@ -27,9 +28,12 @@ def warm_up():
     import torch
     from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
     from executorch.exir import to_edge_transform_and_lower
+    from tqdm import tqdm
 
     import fromnode
 
+    # torch.fx takes this lock. All forks would share tqdm's own, and wait for ever once one is killed that holds it.
+    tqdm.set_lock(threading.RLock())
     with fromnode.record() as run:
         program = torch.export.export(torch.nn.Sequential(torch.nn.Linear(2, 2), torch.nn.SiLU()), (torch.zeros(1, 2),))
         to_edge_transform_and_lower(program, partitioner=[XnnpackPartitioner()]).to_executorch()
