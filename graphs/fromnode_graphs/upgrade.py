@@ -1,14 +1,16 @@
 """Brings the documents that an earlier release wrote to today's form. No other code knows that they differed."""
 
+import re
 from collections import Counter
 from collections.abc import Hashable, Sequence
 
 from fromnode_graphs.delegation import count_delegation
-from fromnode_graphs.schema.graph import Graph, Node
+from fromnode_graphs.schema.graph import Failure, Graph, Node
 from fromnode_graphs.schema.profile import BETWEEN, MethodTime, Profile, TimedGroup, TimedLine, Times
 from fromnode_graphs.targets import MEMORY_ALLOC, is_bookkeeping
 
 _PACKAGE = "executorch.exir."
+_RELAXED = re.compile(r"ExecuTorch refuses this program by default \((.*)\), so it was lowered")
 
 
 def _with_steps(graph: Graph) -> list[Node]:
@@ -25,6 +27,8 @@ def upgrade_graphs(graphs: Sequence[Graph]) -> None:
                 has_lost_handles |= target != node.target and not graph.plan
                 node.target, node.not_delegated, node.stack_lost_by = target, None, None
                 node.role = "constant" if target == MEMORY_ALLOC else node.role
+        for notice in filter(None, map(_RELAXED.match, graph.notices)):
+            graph.refusal = graph.refusal or Failure(text=notice[1], nodes=[], frames=[])
         if not graph.delegation and not graph.program and "partitions" in graph.holds():
             graph.delegation = count_delegation(graph)
     for graph in graphs if has_lost_handles else ():

@@ -10,7 +10,6 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fromnode.jobs.scratch import ScratchFolder
 from fromnode.local import Local
 from fromnode.output import Kind, kind_for, write_output
 from fromnode.page.standalone import LOCAL_FILES, local_files_script, standalone_page
@@ -22,6 +21,7 @@ from fromnode_graphs.read.recording import write_bundle
 from fromnode_graphs.schema.answers import Explanation, Report
 from fromnode_graphs.schema.model import Bundle
 from fromnode_graphs.schema.profile import Profiles
+from fromnode_graphs.scratch import ScratchFolder
 from fromnode_graphs.sources.code import Code
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ class Trace:
     def report(self) -> Report:
         """What `fromnode report` says of these stages."""
         bundle = self.bundle()
-        return make_report(bundle.graphs, profiles=bundle.profiles or ())
+        return make_report(bundle.graphs, profiles=bundle.profiles or (), measurements=bundle.numbers)
 
     def html(self, name: str = "Python") -> str:
         """One HTML page that needs no server."""
@@ -51,7 +51,7 @@ class Trace:
 
     def _page(self, name: str, *, is_temporary: bool = False) -> str:
         bundle = self.bundle()
-        content, report = pack_model(bundle, None), make_report(bundle.graphs, profiles=bundle.profiles or ())
+        content, report = pack_model(bundle, None), Trace(bundle).report()
         view = f"tab=numbers&overlay=numbers:{id_of(content.numbers[0])}:0" if content.numbers else ""
         model = content.record("", name).model_copy(update={"created": 0})
         return standalone_page(model, content, report.to_json(), view, is_temporary and bool(self._local_files))
@@ -171,16 +171,16 @@ def compare(first: Any, second: Any = None, *, inputs: str | os.PathLike[str] = 
 
 def report(
     *files: str | os.PathLike[str],
-    runtime: str | os.PathLike[str] = "portable",
+    runtime: str | os.PathLike[str] | None = None,
     ticks: str | None = None,
     method: str | None = None,
 ) -> Report:
     """Whether a program will run, and what to fix first. Its `to_json()` is what `fromnode report --json` prints.
 
-    `runtime` is "portable", "quantized", or a file that lists the kernels of your app.
+    `runtime` is what your app has: a name such as "portable", "android" or "apple", or a file that lists its kernels.
     An ETDump among the files adds the slow ops; `ticks` and `method` are as for `profile`.
     """
-    return Local([*map(Path, files)], ticks=ticks, method=method).report(os.fspath(runtime))
+    return Local([*map(Path, files)], ticks=ticks, method=method).report(os.fspath(runtime or ""))
 
 
 def profile(*files: str | os.PathLike[str], ticks: str | None = None, method: str | None = None) -> Profiles:

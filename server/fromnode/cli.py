@@ -3,6 +3,7 @@
 import atexit
 import gc
 import importlib
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -31,6 +32,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # They make no cycles to speak of, and looking for those would take a quarter of their time.
         gc.disable()
         atexit.register(gc.freeze)
+    # The script that `run` runs has to find the streams as Python made them.
+    if name != "run" and isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     typed, command = _load(name)
     try:
         with command.make_context(typed, words) as context:

@@ -14,7 +14,7 @@ from fromnode_graphs.errors import BadInputError, TooLargeError, quoted
 from fromnode_graphs.read import lookalikes
 from fromnode_graphs.read.archive import read_entries
 from fromnode_graphs.read.etdump import is_etdump
-from fromnode_graphs.read.log import read_log
+from fromnode_graphs.read.logs.log import read_log
 from fromnode_graphs.read.pte.excerpt import DATA_ENTRY, PROGRAM_ENTRY, Excerpt, entry_for
 from fromnode_graphs.read.pte.files import Shipped
 from fromnode_graphs.read.pte.methods import read_ptd, read_pte

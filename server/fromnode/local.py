@@ -13,7 +13,7 @@ from fromnode.tasks import at_once
 from fromnode.tasks.dumps import dump_content
 from fromnode_graphs import limits
 from fromnode_graphs.errors import BadInputError, LoweringError, NotFoundError, quoted
-from fromnode_graphs.findings.runtime import RUNTIMES
+from fromnode_graphs.findings.libraries import RUNTIME_ADVICE, RUNTIMES
 from fromnode_graphs.kinds import PROGRAM
 from fromnode_graphs.read.text import decoded
 from fromnode_graphs.schema.answers import Explanation, Report
@@ -26,15 +26,14 @@ if TYPE_CHECKING:
 
 
 def _kernel_list(runtime: str) -> str:
-    if runtime in RUNTIMES or "::" in runtime:
+    if not runtime or runtime.lower() in RUNTIMES or "::" in runtime:
         return runtime
-    advice = "give portable, quantized, or a file with names such as aten::add.out."
     try:
         listed = decoded(Path(runtime).read_bytes())
     except OSError as error:
-        raise BadInputError(f"Cannot read the runtime {runtime!r} ({error.strerror}); {advice}") from None
+        raise BadInputError(f"Cannot read the runtime {runtime!r} ({error.strerror}); {RUNTIME_ADVICE}") from None
     if "::" not in listed:
-        raise BadInputError(f"The runtime {runtime!r} names no kernel; {advice}")
+        raise BadInputError(f"The runtime {runtime!r} names no kernel; {RUNTIME_ADVICE}")
     return listed
 
 
@@ -74,8 +73,8 @@ class Local:
     def stored(self, files: Files) -> Iterator[tuple["Service", Model]]:
         """The model in a store that is thrown away, with the stages that its files call for and its profiles."""
         # These are slow to import.
-        from fromnode.jobs.scratch import ScratchFolder, remove_left_behind
         from fromnode.service import Service
+        from fromnode_graphs.scratch import ScratchFolder, remove_left_behind
 
         remove_left_behind()
         with ScratchFolder() as folder, Service(Settings(data_dir=folder, workers=1, **self.limits)) as service:

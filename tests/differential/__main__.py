@@ -2,6 +2,7 @@
 
 With --shortcuts it compares fromnode's documents with and without them, on programs in which each op is repeated.
 With --places it compares each op's expression, as recorded, with that of an eager run.
+With --verdicts it compares the verdict of each program's trial run with what the runtime does.
 Prints each fault and the counts, and exits with 1 if there is a fault. Processes are renewed as they go, since
 torch's caches grow.
 """
@@ -27,7 +28,7 @@ import torch
 
 from fromnode_graphs.capture.shortcuts import quick_setup
 from fromnode_graphs.errors import FromnodeError, LoweringError
-from tests.differential import places
+from tests.differential import places, verdicts
 from tests.differential.corpus import corpus
 from tests.support.archives import save
 from tests.support.documents import both_ways
@@ -41,7 +42,8 @@ PROGRAMS_EACH = 40
 
 @functools.cache
 def builders(mode):
-    return places.corpus() if mode == "places" else corpus(mode == "shortcuts")
+    own = {"places": places.corpus, "verdicts": verdicts.corpus}
+    return own[mode]() if mode in own else corpus(mode == "shortcuts")
 
 
 class TooSlow(BaseException):
@@ -96,6 +98,10 @@ def _place_faults(name, counts):
 def _faults(name, counts, mode):
     if mode == "places":
         yield from _place_faults(name, counts)
+        return
+    if mode == "verdicts":
+        torch.manual_seed(0)
+        yield from verdicts.verdict_faults(builders(mode)[name], name.rpartition("/")[2], counts)
         return
     fresh = []
 
@@ -154,7 +160,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", help="a regular expression for the programs' names")
     parser.add_argument("--sample", type=int, help="a seeded choice of this many of them")
-    for mode in ("shortcuts", "places"):
+    for mode in ("shortcuts", "places", "verdicts"):
         parser.add_argument(f"--{mode}", action="store_const", const=mode, dest="mode")
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--log", type=Path, help="one line of JSON for each program; a run goes on where its log ends")

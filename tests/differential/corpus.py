@@ -57,19 +57,25 @@ def _fullest(samples, values):
     return few[max(range(len(few)), key=lambda at: sum(min(it.dim(), 3) * bool(it.numel()) for it in tensors[at]))]
 
 
-def _op(info, form):
+def op_sample(info):
     dtype = torch.float32 if torch.float32 in info.supported_dtypes("cpu") else torch.int64
     sample = _fullest(info.sample_inputs_func(info, "cpu", dtype, False), lambda it: (it.input, it.args))
-    return _exported(
-        Sample(lambda *args, **kwargs: info.op(*args, **kwargs), (sample.input, *sample.args), sample.kwargs), form
-    )
+    return Sample(lambda *args, **kwargs: info.op(*args, **kwargs), (sample.input, *sample.args), sample.kwargs)
 
 
-def _module(info, form):
+def module_sample(info):
     samples = info.module_inputs_func(info, device="cpu", dtype=torch.float32, requires_grad=False, training=False)
     sample = _fullest((it for it in samples if it.forward_input), lambda it: it.forward_input.args)
     module = info.module_cls(*sample.constructor_input.args, **sample.constructor_input.kwargs)
-    return _exported(Sample(module, sample.forward_input.args, sample.forward_input.kwargs), form)
+    return Sample(module, sample.forward_input.args, sample.forward_input.kwargs)
+
+
+def _op(info, form):
+    return _exported(op_sample(info), form)
+
+
+def _module(info, form):
+    return _exported(module_sample(info), form)
 
 
 def _case(case):

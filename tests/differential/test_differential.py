@@ -42,6 +42,12 @@ def test_every_op_has_the_expression_of_an_eager_run():
 
 
 @pytest.mark.large
+def test_verdict_is_the_runtimes_and_a_bare_file_gives_no_false_alarm():
+    counts = run("--verdicts", "--sample", "1000")
+    assert counts["programs"] >= 500 and counts["programs that fail"] >= 50
+
+
+@pytest.mark.large
 def test_shortcuts_change_no_document_of_the_corpus():
     counts = run("--shortcuts")
     assert counts["edge, shortcuts kept"] >= max(500, 20 * counts.get("edge, shortcuts given up", 0))

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from fromnode_graphs.findings.explain import explain
 from fromnode_graphs.findings.stages import Stages
-from fromnode_graphs.read.log import read_log
+from fromnode_graphs.read.logs.log import read_log
 from fromnode_graphs.read.upload import find_members
 from fromnode_graphs.schema.answers import Explanation
 from tests.fuzz.mutations import garbled

@@ -12,7 +12,7 @@ import torch
 from executorch.devtools import parse_etrecord
 
 import fromnode
-from fromnode_graphs.read.log import ERROR_NAMES
+from fromnode_graphs.read.logs.log import ERROR_NAMES
 from tests.scripts import crashes, device_errors
 from tests.support.commands import fromnode as command
 from tests.support.scripts import culprits, ran

@@ -4,9 +4,9 @@ import re
 
 from fromnode_graphs.capture.op_names import without_stand_ins
 from fromnode_graphs.errors import LoweringError
-from fromnode_graphs.findings.export_errors import FRAME, recognize
+from fromnode_graphs.findings.export_errors import FRAME, REFUSED, recognize
 from fromnode_graphs.provenance.places import describe, own_line
-from fromnode_graphs.schema.graph import Graph, Node
+from fromnode_graphs.schema.graph import Failure, Graph, Node
 
 _FAILING_NODE = re.compile(r"While executing %(\w+)|Failed deserializing node .*name='(\w+)'\)")
 _WRITE_WITH_GRAD = "a leaf Variable that requires grad is being used in an in-place operation"
@@ -55,6 +55,15 @@ def gist(error: BaseException, graph: Graph) -> str:
     return f"{type(root).__name__}: {first}{_place(text, graph)}"
 
 
+def refusal_of(error: BaseException, graph: Graph) -> Failure:
+    text = _text(error)
+    known, culprit = recognize(text, graph), _culprit(text, graph)
+    nodes = known.nodes if known else [culprit.id] if culprit else []
+    # The rest of it quotes stack traces, with their paths.
+    told = "\n".join(line for line in text.splitlines() if line.startswith("Operator") or known is None)
+    return Failure(text=(told if recognize(told, graph) else gist(error, graph))[:2000], nodes=nodes, frames=[])
+
+
 def training_advice(error: BaseException) -> str | None:
     text = _text(error)
     return "call .eval() on the model before you export it" if any(op in text for op in _TRAINING_OPS) else None
@@ -72,7 +81,7 @@ def explain(error: BaseException, graph: Graph, *, is_live: bool = False) -> Low
     elif any(not op.startswith("aten::") for op in missing):
         advice = "that op's library is not loaded here, or its backend takes it in: record your own pipeline instead"
     elif is_live or missing:
-        advice = "ExecuTorch refuses this program, so change that part of the model and export it again"
+        advice = f"{REFUSED}, so change that part of the model and export it again"
     else:
         advice = (
             "this was a copy rebuilt from the file without its weights, so the model may be fine: "

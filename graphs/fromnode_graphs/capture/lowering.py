@@ -5,7 +5,7 @@ import logging
 from collections.abc import Callable
 from typing import Any
 
-from fromnode_graphs.capture.failures import gist, training_advice
+from fromnode_graphs.capture.failures import gist, refusal_of, training_advice
 from fromnode_graphs.capture.live import Live, Start
 from fromnode_graphs.capture.load.export_mode import trace_with_gradients
 from fromnode_graphs.capture.load.rebuild import SavedProgram
@@ -70,7 +70,7 @@ def follow_recipe(
             failures.append(error)
             continue
         if failures:
-            advice = training_advice(failures[0])
+            advice, graph.refusal = training_advice(failures[0]), refusal_of(failures[0], fresh.graph)
             graph.notices.append(
                 f"ExecuTorch refuses this program by default ({gist(failures[0], fresh.graph)}), "
                 f"so it was lowered with a relaxed check: {written}{f'; {advice}' if advice else ''}."

@@ -16,7 +16,7 @@ from fromnode_graphs.capture.importing import once_imported
 from fromnode_graphs.capture.live import Live, graphs_in, nodes_by_id
 from fromnode_graphs.capture.patches import replaced
 from fromnode_graphs.capture.project import Project
-from fromnode_graphs.capture.recording import ScriptRecording
+from fromnode_graphs.capture.trials.recording import TryingRecording
 from fromnode_graphs.capture.watch.hooks import is_heard_by, unwatched
 from fromnode_graphs.capture.watch.trail import Nodes, Trail
 from fromnode_graphs.errors import FromnodeError
@@ -34,7 +34,7 @@ class _Shipped(NamedTuple):
     config: Any
 
 
-class MeasuringRecording(ScriptRecording):
+class MeasuringRecording(TryingRecording):
     """Like the watcher, it leaves it to the script to import ExecuTorch."""
 
     def __init__(self, code: Code, project: Project, on_program: Callable[[], None]) -> None:
@@ -125,6 +125,10 @@ class MeasuringRecording(ScriptRecording):
         for method in methods_of(Stages(bundle.graphs)):
             assert method.last.program
             try:
+                # This process would not survive what ended that one.
+                first = (trial := method.last.program.trial) and trial.attempts[0]
+                if first and first.status != "runs" and (first.why or not inputs_file):
+                    raise FromnodeError(first.why if first.status == "untried" else "it does not run")
                 shipped = self._shipped[method.last.program.digest, method.name]
                 ran.append((method, shipped, self._measure(bundle, method, shipped, inputs_file)))
             except Exception as error:  # noqa: BLE001 - the user's model and the runtime can raise anything.

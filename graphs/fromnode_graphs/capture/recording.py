@@ -161,10 +161,14 @@ class ScriptRecording(Recording):
             self._written.watch()
         super().passed(trail, live, pass_name)
 
+    @property
+    def has_programs(self) -> bool:
+        return bool(self._programs)
+
     def name_programs(self) -> None:
         """For when the script has ended, and its files are whole."""
         programs = [graph.program for graph in self._programs.values() if graph.program]
-        names = self._written.names({(it.digest or "", it.file_bytes or 0) for it in programs})
+        names = self._written.names({it.digest or "": it.file_bytes or 0 for it in programs})
         for program in programs:
             program.name = names.get(program.digest or "")
 

@@ -69,6 +69,7 @@ class ScriptRun:
         self,
         code: Code,
         *,
+        to_try: bool = False,
         to_measure: bool = False,
         on_program: Callable[[], None] = lambda: None,
         on_hard_exit: Callable[[], None] = lambda: None,
@@ -79,7 +80,7 @@ class ScriptRun:
         """Why nothing could be recorded."""
         self.other_target: str | None = None
         """What the script compiled for, other than ExecuTorch."""
-        self._code, self._to_measure, self._folder = code, to_measure, Path.cwd()
+        self._code, self._to_try, self._to_measure, self._folder = code, to_try, to_measure, Path.cwd()
         self._on_program, self._on_hard_exit = on_program, on_hard_exit
         self._starting = threading.RLock()
         self._doors = contextlib.ExitStack()
@@ -110,6 +111,10 @@ class ScriptRun:
                     from fromnode_graphs.capture.measuring import MeasuringRecording
 
                     kind = MeasuringRecording
+                elif self._to_try:
+                    from fromnode_graphs.capture.trials.recording import TryingRecording
+
+                    kind = TryingRecording
                 recording = kind(self._code, Project(self._folder), self._on_program)
                 self._watching.enter_context(recording.recording())
                 self.recording = recording

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import sys
-from collections.abc import Collection
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +12,13 @@ import psutil
 from fromnode_graphs.read.archive import chunks_of
 from fromnode_graphs.read.pte.excerpt import digest_of
 
+_QUICKLY_READ = 2**24
+
 
 class WrittenFiles:
     def __init__(self) -> None:
         self._paths: dict[str, None] | None = None
+        self._digests: dict[tuple[object, ...], str] = {}
 
     def watch(self) -> None:
         """To be called once there is a program to write: the hook slows all Python code a little, and for good."""
@@ -38,15 +41,26 @@ class WrittenFiles:
 
         sys.addaudithook(note)
 
-    def names(self, programs: Collection[tuple[str, int]]) -> dict[str, str]:
-        """By digest, with folders where they tell two apart. `programs` holds the digest and size of each."""
-        sizes, found = {size for _, size in programs}, {}
-        for path in map(Path, list(self._paths or ())):
+    def _digest(self, path: Path, status: os.stat_result) -> str:
+        key = path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        # A file that changes twice within one tick of the clock keeps its times.
+        if key not in self._digests or status.st_size < _QUICKLY_READ:
+            with path.open("rb") as file:
+                self._digests[key] = digest_of(status.st_size, chunks_of(file))
+        return self._digests[key]
+
+    def paths(self, sizes: Mapping[str, int]) -> dict[str, Path]:
+        """Of the files that now hold these bytes. Both are by digest."""
+        found = {}
+        for path in map(Path, list(self._paths or ()) if sizes else ()):
             with contextlib.suppress(OSError, ValueError):
-                if path.is_file() and (size := path.stat().st_size) in sizes:
-                    with path.open("rb") as file:
-                        found[digest_of(size, chunks_of(file))] = path
-        paths = {digest: found[digest] for digest, _ in programs if digest in found}
+                if path.is_file() and (status := path.stat()).st_size in sizes.values():
+                    found[self._digest(path, status)] = path
+        return {digest: found[digest] for digest in sizes if digest in found}
+
+    def names(self, sizes: Mapping[str, int]) -> dict[str, str]:
+        """With folders where they tell two apart."""
+        paths = self.paths(sizes)
 
         def name_of(path: Path) -> str:
             others = [it.parts for it in paths.values() if it != path]

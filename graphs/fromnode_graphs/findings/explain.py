@@ -5,14 +5,15 @@ from pathlib import PureWindowsPath
 
 from fromnode_graphs.builder import is_internal
 from fromnode_graphs.errors import BadInputError, quoted
-from fromnode_graphs.findings.calls import Calls
+from fromnode_graphs.findings.device.answers import SAME_BUILD
+from fromnode_graphs.findings.device.calls import Calls
+from fromnode_graphs.findings.device.messages import runtime_findings
 from fromnode_graphs.findings.export_errors import Diagnosis, failure_findings, recognize
 from fromnode_graphs.findings.methods import Method, by_program, methods_of
-from fromnode_graphs.findings.runtime_errors import SAME_BUILD, error_name, runtime_findings
 from fromnode_graphs.findings.stages import Stages, as_lines
 from fromnode_graphs.findings.text import listed
 from fromnode_graphs.provenance.places import frames_of, is_kept_by_torch, own_line
-from fromnode_graphs.read.log import ERROR_NAMES, Log
+from fromnode_graphs.read.logs.log import Log
 from fromnode_graphs.schema.answers import Explanation, Finding
 from fromnode_graphs.schema.graph import Graph, Node, SourceLine
 
@@ -104,16 +105,15 @@ def explain(stages: Stages, log: Log, *, is_bare: bool = False) -> Explanation:
     # A bare .pt2 does not say what its method will be called.
     methods = methods_of(stages)
     here = {method.name for method in methods if any(graph.method for graph in method.line)}
-    if named and here and not is_bare and named.isdisjoint(here):
+    asks_for_another = any(message.form == "no_method" for message in log.messages)
+    if named and here and not is_bare and named.isdisjoint(here) and not asks_for_another:
         theirs, ours = (listed([*map(quoted, sorted(names))]) for names in (named, here))
         text = f"This log is about the method {theirs}, and this model has only {ours}."
-        return Explanation(findings=[Finding(kind="other_build", text=text, advice=SAME_BUILD, lines=[], nodes=[])])
+        advice = f"{SAME_BUILD} If this is that build, have the app call one of its methods."
+        return Explanation(findings=[Finding(kind="other_build", text=text, advice=advice, lines=[], nodes=[])])
     methods = [it for it in methods if it.name in named] or methods
     findings = _runtime_findings(stages, methods, log, is_bare) if log.messages else []
-    findings += _export_findings(stages.whole(), log.traceback) if log.traceback and not findings else []
-    codes = [message.code for message in log.messages if message.code and message.code in ERROR_NAMES]
-    if codes and not findings:
-        text = f"The runtime returned {error_name(codes[-1])}, and this text does not say where."
-        advice = "Paste the lines that it logged before. A release build needs -DEXECUTORCH_ENABLE_LOGGING=ON to log."
-        findings.append(Finding(kind="error_code", text=text, advice=advice, lines=[], nodes=[]))
+    # A backend's refusal of an op does not stop the export that logs it.
+    if log.traceback and all(it.kind in ("error_code", "op_refused") for it in findings):
+        findings[:0] = _export_findings(stages.whole(), log.traceback)
     return Explanation(findings=findings)

@@ -10,6 +10,7 @@ from fromnode_graphs.provenance.places import frames_of, is_kept_by_torch
 from fromnode_graphs.schema.answers import Finding
 from fromnode_graphs.schema.graph import Graph, Node
 
+REFUSED = "ExecuTorch refuses this program"
 FRAME = re.compile(r'File "([^"\n]*)", line (\d+)')
 
 
@@ -157,6 +158,17 @@ def locate(text: str, graph: Graph) -> Diagnosis:
     return recognize(text, graph) or Diagnosis("crash", f"{first_line}.", None, [])
 
 
+def _blame_layer(finding: Finding, layer: str) -> None:
+    """The user's line has no size to change."""
+    is_recurrent = layer in ("nn.LSTM", "nn.GRU", "nn.RNN")
+    finding.text += f" {layer} itself fixes {'the length of its input' if is_recurrent else 'that size'}."
+    finding.advice = (
+        "Export one step, with its state as inputs and outputs, and loop in the app; or pad to one length."
+        if is_recurrent
+        else "Drop the mark, or give that layer an input of one size, as by padding or pooling before it."
+    )
+
+
 def failure_findings(stages: Stages) -> list[Finding]:
     findings = []
     for graph in stages.graphs.values():
@@ -166,8 +178,21 @@ def failure_findings(stages: Stages) -> list[Finding]:
             text = f"The run failed {place}, with {found.text}" if found.kind == "crash" else found.text
             findings.append(stages.finding(found.kind, text, found.advice, graph, failure.nodes))
             findings[-1].lines = findings[-1].lines or as_lines(failure.frames[-1:])
+            if failure.inside and found.kind == "fixed_size":
+                _blame_layer(findings[-1], failure.inside)
             findings[-1].method = graph.method if failure.nodes else None
     return findings
+
+
+def refusals(stages: Stages, line: list[Graph]) -> list[Finding]:
+    """Of fromnode's own lowering, which went on with a relaxed check. `line` is its last stage and the ancestors."""
+    first = line[-1]
+    if not (refusal := line[0].refusal):
+        return []
+    found, ids = locate(refusal.text, first), {node.id for node in first.nodes}
+    nodes = [it for it in refusal.nodes if it in ids]
+    text = f"{REFUSED}: {found.text}" if found.kind == "crash" else found.text
+    return [stages.finding(found.kind, text, found.advice, first, nodes)]
 
 
 def outside_core_ops(stages: Stages, graph: Graph) -> Iterator[Ranked]:
@@ -186,4 +211,6 @@ def fixed_sizes(stages: Stages, graph: Graph) -> Iterator[Ranked]:
         advice = "Take the size from the tensor's shape on that line, in place of a constant." if size.frames else None
         finding = stages.finding("fixed_size", text, advice, parent, size.origins)
         finding.lines = finding.lines or as_lines(size.frames[-1:])
+        if size.inside:
+            _blame_layer(finding, size.inside)
         yield Ranked(FATAL - 1, finding)

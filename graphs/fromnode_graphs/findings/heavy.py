@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from fromnode_graphs.findings.sizes import by_key
 from fromnode_graphs.findings.stages import Ranked, Stages, merged
 from fromnode_graphs.findings.text import counted, size_text
+from fromnode_graphs.findings.unaccelerated import is_a_product, only_moves
 from fromnode_graphs.findings.weights import Weight
 from fromnode_graphs.schema.answers import Finding, NodeRef
-from fromnode_graphs.targets import op_stem
+from fromnode_graphs.targets import DELEGATE, op_stem
 
 _LEAST_BYTES = 64 * 1024
 _LEAST_SHARE = 0.1
@@ -43,7 +44,16 @@ def _can_be_quantized(stages: Stages, weight: Weight) -> bool:
     is_matrix = len(weight.graph.values[weight.node.values[0]].shape or ()) > 1
     is_scale = any(word in user.target for user in weight.users for word in ("quantized_decomposed", "dequantize"))
     origins = stages.first_origins(weight.graph, weight.node.id)[1]
-    return is_matrix and not is_scale and all(origin.role != "buffer" for origin in origins)
+    is_state = any(it.role == "buffer" for it in (weight.node, *origins))
+    return is_matrix and not is_scale and not is_state and _feeds_a_product(stages, weight)
+
+
+def _feeds_a_product(stages: Stages, weight: Weight) -> bool:
+    """A bare .pte does not say what is a parameter, and a quantizer takes no table or cache that other ops read."""
+    reached = list(weight.users)
+    for node in reached:
+        reached += stages.readers(weight.graph, node.id) if only_moves(node) else ()
+    return any(is_a_product(it) or it.target == DELEGATE or it.target.endswith("::blob") for it in reached)
 
 
 def unquantized_weights(stages: Stages, weights: Sequence[Weight], total: int, whole: str) -> Iterator[Ranked]:
@@ -75,5 +85,8 @@ def duplicated_weights(stages: Stages, weights: Sequence[Weight], total: int) ->
         if (extra := sum(weight.size for weight in found[1:])) >= _LEAST_BYTES:
             places = " and ".join(f"as {it.dtype} for {it.backend or 'a kernel'}" for it in found[:3])
             text = f"{name} is stored {len(found)} times, {places}, which costs {size_text(extra)}."
-            advice = "A backend keeps its own copy of a weight; leave all of its users outside the backend to keep one."
+            advice = (
+                "Quantize it, which shrinks each copy. Leaving its users outside the backend keeps only one, "
+                "but costs time: a large matrix product can run 50 times as slow there."
+            )
             yield Ranked(extra / total, _finding(stages, "duplicated_weight", text, advice, found))

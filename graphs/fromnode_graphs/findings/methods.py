@@ -46,9 +46,12 @@ class Method:
             figures.partitions = figures.delegated_ops = 0
         if last.program:
             figures.instructions, figures.kernels = last.program.instructions, last.program.kernels
-            figures.measured = last.program.measured
+            figures.measured, figures.trial = last.program.measured, last.program.trial
+            attempts = last.program.trial.attempts if last.program.trial else ()
+            figures.memory_bytes = max(filter(None, (it.memory_bytes for it in attempts)), default=None)
         if last.plan:
-            figures.arena_bytes = sum(last.plan.arenas)
+            figures.arena_bytes = last.plan.bytes_on(host=True)
+            figures.device_arena_bytes = last.plan.bytes_on(host=False) or None
         return figures
 
 

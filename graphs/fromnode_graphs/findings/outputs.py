@@ -1,14 +1,16 @@
 """What a measured run says of a method's outputs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import takewhile
 
 from fromnode_graphs.delegation import undelegated_ops
 from fromnode_graphs.findings.methods import methods_of
 from fromnode_graphs.findings.stages import FATAL, Ranked, Stages
-from fromnode_graphs.findings.text import finding_lines, listed
+from fromnode_graphs.findings.text import listed
+from fromnode_graphs.pairs.quantized import is_quantizing
 from fromnode_graphs.schema.answers import Finding, NodeRef
 from fromnode_graphs.schema.graph import Graph, Measured, Node, OutputDistance, Parting
+from fromnode_graphs.schema.numbers import Numbers
 
 _CAUSES = {
     "quantization": ("Quantization does it", "Leave that op in float, or calibrate it on real inputs."),
@@ -25,10 +27,14 @@ _CAUSES = {
         "Lower the model unquantized; if the outputs then agree, quantize less of it.",
     ),
 }
+_IN_FLOAT32 = "Keep that op in float32, since float16 ends at 65,504: cast its inputs and weights, and its result back."
+LEAST_DB = 20
 _OUTSIDE_PARTITIONS = "No backend takes that op, so look at its kernel, and at any passes that to_executorch is given."
 
 
 def _distance(output: OutputDistance) -> str:
+    if output.non_finite:
+        return f"output {output.output} is {output.non_finite}"
     if output.sqnr_db is None:
         return f"output {output.output} is equal"
     largest = "" if output.largest_error is None else f" and a largest error of {output.largest_error:.2g}"
@@ -38,7 +44,7 @@ def _distance(output: OutputDistance) -> str:
 def measured_text(measured: Measured) -> str:
     if measured.error:
         return f"Not measured: {measured.error}."
-    worst = min(measured.outputs, key=lambda it: (it.sqnr_db is None, it.sqnr_db), default=None)
+    worst = min(measured.outputs, key=lambda it: it.quality, default=None)
     others = ", the worst" * (len(measured.outputs) > 1 and bool(worst and worst.sqnr_db is not None))
     return f"Against {measured.against}, {_distance(worst) if worst else 'no output is a tensor'}{others}."
 
@@ -46,6 +52,8 @@ def measured_text(measured: Measured) -> str:
 def _where(parting: Parting, ops: list[str]) -> str:
     if not ops or parting.result_db is None:
         return f"but the op is unknown, since {parting.not_found}"
+    if parting.non_finite:
+        return f"and is {parting.non_finite} from {listed([*dict.fromkeys(ops)])} on"
     inputs = "are exact" if parting.inputs_db is None else f"have {parting.inputs_db:.0f} dB"
     return (
         f"from {listed([*dict.fromkeys(ops)])} on: the inputs {inputs}, and the result has {parting.result_db:.0f} dB"
@@ -88,6 +96,8 @@ def wrong_outputs(stages: Stages, program: Graph) -> Iterator[Ranked]:
         cause, advice = _CAUSES[parting.cause]
         if parting.cause == "runtime" and not _is_delegated(stages, graph, nodes, program):
             advice = _OUTSIDE_PARTITIONS
+        if parting.non_finite and any(graph.values[at].dtype == "float16" for it in nodes for at in it.values):
+            advice = _IN_FLOAT32
         ops = [node.target + (node.module and f" in {node.module}") for node in nodes]
         text = f"{measured_text(measured)} {cause}, {_where(parting, ops)}."
         yield Ranked(
@@ -95,9 +105,26 @@ def wrong_outputs(stages: Stages, program: Graph) -> Iterator[Ranked]:
         )
 
 
+def slid_output(numbers: Numbers) -> str | None:
+    """Of two files that were compared. Many small losses can ruin an output as well as one large one."""
+    worst = min(numbers.outputs or (), key=lambda it: it.quality, default=None)
+    if not worst or worst.quality >= LEAST_DB:
+        return None
+    return f"{numbers.title}: {_distance(worst)}{'' if worst.non_finite else f', which is below {LEAST_DB} dB'}."
+
+
+def slid_outputs(stages: Stages, measurements: Iterable[Numbers]) -> Iterator[Ranked]:
+    for numbers in measurements:
+        if (text := slid_output(numbers)) and (graph := stages.graphs.get(numbers.stage)):
+            drops = [row.node for row in numbers.rows if row.drop][:1]
+            where = " Its first large drop is here." if drops else " No one op makes a large drop."
+            advice = "Quantize fewer layers, or only the weights, and calibrate on real inputs."
+            is_quantized = any(map(is_quantizing, graph.nodes))
+            finding = stages.finding("wrong_output", text + where, advice if is_quantized else None, graph, drops)
+            yield Ranked(FATAL / 2, finding)
+
+
 def measured_lines(stages: Stages, prefix: str) -> Iterator[str]:
     for method in methods_of(stages):
         if (graph := method.last).program and (measured := graph.program.measured):
-            start = f"{prefix}{method.label}: "
-            wrong = [line for it in wrong_outputs(stages, graph) for line in finding_lines(it.finding, start)]
-            yield from wrong or [f"{start}{measured_text(measured)} {measured.inputs}".rstrip()]
+            yield f"{prefix}{method.label}: {measured_text(measured)} {measured.inputs}".rstrip()

@@ -14,8 +14,9 @@ _MOST_NAMED = 5
 
 
 def alive_at_peak(plan: MemoryPlan) -> list[PlannedTensor]:
-    """Largest first."""
-    spans = [(it, it.alive or [it.start, it.end]) for it in plan.tensors if it.alive or "/" not in it.node]
+    """Of those on the CPU, largest first."""
+    tensors = [it for it in plan.tensors if not plan.devices or plan.devices[it.arena : it.arena + 1] == ["cpu"]]
+    spans = [(it, it.alive or [it.start, it.end]) for it in tensors if it.alive or "/" not in it.node]
     change: Counter[int] = Counter()
     for tensor, (start, end) in spans:
         change[start] += tensor.size
@@ -29,12 +30,21 @@ def alive_at_peak(plan: MemoryPlan) -> list[PlannedTensor]:
     return sorted((tensor for tensor, (start, end) in spans if start <= peak <= end), key=lambda tensor: -tensor.size)
 
 
-def memory_peak(stages: Stages, graph: Graph, weight_bytes: int) -> Iterator[Ranked]:
-    if not graph.plan or (arena := sum(graph.plan.arenas)) < _LEAST_BYTES or not (alive := alive_at_peak(graph.plan)):
-        return
+def _largest(alive: list[PlannedTensor]) -> list[PlannedTensor]:
     peak = sum(tensor.size for tensor in alive)
     before = itertools.accumulate((tensor.size for tensor in alive), initial=0)
-    named = [it for it, size in zip(alive[:_MOST_NAMED], before, strict=False) if size < _NAMED_SHARE * peak]
+    return [it for it, size in zip(alive[:_MOST_NAMED], before, strict=False) if size < _NAMED_SHARE * peak]
+
+
+def makers_of_the_peak(plan: MemoryPlan) -> list[str]:
+    return [*dict.fromkeys(it.made_by or it.node for it in _largest(alive_at_peak(plan)))]
+
+
+def memory_peak(stages: Stages, graph: Graph, weight_bytes: int) -> Iterator[Ranked]:
+    plan = graph.plan
+    if not plan or (arena := plan.bytes_on(host=True)) < _LEAST_BYTES or not (alive := alive_at_peak(plan)):
+        return
+    peak, named = sum(tensor.size for tensor in alive), _largest(alive)
     text = (
         f"The arena is {size_text(arena)}. At its peak {size_text(peak)} are in use, "
         f"{size_text(sum(it.size for it in named))} of them by {counted(len(named), 'tensor')}."
@@ -45,5 +55,5 @@ def memory_peak(stages: Stages, graph: Graph, weight_bytes: int) -> Iterator[Ran
         if any(it.bounded for it in values)
         else None
     )
-    nodes = [*dict.fromkeys(it.made_by or it.node for it in named)]
+    nodes = makers_of_the_peak(plan)
     yield Ranked(0.5 * arena / (arena + weight_bytes), stages.finding("memory_peak", text, advice, graph, nodes))

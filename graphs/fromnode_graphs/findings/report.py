@@ -3,26 +3,31 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 from fromnode_graphs.findings.call_stacks import CallStacks
-from fromnode_graphs.findings.export_errors import failure_findings, fixed_sizes, outside_core_ops
+from fromnode_graphs.findings.dim_orders import refused_dim_orders
+from fromnode_graphs.findings.export_errors import REFUSED, failure_findings, fixed_sizes, outside_core_ops, refusals
 from fromnode_graphs.findings.heavy import duplicated_weights, unquantized_weights
+from fromnode_graphs.findings.libraries import Runtime, runtime_named
+from fromnode_graphs.findings.linking import missing_parts, needed_libraries
 from fromnode_graphs.findings.methods import Method, by_program, methods_of
-from fromnode_graphs.findings.outputs import wrong_outputs
+from fromnode_graphs.findings.outputs import slid_outputs, wrong_outputs
 from fromnode_graphs.findings.partitions import partition_breaks
 from fromnode_graphs.findings.peak import memory_peak
-from fromnode_graphs.findings.runtime import missing_kernels, mixed_dim_orders
 from fromnode_graphs.findings.sizes import by_key, file_sizes
 from fromnode_graphs.findings.slow import slow_ops
 from fromnode_graphs.findings.stages import FATAL, Ranked, Stages
+from fromnode_graphs.findings.unaccelerated import left_in_float, no_backend
+from fromnode_graphs.findings.verdict import Tried, tried_methods, verdict_on
 from fromnode_graphs.findings.weights import declared_weights, stored_weights
 from fromnode_graphs.programs import programs_by_stage
 from fromnode_graphs.schema.answers import Finding, MethodFigures, ProgramFigures, Report, Sizes
 from fromnode_graphs.schema.graph import Graph
+from fromnode_graphs.schema.numbers import Numbers
 from fromnode_graphs.schema.profile import Profile
 
 _SIDE_BY_SIDE = "Two exports side by side are only their exported graphs; ask for the report of each alone."
 
 
-def _of_method(stages: Stages, method: Method, runtime: str, weight_bytes: int) -> Iterator[Ranked]:
+def _of_method(stages: Stages, method: Method, runtime: Runtime | None, weight_bytes: int) -> Iterator[Ranked]:
     last = method.last
     for graph in method.line:
         yield from fixed_sizes(stages, graph)
@@ -31,13 +36,15 @@ def _of_method(stages: Stages, method: Method, runtime: str, weight_bytes: int) 
         checked = [graph for graph in (*method.line, *stages.graphs.values()) if graph.outside_core is not None]
         yield from outside_core_ops(stages, checked[0]) if checked else ()
     yield from wrong_outputs(stages, last)
-    yield from missing_kernels(stages, last, runtime)
-    yield from mixed_dim_orders(stages, last)
+    yield from missing_parts(stages, last, runtime)
+    yield from refused_dim_orders(stages, last)
+    yield from no_backend(stages, last)
+    yield from left_in_float(stages, method.line)
     yield from partition_breaks(stages, last)
     yield from memory_peak(stages, last, weight_bytes)
 
 
-def _of_program(stages: Stages, methods: list[Method], runtime: str) -> tuple[Sizes | None, list[Ranked]]:
+def _of_program(stages: Stages, methods: list[Method], runtime: Runtime | None) -> tuple[Sizes | None, list[Ranked]]:
     file, sizes = methods[0].last.program, None
     ranked: list[Ranked] = []
     if file and file.file_bytes:
@@ -71,6 +78,15 @@ def _not_analysed(stages: Stages) -> list[Ranked]:
     return [Ranked(FATAL, Finding(kind="not_analysed", text=it, lines=[], nodes=[])) for it in texts]
 
 
+def _is_settled(finding: Finding, tried: Iterable[Tried], runtime: Runtime | None) -> bool:
+    """Whether a static check's finding has been overtaken by what the runtime did."""
+    for one in (it for it in tried if (it.method.name, it.method.file) == (finding.method, finding.program)):
+        if any(it.kind == finding.kind and it.nodes[:1] == finding.nodes[:1] for it in one.findings):
+            return True
+        return bool(one.ran) and finding.kind in ("mixed_dim_order", *["missing_kernel"] * (runtime is None))
+    return False
+
+
 def _in_order(ranked: Iterable[Ranked]) -> list[Finding]:
     """What several methods have alike is said once."""
     findings: dict[tuple[object, ...], Finding] = {}
@@ -84,32 +100,43 @@ def _in_order(ranked: Iterable[Ranked]) -> list[Finding]:
 
 def make_report(
     graphs: Iterable[Graph],
-    runtime: str = "portable",
+    runtime: str | None = None,
     *,
     is_bare: bool = False,
     errors: Mapping[str, str] | None = None,
     profiles: Iterable[Profile] = (),
+    measurements: Iterable[Numbers] = (),
 ) -> Report:
     """`is_bare` says that the stages are fromnode's own lowerings of a .pt2, and `errors` why some failed."""
     stages = Stages(graphs)
     methods = methods_of(stages)
-    report = Report(methods=[method.figures() for method in methods], findings=[])
+    named, tried = runtime_named(runtime) if runtime else None, tried_methods(stages, methods)
+    unlowered = [Finding(kind="not_lowered", text=it, lines=[], nodes=[]) for it in (errors or {}).values()]
+    stopped = failure_findings(stages) + (refusals(stages, methods[0].line) if is_bare else [])
+    ranked = [Ranked(FATAL + 1, it) for it in (*stopped, *(finding for one in tried for finding in one.findings))]
+    ranked += [Ranked(FATAL, it) for it in unlowered]
+    ranked += _not_analysed(stages) if not methods[0].program else ()
+    files, foreseen = [], []
+    for its in by_program(methods):
+        sizes, found = _of_program(stages, its, named)
+        for _, finding in found:
+            finding.program = its[0].file
+        ranked += (found := [it for it in found if not _is_settled(it.finding, tried, named)])
+        foreseen += [finding for rank, finding in found if rank == FATAL]
+        if sizes and (file := its[0].last.program) and file.file_bytes:
+            files.append(ProgramFigures(name=its[0].file or "", pte_bytes=file.file_bytes, sizes=sizes))
+    # A lowering that failed on a copy without weights says nothing of the model, unless ExecuTorch's refusal is known.
+    stopped += [it for it in unlowered if is_bare and REFUSED in it.text]
+    # A script can also fail in what it does after it has made its programs.
+    shipped = {graph.stage for method in methods if method.program for graph in method.line}
+    if all(it.stage in shipped and not it.failure.during for it in stages.graphs.values() if it.failure):
+        stopped = stopped[len(failure_findings(stages)) :]
+    verdict = verdict_on(methods, tried, stopped, foreseen, is_bare=is_bare)
+    report = Report(verdict=verdict, methods=[method.figures() for method in methods], findings=[])
     if is_bare:
         report.estimates = report.methods if methods[0].program else None
         report.methods = [MethodFigures(name=method.name) for method in methods]
-    ranked = [Ranked(FATAL + 1, finding) for finding in failure_findings(stages)]
-    ranked += [
-        Ranked(FATAL, Finding(kind="not_lowered", text=it, lines=[], nodes=[])) for it in (errors or {}).values()
-    ]
-    ranked += _not_analysed(stages) if not methods[0].program else ()
-    files = []
-    for its in by_program(methods):
-        sizes, found = _of_program(stages, its, runtime)
-        for _, finding in found:
-            finding.program = its[0].file
-        ranked += found
-        if sizes and (file := its[0].last.program) and file.file_bytes:
-            files.append(ProgramFigures(name=its[0].file or "", pte_bytes=file.file_bytes, sizes=sizes))
+    report.libraries = needed_libraries(stages, [it.program for it in methods if it.program]) or None
     if files:
         report.pte_bytes, report.sizes, report.programs = (
             files[0].pte_bytes,
@@ -117,7 +144,7 @@ def make_report(
             files if files[1:] else None,
         )
     report.stacks = CallStacks(stages).costs([it.program for it in methods if it.program]) or None
-    report.findings = _in_order([*ranked, *slow_ops(stages, profiles)])
+    report.findings = _in_order([*ranked, *slow_ops(stages, profiles), *slid_outputs(stages, measurements)])
     programs = programs_by_stage(list(stages.graphs.values()))
     for finding in report.findings:
         finding.program = finding.program or next((programs.get(it.stage) for it in finding.nodes), None)

@@ -77,12 +77,16 @@ def file_sizes(stages: Stages, programs: Sequence[Graph], weights: Sequence[Weig
         ]
         return sorted(rows, key=lambda row: -row.bytes)
 
-    by_line = table(line_of)
+    by_line, by_weight = table(line_of), table(name_of)
+    held = {(it.graph.stage, it.node.id): it.key.startswith(external_key("")) for it in weights}
+    for row in by_weight if any(held.values()) else ():
+        outside = {held.get((it.stage, it.node)) for it in row.nodes} - {None} or {False}
+        row.held_in = None if len(outside) > 1 else ".ptd" if outside.pop() else ".pte"
     for row in by_line:
         row.line = known.get(row.name)
     return Sizes(
         total=total,
-        by_weight=table(name_of),
+        by_weight=by_weight,
         by_module=table(lambda weight: weight.module or "(no known module)"),
         by_line=by_line,
         by_dtype=table(lambda weight: weight.dtype),

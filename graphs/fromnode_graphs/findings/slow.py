@@ -18,15 +18,16 @@ def _of_method(stages: Stages, profile: Profile, method: MethodTime) -> Iterator
         if not it.delegated:
             groups[method.stage, it.op, it.line and (it.line.file, it.line.line)].append(it)
     for key, calls in groups.items():
-        # One run that was interrupted there does not make an op slow.
-        ms, usual = sum(it.ms for it in calls), sum(it.median_ms or 0 for it in calls)
+        # A run that was interrupted there does not make an op slow, so it has to be slow in its fastest run too.
+        ms, usual = sum(it.ms for it in calls), sum(it.min_ms or 0 for it in calls)
         if not method.ms or min(ms, usual) / method.ms < _LEAST_SHARE:
             continue
         share = ms / method.ms
         nodes = list(dict.fromkeys(node for it in calls for node in it.nodes))
+        run = "the run" if method.runs > 1 else "the only run, which may be noise,"
         where = f" at {place_text(calls[0].line)}" if calls[0].line else ""
         measured = f"on the exporting machine ({profile.host})" if profile.host else f"in {profile.title}"
-        text = f"{calls[0].op}{where} is not delegated, and takes {ms_text(ms)}, {share:.0%} of the run {measured}."
+        text = f"{calls[0].op}{where} is not delegated, and takes {ms_text(ms)}, {share:.0%} of {run} {measured}."
         reason = next(filter(None, (stages.node(graph, node).not_delegated for node in nodes)), "")
         advice = (
             "Use ops that the backend takes in its place, or link ExecuTorch's optimized kernels."

@@ -62,6 +62,8 @@ def locate_parting(parting: Parting, graph: Graph, rows: dict[str, Row], ceiling
             break
         node = nodes[worst]
     if parting.nodes:
+        strange = (rows[parting.nodes[0]].non_finite or "").rpartition(", ")[2]
+        parting.non_finite = strange.partition(" ")[0] or None
         parting.nodes = _unseen_before(graph, parting.nodes[0], rows)
     else:
         parting.not_found = f"no one op loses {DROP_DB} dB"

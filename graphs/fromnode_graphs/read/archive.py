@@ -53,14 +53,17 @@ def chunks_of(file: IO[bytes]) -> Iterator[bytes]:
 def read_entries(file: IO[bytes]) -> list[Entry]:
     """The graph entries of a seekable file, in an order that does not depend on how it was zipped."""
     size = file.seek(0, os.SEEK_END)
+    span = range(size)
 
-    def read(offset: int, length: int) -> bytes:
-        spend(length)
-        file.seek(offset)
-        return file.read(length)
+    def read(offset: int, length: int, *, is_kept: bool = True) -> bytes:
+        spend(length * is_kept)
+        file.seek(span.start + offset)
+        return file.read(len(span[offset : offset + length]))
 
+    span = excerpt.bundled_span(read, size) or span
     if role := excerpt.entry_for(read(0, excerpt.HEAD_BYTES)):
-        return [Entry(role, role, excerpt.cut_excerpt(read, size, chunks_of(file)).to_bytes())]
+        chunks = (read(at, _CHUNK, is_kept=False) for at in range(0, len(span), _CHUNK))
+        return [Entry(role, role, excerpt.cut_excerpt(read, len(span), chunks).to_bytes())]
     search = _Search(size)
     entries = sorted(search.entries(file, "", 0), key=lambda entry: (entry.role, entry.content))
     if not entries:

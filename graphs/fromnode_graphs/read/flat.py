@@ -72,6 +72,13 @@ class Record:
             return found
         raise MalformedError
 
+    def target(self, field: int) -> int:
+        """Where a field points to, which need not be in this buffer."""
+        if not self._slots[field]:
+            raise MalformedError
+        at = self._at + self._slots[field]
+        return at + int(_OFFSET.unpack_from(self._flat.content, at)[0])
+
     def span(self, field: int, width: int = 1) -> range:
         """Where a vector's items lie in the buffer."""
         if not self._slots[field]:

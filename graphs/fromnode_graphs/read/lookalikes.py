@@ -47,6 +47,11 @@ def describe_bytes(head: bytes) -> str:
         return "This looks like a Python script, not a model; record what it exports with 'fromnode run'."
     if re.match(rb"[^\0\n]*[,;\t][^\0\n]*\n", head):
         return "This looks like a table, not a model; open its model first, and then drop the table on that page."
+    if _TEXT.match(head):
+        return (
+            "This is text, and neither a .pt2 file nor a log with an error that fromnode knows; "
+            "give a model's files, and for `explain` the runtime's whole log."
+        )
     return f"This is not a .pt2 file, since it is not a zip archive; {_EXPORT}."
 
 

@@ -1,8 +1,10 @@
 """What is answered about a model: reports, explanations, links and lineage."""
 
+from typing import Literal
+
 from pydantic import Field
 
-from fromnode_graphs.schema.graph import Document, Evidence, Link, Measured, SourceLine, StackCost
+from fromnode_graphs.schema.graph import Document, Evidence, Link, Measured, Outcome, SourceLine, StackCost, TrialRun
 
 
 class NodeRef(Document):
@@ -34,9 +36,31 @@ class MethodFigures(Document):
     partitions: int | None = None
     delegated_ops: int | None = None
     instructions: int | None = None
-    arena_bytes: int | None = None
+    arena_bytes: int | None = Field(default=None, description="Its planned memory on the CPU, with delegates' scratch.")
+    device_arena_bytes: int | None = Field(default=None, description="Its planned memory on a GPU.")
+    memory_bytes: int | None = Field(default=None, description="The most that its trial run took, with the weights.")
     kernels: list[str] | None = None
     measured: Measured | None = None
+    trial: TrialRun | None = None
+
+
+class Verdict(Document):
+    status: Outcome
+    text: str
+
+
+class Library(Document):
+    """Something that an app must link. A name is left out where no such package is published."""
+
+    name: str
+    kind: Literal["kernels", "backend"]
+    option: str | None = Field(default=None, description="The CMake option that builds it.")
+    cmake: str | None = Field(default=None, description="Its CMake target.")
+    gradle: str | None = None
+    swiftpm: str | None = None
+    since: str | None = Field(default=None, description="The first release of ExecuTorch that has all of `kernels`.")
+    kernels: list[str] = Field(description="Those that are called.")
+    lines: list[SourceLine] = Field(description="Those that call them, unless it is the portable library.")
 
 
 class SizeRow(Document):
@@ -44,6 +68,7 @@ class SizeRow(Document):
     bytes: int
     nodes: list[NodeRef]
     line: SourceLine | None = None
+    held_in: Literal[".pte", ".ptd"] | None = Field(default=None, description="Of a weight, if there is a .ptd.")
 
 
 class Sizes(Document):
@@ -66,10 +91,12 @@ class ProgramFigures(Document):
 class Report(Document):
     """Of several .pte files, `pte_bytes` and `sizes` are those of the one that was made last."""
 
+    verdict: Verdict
     methods: list[MethodFigures]
     pte_bytes: int | None = None
     programs: list[ProgramFigures] | None = Field(default=None, description="Each .pte, if the model has several.")
     findings: list[Finding] = Field(description="What to fix first comes first.")
+    libraries: list[Library] | None = Field(default=None, description="What an app must link.")
     sizes: Sizes | None = None
     stacks: list[StackCost] | None = Field(default=None, description="Of all methods together.")
     estimates: list[MethodFigures] | None = Field(default=None, description="For a bare .pt2, if lowered for XNNPACK.")

@@ -1,5 +1,6 @@
 """A stage: its nodes, its links, and whatever else it holds."""
 
+import math
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -10,6 +11,7 @@ FORMAT = 1
 Op = Literal["placeholder", "call_function", "call_method", "call_module", "get_attr", "output"]
 Role = Literal["input", "parameter", "buffer", "constant", "body"]
 Evidence = Literal["from_node", "signature", "observed", "handle", "root", "serves", "unpacks", "stack", "emitted"]
+Outcome = Literal["runs", "fails", "untried"]
 Content = Literal["steps", "partitions", "plan", "code", "matches", "instructions", "failure"]
 
 
@@ -174,11 +176,17 @@ class PlannedTensor(Document):
     made_by: str | None = Field(
         default=None, description="Of a delegate call's result, the op in its blob that writes it."
     )
+    scratch: bool | None = Field(default=None, description="Set for memory that a delegate uses during its call.")
 
 
 class MemoryPlan(Document):
     arenas: list[int] = Field(description="ExecuTorch's non_const_buffer_sizes, in bytes.")
     tensors: list[PlannedTensor]
+    devices: list[str] | None = Field(default=None, description="Where each arena lies, if not all are the CPU's.")
+
+    def bytes_on(self, *, host: bool) -> int:
+        places = self.devices or ["cpu"] * len(self.arenas)
+        return sum(size for size, place in zip(self.arenas, places, strict=False) if (place == "cpu") == host)
 
 
 class Stored(Document):
@@ -195,9 +203,14 @@ class Stored(Document):
 
 class OutputDistance(Document):
     output: int
-    sqnr_db: float | None = Field(default=None, description="Absent if the two are equal.")
+    sqnr_db: float | None = Field(default=None, description="Absent if the two are equal, or with `non_finite`.")
     largest_error: float | None = None
     cosine: float | None = None
+    non_finite: str | None = Field(default=None, description="NaN or Inf, if it has that where it should not.")
+
+    @property
+    def quality(self) -> float:
+        return -math.inf if self.non_finite else math.inf if self.sqnr_db is None else self.sqnr_db
 
 
 class Parting(Document):
@@ -212,6 +225,7 @@ class Parting(Document):
     inputs_db: float | None = Field(default=None, description="Absent if their inputs are exact.")
     result_db: float | None = None
     not_found: str | None = Field(default=None, description="Why no op is named.")
+    non_finite: str | None = Field(default=None, description="NaN or Inf, if that is what begins at these ops.")
 
 
 class Measured(Document):
@@ -222,6 +236,27 @@ class Measured(Document):
     outputs: list[OutputDistance]
     parting: Parting | None = None
     error: str | None = Field(default=None, description="Why there are no outputs.")
+
+
+class Attempt(Document):
+    """A method, loaded afresh and run once."""
+
+    inputs: str = Field(description="What it was given, as words that follow `on`.")
+    status: Outcome
+    made_up: Literal["values", "sizes"] | None = Field(
+        default=None, description="What the script did not give. With `sizes`, it did not even declare them."
+    )
+    why: str | None = Field(default=None, description="What kept it from being tried, or what ended its process.")
+    log: str | None = Field(default=None, description="What the runtime said as it failed.")
+    instruction: int | None = Field(default=None, description="The one at which its process ended.")
+    memory_bytes: int | None = Field(default=None, description="How far the process grew to load and run it.")
+
+
+class TrialRun(Document):
+    """What the runtime of the exporting machine made of a method."""
+
+    runtime: str
+    attempts: list[Attempt]
 
 
 class Program(Document):
@@ -239,8 +274,11 @@ class Program(Document):
     description_bytes: int | None = Field(default=None, description="What its instructions and values take.")
     named: dict[str, int] | None = Field(default=None, description="The size of each piece of its named data, by key.")
     external_bytes: int | None = Field(default=None, description="The size of its .ptd files, if they were seen.")
-    mixed_dim_orders: list[str] | None = Field(default=None, description="The kernel calls whose inputs differ so.")
+    mixed_dim_orders: list[str] | None = Field(
+        default=None, description="The calls whose kernels refuse their dim orders."
+    )
     measured: Measured | None = None
+    trial: TrialRun | None = None
 
 
 class Noted(Document):
@@ -258,6 +296,7 @@ class Failure(Document):
     during: str | None = Field(default=None, description="The pass that was running.")
     nodes: list[str] = Field(description="The nodes that it is about, where those are known.")
     frames: list[Frame] = Field(description="The user's own frames at the fault, outermost first.")
+    inside: str | None = Field(default=None, description="The layer of torch's that fixed a size, if one did.")
 
 
 class FixedSize(Document):
@@ -267,6 +306,7 @@ class FixedSize(Document):
     value: int
     origins: list[str] = Field(description="The nodes of the parent stage that were being lowered.")
     frames: list[Frame] = Field(description="The user's stack, if it was fixed during export.")
+    inside: str | None = Field(default=None, description="The layer of torch's that fixed it, if one did.")
 
 
 class NamedSize(Document):
@@ -342,6 +382,9 @@ class Graph(Document):
     method: str | None = None
     program: Program | None = None
     failure: Failure | None = None
+    refusal: Failure | None = Field(
+        default=None, description="Why it was lowered only with a relaxed check. Its nodes are of the first stage."
+    )
     fixed_sizes: list[FixedSize] | None = None
     named_sizes: list[NamedSize] | None = None
     outside_core: list[str] | None = Field(

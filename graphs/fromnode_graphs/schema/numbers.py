@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from fromnode_graphs.schema.graph import FORMAT, Document
+from fromnode_graphs.schema.graph import FORMAT, Document, OutputDistance
 
 DecimalMark = Literal[".", ","]
 
@@ -87,6 +87,7 @@ class Numbers(Document):
     )
     inputs: Fingerprinted | None = Field(default=None, description="Where the inputs came from, and their fingerprint.")
     measured: float | None = Field(default=None, description="Unix time at which the measurement ended.")
+    outputs: list[OutputDistance] | None = Field(default=None, description="Of the two files that were measured.")
     reading: Reading | None = Field(default=None, description="For a table: what was understood of it.")
 
     def __eq__(self, other: object) -> bool:

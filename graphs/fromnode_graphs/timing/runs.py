@@ -57,6 +57,9 @@ def _covered(events: Iterable[Event]) -> int:
 
 
 def _checked(run: Run) -> Run:
+    # A run can outlast a whole turn of a 32-bit clock, which its own two ticks do not show.
+    if (early := run.event.start - run.calls[0].event.start) > 0 and early % 2**32 > 2**31:
+        run = run._replace(event=run.event._replace(start=run.event.start - 2**32 * (early // 2**32 + 1)))
     if sum(call.event.end - call.event.start for call in run.calls) > run.event.end - run.event.start:
         raise BadInputError(
             "In this ETDump the instructions take longer than their run, as when threads share one tracer; "

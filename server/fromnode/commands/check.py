@@ -8,7 +8,7 @@ import click
 
 from fromnode.commands.flags import command, flag
 from fromnode.commands.offline import file_flags, opened_model, require_ready
-from fromnode.commands.terminal import printable
+from fromnode.commands.terminal import json_text, printable
 from fromnode.local import Local
 from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.provenance.check import Checked, Findings, check_stage
@@ -56,5 +56,5 @@ def run(files: Sequence[Path], as_json: bool, label: str | None, stages: list[st
     checked = Checked()
     for earlier, later in pairs:
         check_stage(earlier, later, checked, strict=strict)
-    print(checked.model_dump_json(indent=1) if as_json else "\n".join(map(printable, _report(checked))))
+    print(json_text(checked, exclude_none=False) if as_json else "\n".join(map(printable, _report(checked))))
     return 1 if checked.losses or checked.conflicts else 0

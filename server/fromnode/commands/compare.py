@@ -8,10 +8,11 @@ import click
 
 from fromnode.commands.flags import command, flag, json_flag
 from fromnode.commands.setting_flags import setting_flags
-from fromnode.commands.terminal import printable, progress_line
+from fromnode.commands.terminal import json_text, printable, progress_line
 from fromnode.local import Local
 from fromnode.output import check_output, write_output
 from fromnode.saving import saved_page
+from fromnode_graphs.findings.outputs import slid_output
 from fromnode_graphs.provenance.places import own_line
 from fromnode_graphs.schema.graph import Graph
 from fromnode_graphs.schema.numbers import Numbers
@@ -37,11 +38,12 @@ def _report(numbers: Numbers, earlier: Graph) -> list[str]:
         ]
         lines.append(f"{row.node:{width}}{''.join(figures)}  {'drop ' * bool(row.drop)}{row.non_finite or ''}".rstrip())
     first = next((row for row in numbers.rows if row.drop), None)
+    slid = [*filter(None, [slid_output(numbers)])]
     if first is None:
-        return [*lines, "No large drop."]
+        return [*lines, "No large drop.", *slid]
     line = own_line(earlier, next(node for node in earlier.nodes if node.id == first.against))
     place = [f"  {line.file}:{line.line}: {line.code}"] if line else []
-    return [*lines, f"First large drop: {first.node}, against {first.against}", *place]
+    return [*lines, f"First large drop: {first.node}, against {first.against}", *place, *slid]
 
 
 @command
@@ -54,7 +56,7 @@ def _report(numbers: Numbers, earlier: Graph) -> list[str]:
 def run(first: Path, second: Path | None, inputs: str, output: Path | None, as_json: bool, **limits: Any) -> int:
     """Measure a float .pt2 against its quantized one, or one .pt2 against its edge graph.
 
-    Exits with 1 at a large drop.
+    Exits with 1 at a large drop, or if an output is below 20 dB.
     """
     paths = [path for path in (first, second) if path]
     if output:
@@ -64,5 +66,5 @@ def run(first: Path, second: Path | None, inputs: str, output: Path | None, as_j
         if output:
             page = saved_page(service, model.id, f"tab=numbers&overlay=numbers:{model.numbers[0]}:0")
             write_output(output, page.encode(), "page")
-    print(numbers.model_dump_json(indent=1) if as_json else "\n".join(map(printable, _report(numbers, earlier))))
-    return int(any(row.drop for row in numbers.rows))
+    print(json_text(numbers, exclude_none=False) if as_json else "\n".join(map(printable, _report(numbers, earlier))))
+    return int(any(row.drop for row in numbers.rows) or bool(slid_output(numbers)))

@@ -10,7 +10,7 @@ import click
 from fromnode.commands.flags import command, dump_flags, json_flag, model_flag
 from fromnode.commands.local_sources import local_sources
 from fromnode.commands.setting_flags import setting_flags
-from fromnode.commands.terminal import printable, progress_line
+from fromnode.commands.terminal import json_text, printable, progress_line
 from fromnode.local import Local
 from fromnode_graphs import limits
 from fromnode_graphs.findings.text import finding_lines
@@ -41,5 +41,5 @@ def run(files: Sequence[Path], as_json: bool, **options: Any) -> int:
     local_sources(files)
     found = (finding_lines(it, f"In {it.program}: " if it.program else "") for it in answer.findings)
     lines = [line for its in found for line in ("", *its)][1:] or [NO_ANSWER]
-    print(answer.model_dump_json(indent=1, exclude_none=True) if as_json else "\n".join(map(printable, lines)))
+    print(json_text(answer) if as_json else "\n".join(map(printable, lines)))
     return int(not answer.findings)

@@ -10,7 +10,7 @@ from fromnode.commands.call_stacks import collapsed_flag, cost_flag, function_ta
 from fromnode.commands.flags import command, dump_flags, flag, json_flag, model_flag
 from fromnode.commands.local_sources import local_sources
 from fromnode.commands.setting_flags import setting_flags
-from fromnode.commands.terminal import printable, progress_line
+from fromnode.commands.terminal import json_text, printable, progress_line
 from fromnode.local import Local
 from fromnode.output import check_output, write_output
 from fromnode_graphs.errors import BadInputError
@@ -136,5 +136,5 @@ def run(
         write_collapsed(collapsed, [it for one in given or profiles for it in one.stacks or ()] or None, cost)
     local_sources(files)
     text = map(printable, _text(profiles, by, cost, top))
-    print(found.model_dump_json(indent=1, exclude_none=True) if as_json else "\n".join(text))
+    print(json_text(found) if as_json else "\n".join(text))
     return 0

@@ -9,23 +9,24 @@ import click
 from pydantic import ByteSize, TypeAdapter
 
 from fromnode.commands.call_stacks import collapsed_flag, cost_flag, function_table, write_collapsed
+from fromnode.commands.findings import numbered_findings
 from fromnode.commands.flags import command, dump_flags, flag, json_flag, model_flag
 from fromnode.commands.local_sources import local_sources
 from fromnode.commands.setting_flags import setting_flags
-from fromnode.commands.terminal import printable, progress_line
+from fromnode.commands.terminal import json_text, printable, progress_line
 from fromnode.local import Local
 from fromnode.output import check_output
 from fromnode_graphs.errors import BadInputError
+from fromnode_graphs.findings.libraries import RUNTIMES, selectable
 from fromnode_graphs.findings.outputs import measured_text
-from fromnode_graphs.findings.runtime import selectable
-from fromnode_graphs.findings.text import counted, finding_lines, size_text
+from fromnode_graphs.findings.text import counted, listed, place_text, size_text
 from fromnode_graphs.programs import method_label
-from fromnode_graphs.schema.answers import MethodFigures, ProgramFigures, Report
+from fromnode_graphs.schema.answers import Library, MethodFigures, ProgramFigures, Report
 
+_BUDGETS = ("size", "arena", "memory", "partitions", "missing_kernels")
 _MOST_ROWS = 5
 _MOST_FUNCTIONS = 40
 _ESTIMATED = "If it is lowered for XNNPACK with the default options:"
-_UNCHECKED = "Nothing was found, but these files hold no .pte, so its kernels, size and memory were not checked."
 
 
 def _size(text: str) -> int:
@@ -51,13 +52,26 @@ def _figures(method: MethodFigures) -> str:
         method.partitions is not None and counted(method.partitions, "partition"),
         method.delegated_ops is not None and f"{counted(method.delegated_ops, 'op')} delegated",
         method.arena_bytes is not None and f"an arena of {size_text(method.arena_bytes)}",
+        method.device_arena_bytes and f"{size_text(method.device_arena_bytes)} more on the GPU",
     ]
     return f"{_label(method)}: {', '.join(filter(None, parts)) or 'no figures, since no lowered graph is at hand'}"  # type: ignore[arg-type]
+
+
+def _library(library: Library) -> Iterator[str]:
+    since = f" (ExecuTorch {library.since} or later)" if library.since and not library.since.startswith("0.") else ""
+    lines = f", for {listed([*map(place_text, library.lines)])}" if library.lines else ""
+    yield f"  {library.name}{since}{lines}"
+    names = {"CMake": library.cmake and f"{library.cmake} (-D{library.option}=ON)"}
+    names |= {"Gradle": library.gradle, "SwiftPM": library.swiftpm}
+    known = "; ".join(f"{tool} {name}" for tool, name in names.items() if name)
+    yield from [f"    {known or listed(library.kernels)}"] if known or library.kernels else []
 
 
 def _text(report: Report) -> Iterator[str]:
     for figures in report.estimates or report.methods:
         yield _figures(figures)
+        if figures.memory_bytes is not None:
+            yield f"  Its trial run took {size_text(figures.memory_bytes)}, with the weights and the backends' memory."
         if figures.measured:
             yield f"  {measured_text(figures.measured)}"
     for file in _files(report):
@@ -65,26 +79,26 @@ def _text(report: Report) -> Iterator[str]:
         external = f", with {size_text(beside)} in .ptd files" if beside else ""
         yield f"{file.name or 'The .pte'} is {size_text(file.pte_bytes)}{external}:"
         for row in file.sizes.by_weight[:_MOST_ROWS]:
-            yield f"  {size_text(row.bytes):>10} {row.bytes / file.sizes.total:4.0%}  {row.name}"
-    for number, finding in enumerate(report.findings, 1):
-        has_several = sum(it.program == finding.program for it in report.methods) > 1
-        where = ", ".join(filter(None, [finding.program, finding.method if has_several else None]))
-        yield from ["", *finding_lines(finding, f"{number}. {where and f'In {where}: '}")]
+            held = f", in the {row.held_in}" if row.held_in else ""
+            yield f"  {size_text(row.bytes):>10} {row.bytes / file.sizes.total:4.0%}  {row.name}{held}"
+    yield from numbered_findings(report, report.findings)
     if not report.findings:
-        is_shipped = any(it.instructions is not None for it in report.estimates or report.methods)
-        yield from ["", "No findings." if is_shipped else _UNCHECKED]
+        yield from ["", "No findings." if report.verdict.status == "runs" else "What was checked gave no finding."]
+    if report.libraries:
+        yield from ["", "The app must link:", *(line for it in report.libraries for line in _library(it))]
     if kernels := sorted(
         {it for method in report.estimates or report.methods for it in selectable(method.kernels or [])}
     ):
         yield from ["", "For a selective build:", f'  -DEXECUTORCH_SELECT_OPS_LIST="{",".join(kernels)}"']
 
 
-def _over_budget(report: Report, budgets: dict[str, int | None]) -> Iterator[str]:
+def _over_budget(report: Report, budgets: dict[str, int | None], has_failed: bool) -> Iterator[str]:
     has_kernels = all(method.kernels is not None for method in report.methods)
     figures: dict[str, list[tuple[str, int | None]]] = {
         "--max-size": [(f"the size of {it.name}", it.pte_bytes) for it in report.programs or ()]
         or [("the size of the .pte", report.pte_bytes)],
         "--max-arena": [(f"the arena of {_label(it)}", it.arena_bytes) for it in report.methods],
+        "--max-memory": [(f"the memory that {_label(it)} took", it.memory_bytes) for it in report.methods],
         "--max-partitions": [(f"the number of partitions in {_label(it)}", it.partitions) for it in report.methods],
         "--max-missing-kernels": [
             (
@@ -95,22 +109,22 @@ def _over_budget(report: Report, budgets: dict[str, int | None]) -> Iterator[str
     }
     for name, budget in zip(figures, budgets.values(), strict=True):
         for what, figure in figures[name] if budget is not None else ():
-            if figure is None:
-                raise BadInputError(f"These files do not hold {what}, which {name} needs; add the .pte.")
-            if budget is not None and figure > budget:
+            if figure is None and not has_failed:
+                remedy = "give a recording whose trial run succeeded" if name == "--max-memory" else "add the .pte"
+                raise BadInputError(f"These files do not hold {what}, which {name} needs; {remedy}.")
+            if budget is not None and figure is not None and figure > budget:
                 yield f"Over budget: {what} is {figure:,}, and {name} allows {budget:,}."
 
 
 @command
 @click.argument("files", nargs=-1, required=True, type=Path, metavar="FILE...")
 @json_flag
-@flag(
-    "--runtime", default="portable", help="portable (the default), quantized, or a file that lists your app's kernels"
-)
+@flag("--runtime", default="", help=f"what your app has: {', '.join(RUNTIMES)}, or a file that lists its kernels")
 @flag("--max-size", type=_size, metavar="SIZE", help="the budget for the .pte, such as 50MiB")
 @flag("--max-arena", type=_size, metavar="SIZE", help="the budget for each method's planned memory")
+@flag("--max-memory", type=_size, metavar="SIZE", help="the budget for what each method's trial run took")
 @flag("--max-partitions", type=click.IntRange(0), help="the budget for each method's partitions")
-@flag("--max-missing-kernels", type=click.IntRange(0), help="the budget for kernels that the runtime lacks")
+@flag("--max-missing-kernels", type=click.IntRange(0), help="the budget for kernels that the runtime (portable) lacks")
 @flag("--by", type=click.Choice(["function"]), help="print each function's costs, in place of the findings")
 @collapsed_flag
 @cost_flag("bytes")
@@ -132,9 +146,10 @@ def run(
     """Say whether a program will run, and what to fix first.
 
     FILE is a recording, an ETRecord or a .pt2, a .pte with its .ptd files, or both. An ETDump adds the slow ops.
-    Exits with 1 if a budget is passed.
+    Exits with 1 if the verdict is that it fails, or if a budget is passed.
     """
-    budgets = {name: options.pop(f"max_{name}") for name in ("size", "arena", "partitions", "missing_kernels")}
+    budgets = {name: options.pop(f"max_{name}") for name in _BUDGETS}
+    runtime = runtime or "portable" * (budgets["missing_kernels"] is not None)
     if collapsed:
         check_output(collapsed, "list of stacks", "--collapsed")
     with progress_line() as show:
@@ -142,10 +157,11 @@ def run(
     local_sources(files)
     if collapsed:
         write_collapsed(collapsed, report.stacks, cost)
-    text = [_ESTIMATED] * bool(report.estimates)
+    text = [report.verdict.text, ""] * (not by) + [_ESTIMATED] * bool(report.estimates)
     text += function_table(report.stacks, cost, _MOST_FUNCTIONS) if by else _text(report)
-    print(report.model_dump_json(indent=1, exclude_none=True) if as_json else "\n".join(map(printable, text)))
-    over = list(_over_budget(report, budgets))
+    print(json_text(report) if as_json else "\n".join(map(printable, text)))
+    has_failed = report.verdict.status == "fails"
+    over = list(_over_budget(report, budgets, has_failed))
     for line in over:
         print(printable(line), file=sys.stderr)
-    return int(bool(over))
+    return int(has_failed or bool(over))

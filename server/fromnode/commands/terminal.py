@@ -10,12 +10,20 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from pydantic import BaseModel
+
     from fromnode.files import Files
 
 
 def printable(text: str) -> str:
     """Text from a file must not move the cursor or change the terminal."""
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def json_text(document: "BaseModel", *, exclude_none: bool = True) -> str:
+    """In ASCII, so that any terminal can encode it and none acts on it."""
+    text = document.model_dump_json(indent=1, exclude_none=exclude_none, ensure_ascii=True)
+    return text.replace("\x7f", "\\u007f")
 
 
 def tell_of_other_name(files: "Files", stored_name: str) -> None:

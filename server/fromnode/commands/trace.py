@@ -13,7 +13,7 @@ from fromnode.commands.terminal import printable
 from fromnode.local import Local
 from fromnode_graphs.errors import NotFoundError, quoted
 from fromnode_graphs.expand import origin_lines
-from fromnode_graphs.findings.calls import Calls
+from fromnode_graphs.findings.device.calls import Calls
 from fromnode_graphs.findings.methods import methods_of
 from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.findings.text import OR_BELOW, counted, underlined

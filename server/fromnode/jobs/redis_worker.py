@@ -13,10 +13,10 @@ from rq.serializers import JSONSerializer
 from fromnode.jobs.job import make_stage
 from fromnode.jobs.redis_queue import WAITING, WORKERS, connect, present, queue_name, store_identity
 from fromnode.jobs.runner import Runner
-from fromnode.jobs.scratch import remove_left_behind
 from fromnode.settings import Settings
 from fromnode.storage.job_states import HOLD_SECONDS
 from fromnode.storage.store import Store
+from fromnode_graphs.scratch import remove_left_behind
 
 _log = logging.getLogger(__name__)
 

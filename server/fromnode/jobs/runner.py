@@ -14,10 +14,10 @@ from typing import Any
 import psutil
 
 from fromnode.errors import StorageError
-from fromnode.jobs.scratch import ScratchFolder
 from fromnode.jobs.worker_process import KILLED, WorkerProcess, kill_with_children
 from fromnode.settings import GIB, Settings
 from fromnode_graphs.errors import LoweringError
+from fromnode_graphs.scratch import ScratchFolder
 
 
 class UnfinishedError(LoweringError):

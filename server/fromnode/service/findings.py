@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+from collections.abc import Callable, Iterator, Sequence
 
 from fromnode.errors import DamagedError
 from fromnode.storage.store import Store
@@ -18,7 +19,14 @@ def is_bare(store: Store, model: Model) -> bool:
     return not model.further and store.records.has_program(model.id)
 
 
-def _stored_report(store: Store, model: Model, runtime: str = "portable") -> bytes:
+def _contents(read: Callable[[str, str], bytes], model_id: str, ids: Sequence[str]) -> Iterator[bytes]:
+    for its in ids:
+        # One that is damaged or was just removed must not hide the other findings.
+        with contextlib.suppress(DamagedError, NotFoundError):
+            yield read(model_id, its)
+
+
+def _stored_report(store: Store, model: Model, runtime: str) -> bytes:
     """Of the stages that are ready now."""
     has_program = store.records.has_program(model.id)
     states = {stage.id: stage for stage in model.stages}
@@ -29,12 +37,9 @@ def _stored_report(store: Store, model: Model, runtime: str = "portable") -> byt
     failures = {it: error for it in wanted if it in states and (error := states[it].error)}
     errors = {it: error for it, error in failures.items() if store.jobs.has_verdict(model.id, it)}
     missing = [it for it in wanted if it not in ready and it not in errors]
-    profiles = []
-    for profile_id in model.profiles or ():
-        # One that is damaged or was just removed must not hide the other findings.
-        with contextlib.suppress(DamagedError, NotFoundError):
-            profiles.append(store.profiles.content(model.id, profile_id))
-    return store.capped.run(report_json, graphs, runtime, is_bare(store, model), errors, missing, profiles)
+    profiles = [*_contents(store.profiles.content, model.id, model.profiles or ())]
+    numbers = [it for it in _contents(store.numbers.content, model.id, model.numbers) if b'"accuracy"' in it[:64]]
+    return store.capped.run(report_json, graphs, runtime, is_bare(store, model), errors, missing, profiles, numbers)
 
 
 class Findings:
@@ -42,10 +47,10 @@ class Findings:
         self._store = store
         self._remembered = functools.lru_cache(maxsize=_KEPT)(self._make)
 
-    def report(self, model_id: str, runtime: str = "portable") -> bytes:
+    def report(self, model_id: str, runtime: str = "") -> bytes:
         model = self._store.model(model_id)
         stages = [(it.id, it.status, it.error) for it in model.stages]
-        return self._remembered(model_id, runtime, (model.created, *(model.profiles or ()), *stages))
+        return self._remembered(model_id, runtime, (model.created, *(model.profiles or ()), *model.numbers, *stages))
 
     def explanation(self, model_id: str, log: bytes) -> bytes:
         store, model = self._store, self._store.model(model_id)

@@ -4,13 +4,13 @@ import itertools
 import logging
 import threading
 
-from fromnode.jobs.scratch import remove_left_behind
 from fromnode.service.measurements import Measurements
 from fromnode.service.models import Models
 from fromnode.service.stage_jobs import StageJobs
 from fromnode.storage.blobs import Blobs
 from fromnode.storage.sessions import Sessions
 from fromnode_graphs.errors import FromnodeError
+from fromnode_graphs.scratch import remove_left_behind
 
 _log = logging.getLogger(__name__)
 

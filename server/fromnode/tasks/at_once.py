@@ -8,9 +8,10 @@ from fromnode.tasks.dumps import placed
 from fromnode_graphs.findings.explain import explain
 from fromnode_graphs.findings.report import make_report
 from fromnode_graphs.findings.stages import Stages
-from fromnode_graphs.read.log import read_log
+from fromnode_graphs.read.logs.log import read_log
 from fromnode_graphs.read.recording import Reach
 from fromnode_graphs.read.upload import find_members
+from fromnode_graphs.schema.numbers import Numbers
 from fromnode_graphs.schema.profile import Profile
 
 
@@ -20,7 +21,7 @@ class Reading(NamedTuple):
     method: str | None
 
 
-def _opened(file: IO[bytes], reading: Reading, reach: Reach) -> tuple[Stages, list[Profile]] | None:
+def _opened(file: IO[bytes], reading: Reading, reach: Reach) -> tuple[Stages, list[Profile], list[Numbers]] | None:
     member, *others = find_members(file)
     if others or member.program:
         return None
@@ -31,12 +32,13 @@ def _opened(file: IO[bytes], reading: Reading, reach: Reach) -> tuple[Stages, li
     for content, name in reading.dumps:
         with blaming(name, len(reading.dumps)):
             found.append(placed(content, name, stages, {"ticks": reading.ticks, "method": reading.method}))
-    return stages, [*found, *(bundle.profiles or ())]
+    return stages, [*found, *(bundle.profiles or ())], bundle.numbers
 
 
 def report(file: IO[bytes], reading: Reading, runtime: str) -> bytes | None:
-    opened = _opened(file, reading, Reach.STAGES)
-    return make_report(opened[0].graphs.values(), runtime, profiles=opened[1]).to_json() if opened else None
+    if not (opened := _opened(file, reading, Reach.STAGES)):
+        return None
+    return make_report(opened[0].graphs.values(), runtime, profiles=opened[1], measurements=opened[2]).to_json()
 
 
 def explanation(file: IO[bytes], reading: Reading, log: bytes) -> bytes | None:

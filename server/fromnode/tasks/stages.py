@@ -14,9 +14,10 @@ from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.pairs.pair import pair_graphs
 from fromnode_graphs.programs import programs_by_stage
 from fromnode_graphs.provenance.lineage import Ancestry
-from fromnode_graphs.read.log import read_log
+from fromnode_graphs.read.logs.log import read_log
 from fromnode_graphs.schema.answers import Explanation, Links
 from fromnode_graphs.schema.graph import Content, Graph
+from fromnode_graphs.schema.numbers import Numbers
 from fromnode_graphs.schema.profile import Profile
 from fromnode_graphs.sources.outgoing import files_named
 from fromnode_graphs.sources.paths import short_names
@@ -97,11 +98,14 @@ def report_json(
     errors: dict[str, str],
     missing: list[str],
     profiles: Sequence[bytes],
+    numbers: Sequence[bytes],
 ) -> bytes:
     # A stage that was found damaged is being made again.
     stages = {packed.stage for packed in graphs}
     placed = [it for it in map(_profile, profiles) if all(method.stage in stages for method in it.methods)]
-    report = make_report([packed.open() for packed in graphs], runtime, is_bare=is_bare, errors=errors, profiles=placed)
+    measured = [parse(Numbers, it, "accuracy report") for it in numbers if b'"outputs":[' in it]
+    opened = [packed.open() for packed in graphs]
+    report = make_report(opened, runtime, is_bare=is_bare, errors=errors, profiles=placed, measurements=measured)
     report.missing = missing or None
     return report.to_json()
 

@@ -30,5 +30,6 @@ def hand_over(address):
         os._exit(int(talk.readline() or 1))
 
 
-if "PRELOADED_HOST" in os.environ and (os.environ.pop("PRELOAD_THIS", "") or sys.orig_argv[-1] == "fromnode.jobs.warm"):
+WORKERS = ("fromnode.jobs.warm", "fromnode_graphs.capture.trials.host")
+if "PRELOADED_HOST" in os.environ and (os.environ.pop("PRELOAD_THIS", "") or sys.orig_argv[-1] in WORKERS):
     hand_over(os.environ["PRELOADED_HOST"])

@@ -6,6 +6,7 @@ import { checksumOf } from "./checksum.js";
 const PROGRAM_ENTRY = "fromnode/program.pte";
 const DATA_ENTRY = "fromnode/data.ptd";
 const HEAD_BYTES = 48;
+const BUNDLE_HEAD_BYTES = 4096;
 const PROGRAM_MIB = 128;
 const IN_SEGMENT = 1;
 const TENSOR = 5;
@@ -93,6 +94,20 @@ function segmentAt(flat, segments, index, base) {
   if (index >= segments.length) throw new RangeError();
   const [offset, length] = [0, 1].map((field) => flat.number(segments[index], field, (at) => long(flat.view, at)));
   return { start: base + offset, length };
+}
+
+/** The .pte inside a BundledProgram, or else the file itself. @param {Blob} file */
+export async function unbundled(file) {
+  if (fourLetters(await headOf(file), 4) !== "BP08") return file;
+  try {
+    const flat = new Flat(await viewOf(file.slice(0, BUNDLE_HEAD_BYTES)));
+    const start = flat.child(flat.follow(0), 2) + 4;
+    const end = start + (await viewOf(file.slice(start - 4, start))).getUint32(0, true);
+    if (start > 4 && end <= file.size) return file.slice(start, end);
+  } catch (error) {
+    if (!(error instanceof RangeError)) throw error;
+  }
+  throw new Error("This BundledProgram is damaged or cut off; copy or download it again.");
 }
 
 /** The start and length of each constant that has no dimensions, such as the 0.5 of `x * 0.5`.

@@ -1,5 +1,5 @@
 // Cuts a file down to what the server needs. The weights never leave the browser.
-import { cutExcerpt, entryFor } from "./excerpt.js";
+import { cutExcerpt, entryFor, unbundled } from "./excerpt.js";
 import { DamagedZip, DEFLATED, listEntries, packedBytes, STORED, writeZip } from "./zip.js";
 
 /** @import { FileEntry } from "../../vendor/zip.js" */
@@ -80,8 +80,9 @@ async function parts(blob, depth) {
 /** An archive of the graph entries alone, or of the excerpt of a .pte or .ptd, or, of a file that is no sound zip, its first bytes.
  * @param {Blob} file @returns {Promise<Blob>} */
 export async function withoutWeights(file) {
-  const name = await entryFor(file);
-  if (name) return writeZip([{ name, bytes: await cutExcerpt(file) }]);
+  const shipped = await unbundled(file);
+  const name = await entryFor(shipped);
+  if (name) return writeZip([{ name, bytes: await cutExcerpt(shipped) }]);
   try {
     return await writeZip(await parts(file, 0));
   } catch (error) {

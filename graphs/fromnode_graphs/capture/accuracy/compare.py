@@ -1,5 +1,6 @@
 """Float against quantized, or exported against edge."""
 
+import contextlib
 import functools
 import time
 from collections import defaultdict
@@ -13,7 +14,7 @@ from executorch.exir import to_edge
 from torch.export import ExportedProgram
 
 from fromnode_graphs.capture.accuracy.fingerprint import fingerprint
-from fromnode_graphs.capture.accuracy.run import copied, distances, non_finite, run
+from fromnode_graphs.capture.accuracy.run import copied, distances, non_finite, output_distances, run
 from fromnode_graphs.capture.accuracy.tensors import Payloads, choose_inputs
 from fromnode_graphs.capture.live import Live, nodes_by_id
 from fromnode_graphs.capture.load.rebuild import SavedProgram
@@ -24,7 +25,7 @@ from fromnode_graphs.errors import BadInputError
 from fromnode_graphs.pairs.pair import pair_graphs
 from fromnode_graphs.pairs.values import COLUMNS, Pair, lowered_pairs, mark_drops, quantized_pairs
 from fromnode_graphs.read import archive
-from fromnode_graphs.schema.graph import Graph
+from fromnode_graphs.schema.graph import Graph, OutputDistance
 from fromnode_graphs.schema.numbers import Fingerprinted, Numbers, Row
 
 
@@ -52,10 +53,18 @@ class Side(NamedTuple):
     nodes: Mapping[str, torch.fx.Node]
 
 
-def compare_nodes(earlier: Side, later: Side, pairs: dict[str, Pair], inputs: list[Any]) -> dict[str, Row]:
+class Compared(NamedTuple):
+    rows: dict[str, Row]
+    outputs: list[OutputDistance] | None
+    """None if they differ in number or shape."""
+
+
+def compare_nodes(earlier: Side, later: Side, pairs: dict[str, Pair], inputs: list[Any]) -> Compared:
     wanted = {earlier.nodes[pair.origin] for pair in pairs.values()}
     kept: dict[torch.fx.Node, Any] = {}
-    run(earlier.program, inputs, lambda node, value: kept.__setitem__(node, copied(value)) if node in wanted else None)
+    outputs = run(
+        earlier.program, inputs, lambda node, value: kept.__setitem__(node, copied(value)) if node in wanted else None
+    )
     readers = defaultdict(list)
     for node_id, pair in pairs.items():
         readers[later.nodes[pair.read_at or node_id]].append((node_id, pair))
@@ -81,8 +90,10 @@ def compare_nodes(earlier: Side, later: Side, pairs: dict[str, Pair], inputs: li
                     node=node_id, against=pair.origin, values=values, non_finite=", ".join(found) or None
                 )
 
-    run(later.program, inputs, compare)
-    return rows
+    results = run(later.program, inputs, compare)
+    with contextlib.suppress(ValueError):
+        return Compared(rows, output_distances(outputs, results))
+    return Compared(rows, None)
 
 
 def _edge_side(file: ModelFile, report: Report) -> tuple[Side, Side, Graph, dict[str, Pair]]:
@@ -119,7 +130,7 @@ def compare_files(files: list[ModelFile], input_choice: str, report: Report) -> 
     earlier, later, graph, pairs = _quantized_side(files) if len(files) == 2 else _edge_side(files[0], report)
     inputs, note = choose_inputs(earlier.program, files[0].payloads, input_choice)
     report("Running both graphs")
-    rows = compare_nodes(earlier, later, pairs, inputs)
+    rows, outputs = compare_nodes(earlier, later, pairs, inputs)
     mark_drops(graph, rows)
     return Numbers(
         kind="accuracy",
@@ -128,6 +139,7 @@ def compare_files(files: list[ModelFile], input_choice: str, report: Report) -> 
         columns=COLUMNS,
         rows=[rows[node.id] for node in graph.nodes if node.id in rows],
         notes=[note],
+        outputs=outputs,
         files=named,
         inputs=Fingerprinted(
             name=note.removeprefix("Inputs: ").removesuffix("."),

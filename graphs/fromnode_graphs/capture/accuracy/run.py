@@ -9,6 +9,8 @@ from torch.export import ExportedProgram
 from torch.export.graph_signature import InputKind, OutputKind
 from torch.utils import _pytree as pytree
 
+from fromnode_graphs.schema.graph import OutputDistance
+
 Observer = Callable[[torch.fx.Node, Any], None]
 
 _SILENT_DB = -100.0
@@ -63,6 +65,26 @@ def _flat(tensor: torch.Tensor) -> torch.Tensor:
 def non_finite(tensor: torch.Tensor) -> str | None:
     values = _flat(tensor)
     return "NaN" if values.isnan().any() else "Inf" if values.isinf().any() else None
+
+
+def strange_values(expected: torch.Tensor, actual: torch.Tensor) -> str | None:
+    """NaN or Inf, if `actual` has that where `expected` has something else."""
+    a, b = _flat(expected), _flat(actual)
+    return "NaN" if (b.isnan() & ~a.isnan()).any() else "Inf" if (b.isinf() & (a != b)).any() else None
+
+
+def output_distances(expected: list[Any], actual: list[Any]) -> list[OutputDistance]:
+    found = []
+    # The runtime puts the inputs that a method writes to before its outputs.
+    for index, (wanted, got) in enumerate(zip(expected, actual[len(actual) - len(expected) :], strict=True)):
+        if isinstance(wanted, torch.Tensor):
+            if wanted.shape != got.shape:
+                raise ValueError(f"output {index} has the shape {list(got.shape)}, not {list(wanted.shape)}")
+            sqnr, _, largest, cosine = distances(wanted, got)
+            figures = OutputDistance(output=index, sqnr_db=sqnr, largest_error=largest, cosine=cosine)
+            strange = strange_values(wanted, got)
+            found.append(OutputDistance(output=index, non_finite=strange) if strange else figures)
+    return found
 
 
 def distances(expected: torch.Tensor, actual: torch.Tensor) -> list[float | None]:

@@ -8,12 +8,12 @@ from typing import Any, Literal, NamedTuple
 import torch
 
 from fromnode_graphs.capture.accuracy.compare import Side, compare_nodes
-from fromnode_graphs.capture.accuracy.run import distances, run
+from fromnode_graphs.capture.accuracy.run import output_distances, run
 from fromnode_graphs.capture.accuracy.taps import Lowering, tapped_run
 from fromnode_graphs.pairs.parting import locate_parting, pairs_along
 from fromnode_graphs.pairs.quantized import is_quantizing
 from fromnode_graphs.pairs.values import CEILING_DB, COLUMNS
-from fromnode_graphs.schema.graph import Graph, Measured, OutputDistance, Parting
+from fromnode_graphs.schema.graph import Graph, Measured, Parting
 from fromnode_graphs.schema.numbers import Numbers, Row
 
 
@@ -27,22 +27,11 @@ class Standard(NamedTuple):
 FULL_PRECISION, REDUCED_PRECISION = Standard(60, 100), Standard(20, CEILING_DB)
 # Two results are about as wrong if neither has twice the error of the other.
 _ALIKE_DB = 6
-
-
-def _distances(expected: list[Any], actual: list[Any]) -> list[OutputDistance]:
-    found = []
-    # The runtime puts the inputs that a method writes to before its outputs.
-    for index, (wanted, got) in enumerate(zip(expected, actual[-len(expected) :], strict=True)):
-        if isinstance(wanted, torch.Tensor):
-            if wanted.shape != got.shape:
-                raise ValueError(f"output {index} has the shape {list(got.shape)}, not {list(wanted.shape)}")
-            sqnr, _, largest, cosine = distances(wanted, got)
-            found.append(OutputDistance(output=index, sqnr_db=sqnr, largest_error=largest, cosine=cosine))
-    return found
+_RUINED_DB = -100.0
 
 
 def _worst(expected: list[Any], actual: list[Any]) -> float:
-    return min((it.sqnr_db for it in _distances(expected, actual) if it.sqnr_db is not None), default=math.inf)
+    return max(_RUINED_DB, min((it.quality for it in output_distances(expected, actual)), default=math.inf))
 
 
 def _is_quantized(graph: Graph) -> bool:
@@ -61,7 +50,7 @@ class Comparison:
 
     def measure(self, shipped: list[Any], lowering: Lowering) -> Measured:
         against = "the first exported program" if _is_quantized(self._line[self._first]) else "the float model"
-        measured = Measured(inputs=self._note, against=against, outputs=_distances(self._expected, shipped))
+        measured = Measured(inputs=self._note, against=against, outputs=output_distances(self._expected, shipped))
         if (worst := _worst(self._expected, shipped)) < self._standard.parted:
             measured.parting = self._parting(shipped, worst, lowering)
         return measured
@@ -75,7 +64,7 @@ class Comparison:
                 line = self._line[earlier : at + 1]
                 quantizing = _is_quantized(line[-1]) and not _is_quantized(line[0])
                 pairs = pairs_along(line, quantizing=quantizing)
-                rows = compare_nodes(self._sides[earlier], self._sides[at], pairs, self._inputs)
+                rows = compare_nodes(self._sides[earlier], self._sides[at], pairs, self._inputs).rows
                 return self._located("quantization" if quantizing else "passes", line[-1], rows)
             earlier = at
         edge = self._sides[earlier].program

@@ -10,7 +10,7 @@ from executorch.exir.dialects._ops import ops
 from torch.export.graph_signature import InputKind, OutputKind, OutputSpec, TensorArgument
 
 from fromnode_graphs.capture.accuracy.compare import Side
-from fromnode_graphs.capture.accuracy.run import distances, run
+from fromnode_graphs.capture.accuracy.run import distances, run, strange_values
 from fromnode_graphs.capture.accuracy.runtime import outputs_of
 from fromnode_graphs.capture.live import nodes_by_id
 from fromnode_graphs.schema.numbers import Row
@@ -90,7 +90,7 @@ def tapped_run(edge: Side, lowering: Lowering, inputs: list[Any]) -> tuple[list[
     actual = outputs_of(manager.to_executorch(lowering.config), "forward", inputs)[-len(expected) :]
     own = len(expected) - len(taps)
     rows = {
-        ids[node]: Row(node=ids[node], values=distances(wanted, got))
+        ids[node]: Row(node=ids[node], values=distances(wanted, got), non_finite=strange_values(wanted, got))
         for node, wanted, got in zip(taps.values(), expected[own:], actual[own:], strict=True)
         if wanted.shape == got.shape
     }

@@ -72,12 +72,13 @@ def describe_failure(error: BaseException, during: str | None, fixed: list[tuple
         users_frames([*traceback.extract_tb(it.__traceback__), *(getattr(it, "real_stack", None) or ())])
         for it in reversed(causes(error))
     )
-    frames = next(filter(None, stacks), [])
+    frames, inside = next(filter(None, stacks), []), None
     # This error is raised only after the whole model has run, far from the line that is to blame.
     if violated := re.search(r"Constraints violated \((.*)\)!", text):
         named = violated[1].split(", ")
-        frames = next((size.frames for names, size in fixed if size.frames and {*names} & {*named}), frames)
-    return Failure(text=text[:_LONGEST_TEXT].rstrip(), during=during, nodes=[], frames=frames)
+        blamed = ((size.frames, size.inside) for names, size in fixed if size.frames and {*names} & {*named})
+        frames, inside = next(blamed, (frames, None))
+    return Failure(text=text[:_LONGEST_TEXT].rstrip(), during=during, nodes=[], frames=frames, inside=inside)
 
 
 def _unfinished(error: BaseException) -> Live | None:

@@ -21,6 +21,7 @@ class Feature(enum.Enum):
     PROGRAM = "The instructions of the .pte are not shown"
     FIXED_SIZES = "It is not known which op fixed a dynamic size"
     SIZE_NAMES = "Dynamic sizes lack their names"
+    EXAMPLES = "A program is tried on made-up inputs, and not at the bounds of its sizes"
     CORE_ATEN = "Ops outside Core ATen are not listed"
 
 

@@ -15,7 +15,7 @@ from fromnode_graphs.capture.debug_handles import keep_handles
 from fromnode_graphs.capture.importing import once_imported
 from fromnode_graphs.capture.live import Live, graphs_in
 from fromnode_graphs.capture.patches import Patch, replaced, shared, wrapped
-from fromnode_graphs.capture.watch import emitter, sites, tracing
+from fromnode_graphs.capture.watch import emitter, sites, tracing, whole_modules
 from fromnode_graphs.capture.watch.features import Feature, forget_losses, needed_for
 from fromnode_graphs.capture.watch.refusals import partition_with_reasons
 
@@ -95,6 +95,10 @@ def is_heard_by(listener: Listener) -> bool:
     return listener in _listeners() and not _thread.inside_a_pass
 
 
+def _is_outermost() -> bool:
+    return bool(_listeners()) and not _thread.inside_a_pass
+
+
 def _tell(tell: Callable[[Listener, Subject], None], subjects: Sequence[Subject]) -> None:
     for listener, subject in itertools.product(_listeners(), subjects):
         with _telling, listener.sparing_the_user():
@@ -113,7 +117,7 @@ def _as_pass(function: Callable[..., Any], name: str | None) -> Callable[..., An
 
     @functools.wraps(function)
     def watched(*args: Any, **kwargs: Any) -> Any:
-        if _thread.inside_a_pass or not _listeners():
+        if not _is_outermost():
             return function(*args, **kwargs)
         with unwatched():
             taken = [live for value in [*args, *kwargs.values()][subject : subject + 1] for live in _graphs(value)]
@@ -214,6 +218,7 @@ def _hooks() -> list[tuple[str, Feature, Callable[[], Patch]]]:
         ("executorch", Feature.REFUSALS, _partitioners),
         ("executorch", Feature.HANDLES, _emission),
         ("executorch", Feature.INSTRUCTIONS, lambda: emitter.noting_instructions(lambda: bool(_listeners()))),
+        ("executorch", Feature.PROGRAM, lambda: whole_modules.noting_buffers(_is_outermost, _as_pass)),
         ("torch", Feature.SITES, lambda: sites.noting_sites(lambda: bool(_listeners()))),
         ("torch", Feature.VIEWS, lambda: tracing.replayed_views(_stamps)),
         ("torch", Feature.PATTERNS, lambda: tracing.replaced_patterns(_stamps)),

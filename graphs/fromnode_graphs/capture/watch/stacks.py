@@ -77,3 +77,13 @@ def present_frames() -> list[Frame]:
     """A strict export never runs the model's code, and keeps its own stack of what it reads."""
     running = [_summary(frame) for frame, _ in traceback.walk_stack(sys._getframe())]
     return users_frames([*reversed(running), *torch._guards.TracingContext.extract_stack()])
+
+
+def layer_at_work() -> str | None:
+    """The class of torch's own layer that is running, if no code of the user's runs inside it."""
+    for frame, _ in traceback.walk_stack(sys._getframe()):
+        if is_users(frame.f_code.co_filename):
+            break
+        if frame.f_code.co_name == "forward" and frame.f_globals.get("__name__", "").startswith("torch.nn.modules."):
+            return f"nn.{frame.f_code.co_qualname.partition('.')[0]}"
+    return None

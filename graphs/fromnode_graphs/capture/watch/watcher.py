@@ -12,7 +12,7 @@ from fromnode_graphs.capture.watch.crash import causes
 from fromnode_graphs.capture.watch.features import Feature, needed_for
 from fromnode_graphs.capture.watch.finish import finish
 from fromnode_graphs.capture.watch.hooks import listening
-from fromnode_graphs.capture.watch.stacks import present_frames
+from fromnode_graphs.capture.watch.stacks import layer_at_work, present_frames
 from fromnode_graphs.capture.watch.tracing import Fixing
 from fromnode_graphs.capture.watch.trail import BETWEEN_PASSES, Ground, Nodes, Trail
 from fromnode_graphs.schema.graph import FixedSize, Graph
@@ -74,6 +74,7 @@ class Watcher:
     def size_fixed(self, size: Fixing) -> None:
         if size.node is None and size.sources and self._runs_user_code:
             fixed = FixedSize(name=size.sources[0], value=size.value, origins=[], frames=present_frames())
+            fixed.inside = layer_at_work()
             self.fixed_in_export.append((size.sources, fixed))
         elif self._current:
             self._current.size_fixed(size.symbol, size.value, size.node)

@@ -25,6 +25,7 @@ Read = Callable[[int, int], bytes]
 _PIECE = struct.Struct("<QQ")
 _IN_SEGMENT = 1
 _TENSOR = 5
+_BUNDLE_HEAD_BYTES = 4096
 _MOST_SCALARS = 10_000
 # By the code of each dtype that lowering gives to a Python number.
 _SCALAR_WIDTHS = {3: 4, 4: 8, 6: 4, 7: 8}
@@ -76,6 +77,18 @@ def digest_of(size: int, chunks: Iterable[bytes]) -> str:
 def entry_for(head: bytes) -> str | None:
     """Under which name an archive holds the excerpt of a file that starts so, if it is a .pte or a .ptd."""
     return {b"ET": PROGRAM_ENTRY, b"FT": DATA_ENTRY}.get(head[4:6]) if head[6:8].isdigit() else None
+
+
+def bundled_span(read: Read, size: int) -> range | None:
+    """Where the .pte lies in a BundledProgram. A writer puts the root table first, and the test cases last."""
+    if read(4, 4) != b"BP08":
+        return None
+    with refusing(DAMAGED):
+        start = Flat(read(0, _BUNDLE_HEAD_BYTES)).root().target(2)
+        found = range(start + 4, start + 4 + struct.unpack("<I", read(start, 4))[0])
+    if found.stop > size:
+        raise BadInputError(f"This BundledProgram is cut off, at {size:,} bytes; copy or download it again.")
+    return found
 
 
 def _header_number(head: bytes, at: int) -> int:

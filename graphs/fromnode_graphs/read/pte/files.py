@@ -7,9 +7,19 @@ from dataclasses import dataclass
 from fromnode_graphs.errors import BadInputError, quoted
 from fromnode_graphs.read.pte.excerpt import Excerpt
 from fromnode_graphs.read.pte.instructions import read_method
-from fromnode_graphs.read.pte.methods import Method, Pte, external_key, read_ptd, read_pte, without_inline_weights
+from fromnode_graphs.read.pte.methods import (
+    Method,
+    Pte,
+    Tensor,
+    external_key,
+    read_ptd,
+    read_pte,
+    without_inline_weights,
+)
 from fromnode_graphs.schema.graph import Graph
 
+# A planner may leave room that no tensor of the file uses.
+_SLACK = 2**24
 # No JSON starts so.
 _PACKED = b"fromnode: a program and the excerpts of its .pte\n"
 
@@ -30,6 +40,7 @@ class Shipped:
     def stage(self, method: Method, stage: str, result_counts: Mapping[int, int] | None = None) -> Graph:
         graph = read_method(self.pte, method, stage, result_counts)
         assert graph.program
+        self._refuse_impossible(graph)
         outside = [it for it in graph.program.stored if it.key.startswith(external_key(""))]
         if not self.data:
             graph.notices += ["Some of its weights are in a .ptd file; give that too, to have it checked."] * bool(
@@ -43,6 +54,31 @@ class Shipped:
             )
         graph.program.external_bytes = sum(file.size for file in self.data)
         return graph
+
+    @functools.cached_property
+    def _planned_bytes(self) -> int:
+        """Methods can share an arena, so this is how far any of them reaches."""
+        methods = self.pte.methods
+        ends = [it.place[1] + it.size for one in methods for it in one.values if isinstance(it, Tensor) and it.place]
+        ends += [offset + size for one in methods for it in one.instructions for _, offset, size in it.scratch]
+        return max(ends, default=0)
+
+    def _refuse_impossible(self, graph: Graph) -> None:
+        """One flipped bit in a size leaves the file well-formed."""
+        assert graph.program and graph.plan
+        inside = [it.size for it in graph.program.stored if not it.key.startswith(external_key(""))]
+        arenas, reach = graph.plan.arenas or [0], self._planned_bytes
+        widest = max((max(it.arenas, default=0) for it in self.pte.methods), default=0)
+        for what, size, most in (
+            ("a weight", max(inside, default=0), self.pte.size),
+            ("an arena", max(map(abs, arenas)), (2 * reach + _SLACK) * (min(arenas) >= 0)),
+            ("planned tensors", reach, 2 * widest + _SLACK),
+        ):
+            if size > most:
+                raise BadInputError(
+                    f"This .pte is damaged: it claims {what} of {size:,} bytes, which the rest of it rules out; "
+                    "copy it again, or write it again."
+                )
 
     def excerpts(self) -> list[bytes]:
         """That of the .pte comes first. They are stored, so they hold no weights."""

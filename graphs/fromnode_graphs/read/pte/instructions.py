@@ -9,6 +9,7 @@ from fromnode_graphs.builder import GraphBuilder
 from fromnode_graphs.read.flat import MalformedError, refusing
 from fromnode_graphs.read.pt2 import arguments
 from fromnode_graphs.read.pte.delegates import Body, plain_node
+from fromnode_graphs.read.pte.dim_orders import is_refused
 from fromnode_graphs.read.pte.excerpt import DAMAGED
 from fromnode_graphs.read.pte.methods import Instruction, Items, Method, Pte, Tensor
 from fromnode_graphs.read.pte.xnnpack import read_blob
@@ -40,6 +41,8 @@ class _MethodReader:
         self._builder = GraphBuilder(stage)
         self._stored: list[Stored] = []
         self._mixed: list[str] = []
+        orders = {it.dim_order for it in method.values if isinstance(it, Tensor)}
+        self._has_other_orders = any(list(it) != sorted(it) for it in orders)
         self._step = 0
         self._writers: dict[int, list[str]] = {}
         """The nodes that may have written each value: one, or one in each branch."""
@@ -68,6 +71,8 @@ class _MethodReader:
                 self._add_state(index, value)
         graph = self._builder.build()
         graph.method, graph.plan = method.name, MemoryPlan(arenas=list(method.arenas), tensors=self._tensors)
+        if method.devices:
+            graph.plan.devices = [method.devices.get(it, "cpu") for it in range(len(method.arenas))]
         graph.program = Program(
             instructions=len(method.instructions),
             kernels=sorted(set(method.operators)),
@@ -88,12 +93,15 @@ class _MethodReader:
         value = self._value(index)
         return [item for item in value.indexes if item != -1] if isinstance(value, Items) else [index]
 
+    def _tensors_in(self, index: int) -> list[Tensor]:
+        return [it for it in map(self._value, self._members(index)) if isinstance(it, Tensor)]
+
     def _typed(self, index: int) -> list[int]:
         value = self._value(index)
         if not isinstance(value, Tensor):
             return [self._builder.scalar(type(value).__name__, "")] if isinstance(value, int | float) else []
         order = None if list(value.dim_order) == sorted(value.dim_order) else value.dim_order
-        return [self._builder.tensor(value.dtype, tuple(map(str, value.sizes)), "cpu", order, value.is_dynamic)]
+        return [self._builder.tensor(value.dtype, tuple(map(str, value.sizes)), value.device, order, value.is_dynamic)]
 
     def _add_state(self, index: int, value: Tensor) -> None:
         role = "buffer" if value.place or not value.data else "constant"
@@ -166,7 +174,7 @@ class _MethodReader:
             self._write(index, name, read)
 
     def _add_instruction(self, number: int, instruction: Instruction) -> None:
-        kind, subject, args = instruction
+        kind, subject, args, _ = instruction
         name = str(number)
         if subject < 0:
             raise MalformedError
@@ -178,10 +186,7 @@ class _MethodReader:
             while taken and (members := self._members(taken[-1])) and {*members} <= {*results} and self._is_out(target):
                 taken = taken[:-1]
             self._add(name, "call_function", target, taken, results, instruction=number)
-            tensors = (self._value(member) for index in taken for member in self._members(index))
-            orders = {it.dim_order for it in tensors if isinstance(it, Tensor) and len(it.sizes) > 3}
-            # A convolution reads its weight in either order.
-            if len({list(order) == sorted(order) for order in orders}) > 1 and "convolution" not in target:
+            if self._has_other_orders and is_refused(target, [*map(self._tensors_in, args)]):
                 self._mixed.append(name)
         elif kind == "delegate":
             self._add_delegate_call(number, instruction)
@@ -232,6 +237,11 @@ class _MethodReader:
         self._stored += body.stored
         more = [("backend", delegate.backend)]
         self._add(str(number), "call_function", DELEGATE, taken, results, instruction=number, body=[holder], more=more)
+        for arena, offset, size in instruction.scratch:
+            if arena >= len(self._method.arenas):
+                raise MalformedError
+            span = {"start": self._step, "end": self._step, "scratch": True}
+            self._tensors.append(PlannedTensor(node=str(number), arena=arena, offset=offset, size=size, **span))
         for position, index in enumerate(results, len(taken)):
             for tensor in self._planned[index]:
                 if tensor.node == str(number):

@@ -68,6 +68,7 @@ class Tensor(NamedTuple):
     data: str | None
     """The key of its stored values. Tensors with one key share their bytes."""
     name: str
+    device: str = "cpu"
 
 
 class Items(NamedTuple):
@@ -81,6 +82,8 @@ class Instruction(NamedTuple):
     subject: int
     """The operator, the delegate, or where a jump goes."""
     args: tuple[int, ...]
+    scratch: tuple[tuple[int, int, int], ...] = ()
+    """The arena, offset and size of each piece of memory that a delegate uses during its call."""
 
 
 class Delegate(NamedTuple):
@@ -100,6 +103,8 @@ class Method(NamedTuple):
     operators: list[str]
     delegates: list[Delegate]
     arenas: tuple[int, ...]
+    devices: dict[int, str]
+    """For each arena that is not the CPU's."""
 
 
 @dataclass(frozen=True)
@@ -135,6 +140,15 @@ def _newer(what: str) -> BadInputError:
     return BadInputError(f"This .pte holds {what}, so it is damaged or from a newer ExecuTorch; upgrade fromnode.")
 
 
+def _place(planned: Record) -> tuple[int, int]:
+    return planned.number(0, "I"), planned.number(1, "I") + (planned.number(2, "I") << 32)
+
+
+def _device(record: Record, field: int) -> str:
+    kind = record.number(field, "b")
+    return f"{'cuda' if kind == 1 else f'device {kind}'}:{record.number(field + 1, 'b')}" if kind else "cpu"
+
+
 def _tensor(record: Record) -> Tensor:
     if (code := record.number(0, "b")) not in SCALAR_TYPES:
         raise _newer(f"an unknown dtype ({code})")
@@ -142,12 +156,12 @@ def _tensor(record: Record) -> Tensor:
     sizes, buffer, planned, extra = record.numbers(2), record.number(5, "I"), record.child(6), record.child(9)
     if len(sizes) > MOST_DIMENSIONS or min(sizes, default=0) < 0 or (size := math.prod(sizes) * width) >= 2**62:
         raise MalformedError
-    place = (planned.number(0, "I"), planned.number(1, "I") + (planned.number(2, "I") << 32)) if planned else None
-    name = extra.text(1) if extra else ""
+    place = _place(planned) if planned else None
+    name, device = (extra.text(1), _device(extra, 3)) if extra else ("", "cpu")
     data = f"{'mutable' if planned else 'constant'}:{buffer}" if buffer else None
     if extra and extra.number(2, "b") == _IN_A_PTD:
         data = external_key(name)
-    return Tensor(dtype, sizes, record.numbers(3, "B"), bool(record.number(8, "b")), size, place, data, name)
+    return Tensor(dtype, sizes, record.numbers(3, "B"), bool(record.number(8, "b")), size, place, data, name, device)
 
 
 def _value(holder: Record) -> Any:
@@ -171,8 +185,11 @@ def _value(holder: Record) -> Any:
 def _instruction(holder: Record) -> Instruction:
     kind, record = holder.number(0, "B"), holder.required(1)
     match kind:
-        case 1 | 2:
-            return Instruction("kernel" if kind == 1 else "delegate", record.number(0), record.numbers(1))
+        case 1:
+            return Instruction("kernel", record.number(0), record.numbers(1))
+        case 2:
+            scratch = tuple((*_place(it.required(0)), it.number(1, "Q")) for it in record.children(2))
+            return Instruction("delegate", record.number(0), record.numbers(1), scratch)
         case 3:
             return Instruction("move", 0, (record.number(0), record.number(1)))
         case 4:
@@ -237,6 +254,7 @@ class _Reader:
             operators=[".".join(filter(None, (it.text(0), it.text(1)))) for it in plan.children(6)],
             delegates=[*map(self._delegate, plan.children(7))],
             arenas=plan.numbers(8, "q"),
+            devices={it.number(0): device for it in plan.children(9) if (device := _device(it, 1)) != "cpu"},
         )
         # The first thing that a writer lays down, and so the last in the file: a cut-off one lacks it.
         if container := plan.child(1):

@@ -10,8 +10,8 @@ router = APIRouter(prefix="/api/models/{id}")
 
 
 @router.get("/report", response_model=Report)
-def get_report(service: CurrentService, id: str, runtime: str = "portable") -> Response:
-    """What `fromnode report` prints. `runtime` is portable, quantized, or kernels with commas between them.
+def get_report(service: CurrentService, id: str, runtime: str = "") -> Response:
+    """What `fromnode report` prints. `runtime` is a name as for `--runtime`, or kernels with commas between them.
 
     For a .pt2, `missing` names the stages that it still lacks: ask for them, and then for this again.
     """

@@ -11,7 +11,6 @@ from fastapi import APIRouter, Form, Response, UploadFile
 from pydantic import BaseModel
 
 from fromnode.files import clean_name
-from fromnode.jobs.scratch import ScratchFolder
 from fromnode.tasks.tables import table_json
 from fromnode.web.routes import CurrentService, respond
 from fromnode_graphs import limits
@@ -19,6 +18,7 @@ from fromnode_graphs.errors import TooLargeError
 from fromnode_graphs.schema.graph import Document
 from fromnode_graphs.schema.model import Model
 from fromnode_graphs.schema.numbers import DecimalMark, Numbers
+from fromnode_graphs.scratch import ScratchFolder
 
 router = APIRouter(prefix="/api/models/{id}")
 

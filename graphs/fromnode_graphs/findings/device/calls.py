@@ -38,6 +38,7 @@ class Calls:
     def __init__(self, stages: Stages, methods: Sequence[Method], *, is_bare: bool) -> None:
         """Of a bare .pt2 the instructions are not known: the user's lowering need not be fromnode's."""
         self.stages, self.is_bare = stages, is_bare
+        self.method_names = [it.name for it in methods if any(graph.method for graph in it.line)]
         self._ends = []
         for method in methods:
             noted = [graph for graph in method.line if graph.noted is not None and not method.program]
@@ -70,6 +71,10 @@ class Calls:
 
     def of_backend(self, backend: str) -> list[Call]:
         return [call for graph in self._numbered for _, call in self._calls(graph) if call.backend == backend]
+
+    @property
+    def backends(self) -> list[str]:
+        return sorted({call.backend for graph in self._numbered for _, call in self._calls(graph) if call.backend})
 
     def ops(self) -> list[Place]:
         """Of each method, the ops that may become kernel calls."""

@@ -1,0 +1,1 @@
+"""Runs shipped programs on the runtime of this machine, in processes of their own."""

@@ -1,0 +1,1 @@
+"""What the messages of a runtime mean for one program."""

@@ -1,0 +1,1 @@
+"""Logs and error messages, as people paste them."""
