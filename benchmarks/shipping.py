@@ -22,6 +22,7 @@ from tests.support.server import Server
 
 SCRIPTS = Path(__file__).parents[1] / "tests/scripts"
 RUNS = int(os.environ.get("RUNS", 3))
+STAMP = "print(time.time())"
 LARGE_MODEL = """
 import sys, torch
 from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
@@ -62,7 +63,7 @@ def run_beside_bare(folder: Path) -> None:
     """The two take turns on one core, since a shared core's speed drifts by more than they differ."""
     for name in os.environ.get("SCRIPTS", "minilm resnet llama").split():
         script, recording = SCRIPTS / f"{name}.py", folder / f"{name}.fromnode"
-        watched = "-m", "fromnode", "run", "--no-browser", "-o", recording
+        watched = "-m", "fromnode", "run", "--no-browser", "--no-trial", "-o", recording
         sides = [(script, folder / "bare.pte"), (*watched, script, folder / "watched.pte")]
         with ThreadPoolExecutor(2) as pool:
             pairs = [[*pool.map(lambda words: cost(*words), sides)] for _ in range(RUNS)]
@@ -75,6 +76,26 @@ def run_beside_bare(folder: Path) -> None:
                 flush=True,
             )
         print(f"{name}: a recording of {recording.stat().st_size / 1024:,.0f} KiB", flush=True)
+
+
+def trial(folder: Path) -> None:
+    """From the script's last line to the end of the command, with the trial run and without."""
+    script = folder / "timed.py"
+    script.write_text(
+        f"import runpy, time\nrunpy.run_path({str(SCRIPTS / 'minilm.py')!r}, run_name='__main__')\n{STAMP}"
+    )
+    scripts = []
+    afterwards: dict[str, list[float]] = {"--no-trial": [], "--trial-seconds=30": []}
+    for flag in [*afterwards] * RUNS:
+        command = ["-m", "fromnode", "run", "--no-browser", flag, "-o", folder / "m.fromnode", script, folder / "m.pte"]
+        started = time.time()
+        result = subprocess.run([sys.executable, *map(str, command)], capture_output=True, check=True, text=True)
+        assert ("It runs." in result.stderr) != (flag == "--no-trial"), result.stderr
+        afterwards[flag].append(time.time() - (ended := float(result.stdout.split()[-1])))
+        scripts.append(ended - started)
+    without, with_it, own = map(statistics.median, (*afterwards.values(), scripts))
+    added = with_it - without
+    print(f"the trial adds {added:.1f} s to a script of {own:.1f} s: {added / own:.3f} (at most 0.1)")
 
 
 def large_pte(folder: Path) -> None:
@@ -149,7 +170,7 @@ def commands(_folder: Path) -> None:
         timed(f"{words[0]} on MiniLM", functools.partial(_printed, command), b"modeling_bert.py")
 
 
-PARTS = {"run": run_beside_bare, "pte": large_pte, "explain": explain, "commands": commands}
+PARTS = {"run": run_beside_bare, "trial": trial, "pte": large_pte, "explain": explain, "commands": commands}
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory(dir=CACHE.parent) as scratch:

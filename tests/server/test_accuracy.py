@@ -9,7 +9,9 @@ import numpy
 import pytest
 import safetensors.torch
 import torch
+from executorch.backends.xnnpack.quantizer.xnnpack_quantizer import XNNPACKQuantizer, get_symmetric_quantization_config
 from torchao.quantization.pt2e import compare_results, extract_results_from_loggers, prepare_for_propagation_comparison
+from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 from torchao.quantization.utils import compute_error
 
 from fromnode_graphs.capture.accuracy.tensors import Payloads
@@ -189,3 +191,25 @@ def test_no_number_comes_from_stand_ins(server):
         (sample("custom_op"), "custom op"),
     ):
         assert cause in json.dumps(measure(server, archive).json())
+
+
+def test_output_that_slides_below_20_db_with_no_large_drop_is_a_finding_and_fails_compare(server, tmp_path):
+    torch.manual_seed(0)
+    layers, x = [torch.nn.Linear(16, 16, bias=False) for _ in range(40)], torch.randn(64, 16)
+    for layer in layers:
+        torch.nn.init.orthogonal_(layer.weight)
+    model = torch.nn.Sequential(*layers).eval()
+    program = torch.export.export(model, (x,))
+    coarse = get_symmetric_quantization_config(weight_qmin=-31, weight_qmax=31)
+    observed = prepare_pt2e(program.module(), XNNPACKQuantizer().set_global(coarse))
+    observed(x)
+    archives = save(program), save(torch.export.export(converted := convert_pt2e(observed), (x,)))
+    expected = float(compute_error(converted(x), model(x)))
+    for name, archive in zip("ab", archives, strict=True):
+        (tmp_path / f"{name}.pt2").write_bytes(archive)
+    result = fromnode("compare", tmp_path / "a.pt2", tmp_path / "b.pt2")
+    assert (result.returncode, "No large drop." in result.stdout, expected < 20) == (1, True, True)
+    assert f"output 0 has an SQNR of {expected:.1f} dB" in result.stdout
+    measure(server, *archives)
+    findings = server.get(pair(server, *archives).json()["id"], "/report")["findings"]
+    assert ["No one op makes a large drop" in it["text"] for it in findings if it["kind"] == "wrong_output"] == [True]

@@ -12,7 +12,7 @@ import torch
 from executorch.devtools import parse_etrecord
 
 import fromnode
-from fromnode_graphs.read.logs.log import ERROR_NAMES
+from fromnode_graphs.read.logs.forms import ERROR_NAMES
 from tests.scripts import crashes, device_errors
 from tests.support.commands import fromnode as command
 from tests.support.scripts import culprits, ran
@@ -104,12 +104,13 @@ def test_one_line_of_the_log_is_enough_where_only_one_op_fits(kind, words, log_o
     assert answer([shipped(kind).with_suffix(".fromnode")], line) == [(kind, [ON_DEVICE[kind]])]
 
 
-def test_node_that_xnnpack_refuses_is_found_by_its_handle():
+@pytest.mark.parametrize("comma", ["", ","])
+def test_node_that_xnnpack_refuses_is_found_by_its_handle(comma):
     """No model makes this wheel refuse a node, so the text is the format in XNNCompiler.cpp."""
     record = shipped("delegate_init").with_suffix(".etrecord")
     nodes = parse_etrecord(str(record)).edge_dialect_program.graph.nodes
     handle = [node.meta["debug_handle"] for node in nodes if "sigmoid" in node.name][1]
-    log = f"Failed to create sigmoid node {handle} with code: xnn_status_invalid_parameter"
+    log = f"Failed to create sigmoid node {handle}{comma} with code: xnn_status_invalid_parameter"
     for file in (record, record.with_suffix(".fromnode")):
         assert answer([file], log) == [("delegate_init", [ON_DEVICE["delegate_init"]])]
 

@@ -1,6 +1,8 @@
 """Each kind of finding has a model that has it, and the same model after its advice was followed."""
 
+import importlib
 import json
+from importlib.metadata import version
 
 import pytest
 import torch
@@ -8,6 +10,7 @@ from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPar
 from executorch.backends.xnnpack.quantizer.xnnpack_quantizer import XNNPACKQuantizer, get_symmetric_quantization_config
 from executorch.exir import EdgeCompileConfig, ExecutorchBackendConfig, to_edge, to_edge_transform_and_lower
 from executorch.exir.pass_base import ExportPass
+from executorch.exir.passes.init_mutable_pass import InitializedMutableBufferPass
 from executorch.runtime import Runtime
 from torch import nn
 from torchao.quantization import IntxWeightOnlyConfig, PerAxis, quantize_
@@ -15,12 +18,14 @@ from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 
 import fromnode
 from fromnode_graphs.errors import BadInputError
+from fromnode_graphs.findings.libraries import homes, release_of
 from fromnode_graphs.findings.report import make_report
 from fromnode_graphs.findings.stages import Stages
-from scripts.list_kernels import FILE, wheel_kernels
+from scripts.list_kernels import FILE
 from tests.support.commands import fromnode as command
 from tests.support.preloading import OWN_IMPORT
 from tests.support.scripts import bundle_of, python, ran, stock
+from tests.support.trials import Net, expressions
 
 TOKENS, ROWS = torch.arange(3), torch.rand(4, 6)
 
@@ -42,7 +47,7 @@ def ship(model, *inputs, xnnpack=False, shapes=None, config=None, before=lambda 
         return run, to_edge_transform_and_lower(program, **options).to_executorch(config).buffer
 
 
-def found(run, kind, runtime="portable"):
+def found(run, kind, runtime=None):
     return [it for it in make_report(run.bundle().graphs, runtime).findings if it.kind == kind]
 
 
@@ -119,11 +124,90 @@ def test_pte_whose_weights_are_only_numbered_otherwise_is_refused_for_what_diffe
         bundle_of(recording, tmp_path / "other.pte")
 
 
-def test_list_of_kernels_is_the_wheels():
+def test_each_kernel_is_in_the_library_that_the_wheel_lists_it_for():
     # Other tests add kernels to this process's registry.
-    code = "import json, scripts.list_kernels as it; print(json.dumps(it.wheel_kernels()))"
-    listed = python("-c", code, env=OWN_IMPORT, cwd=FILE.parents[3]).stdout
-    assert json.loads(listed) in json.loads(FILE.read_text()).values()
+    code = "import json, scripts.list_kernels as it; print(json.dumps(it.particular(it.wheel_kernels()), default=list))"
+    listed = json.loads(python("-c", code, env=OWN_IMPORT, cwd=FILE.parents[3]).stdout)
+    release = release_of(version("executorch"))
+    del listed["cadence"]
+    assert [(name, it) for name, kernels in listed.items() for it in kernels if name not in homes(it, release)] == []
+    assert all(listed.values())
+
+
+def test_bare_pte_says_from_which_release_on_a_kernel_exists(tmp_path):
+    edges = torch.tensor([0.2, 0.5])
+    (pte := tmp_path / "m.pte").write_bytes(ship(Wrap(torch.bucketize), ROWS, edges, _check_ir_validity=False)[1])
+    report = fromnode.report(pte)
+    assert ([(it.cmake, it.since) for it in report.libraries], report.findings) == ([("portable_ops_lib", "1.6")], [])
+
+
+def test_line_that_needs_the_optimized_kernels():
+    run, _ = ship(Wrap(lambda x: torch.fft.irfft(x)), ROWS.to(torch.complex64))
+    report = run.report()
+    assert [(it.kind, "optimized kernels" in it.text) for it in report.findings] == [("needs_library", True)]
+    assert [(it.cmake, it.lines) for it in report.libraries] == [
+        ("optimized_native_cpu_ops_lib", report.findings[0].lines)
+    ]
+    assert [len(found(run, "missing_kernel", it)) for it in ("portable", "optimized", "Android", "apple")] == [
+        1,
+        0,
+        0,
+        0,
+    ]
+
+
+def test_cortex_m_program_needs_its_kernels_and_raises_no_alarm(tmp_path):
+    """ExecuTorch's own definition of the op needs Arm's tools, so this one has only its name and its dim orders."""
+    image = torch.zeros(1, 3, 4, 4, dtype=torch.int8).to(memory_format=torch.channels_last)
+    with torch.library._scoped_library("cortex_m", "FRAGMENT") as library:
+        library.define("quantized_conv2d(Tensor x, Tensor weight) -> Tensor")
+        library.define("quantized_conv2d.out(Tensor x, Tensor weight, *, Tensor(a!) out) -> Tensor(a!)")
+        library.impl("quantized_conv2d", lambda x, _: x.clone(), "CompositeExplicitAutograd")
+        content = ship(Wrap(torch.ops.cortex_m.quantized_conv2d), image, image.contiguous())[1]
+    (pte := tmp_path / "m.pte").write_bytes(content)
+    report = fromnode.report(pte)
+    assert ([it.cmake for it in report.libraries], report.findings) == (["cortex_m_ops_lib"], [])
+
+
+def quantized_for(*inputs):
+    def quantized(program):
+        observed = prepare_pt2e(program.module(), XNNPACKQuantizer().set_global(get_symmetric_quantization_config()))
+        observed(*inputs)
+        return torch.export.export(convert_pt2e(observed), inputs)
+
+    return quantized
+
+
+def test_product_that_the_quantizer_left_in_float_and_a_program_with_no_backend(tmp_path):
+    model, inputs = Wrap(lambda linear, x, keys: linear(x) @ keys, linear=nn.Linear(6, 6)), (ROWS, torch.rand(6, 4))
+    run, pte = ship(model, *inputs, xnnpack=True, before=quantized_for(*inputs))
+    assert [expressions(it) for it in found(run, "left_in_float")] == [["linear(x) @ keys"]]
+    (tmp_path / "m.pte").write_bytes(pte)
+    assert [it.kind for it in fromnode.report(tmp_path / "m.pte").findings] == ["left_in_float"]
+    assert [it.kind for it in ship(model, *inputs)[0].report().findings] == ["no_backend"]
+    assert ship(model, *inputs, xnnpack=True)[0].report().findings == []
+
+
+def test_cache_is_no_weight_to_quantize(tmp_path):
+    model = Net(
+        lambda net, x: net.cache.add_(x) @ x.t() + net.table[:1, :1] * net.table,
+        cache=torch.ones(200, 200),
+        table=torch.rand(200, 200),
+    )
+    config = ExecutorchBackendConfig(passes=[InitializedMutableBufferPass(["cache"])])
+    run, pte = ship(model, torch.rand(200, 200), config=config)
+    (tmp_path / "m.pte").write_bytes(pte)
+    assert len(pte) > 2 * 4 * 200**2 and found(run, "unquantized_weight") == []
+    assert "unquantized_weight" not in [it.kind for it in fromnode.report(tmp_path / "m.pte").findings]
+
+
+def test_length_that_an_lstm_fixes_is_not_blamed_on_the_line():
+    model = Wrap(lambda rnn, x: rnn(x)[0], rnn=nn.LSTM(4, 4))
+    with pytest.raises(Exception, match="Constraints violated"), fromnode.record() as run:
+        torch.export.export(model, (torch.rand(5, 1, 4),), dynamic_shapes=(({0: torch.export.Dim("steps", max=9)},),))
+    (finding,) = run.report().findings
+    assert "nn.LSTM itself fixes the length" in finding.text and "tensor's shape" not in finding.advice
+    assert (expressions(finding), run.report().verdict.status) == (["rnn(x)"], "fails")
 
 
 @pytest.mark.parametrize("mended", [False, True])
@@ -212,24 +296,20 @@ def test_float_embedding_and_its_advice_makes_the_file_smaller():
     assert finding.text.startswith(
         f"{256_000 / len(before):.0%} of the file is one float32 embedding, parts.table.weight"
     )
-    wheel_kernels()
+    Runtime.get(), importlib.import_module("executorch.kernels.quantized")
     model.parts["table"].padding_idx = None
     quantize_(model, IntxWeightOnlyConfig(torch.int8, PerAxis(0)), lambda module, _: isinstance(module, nn.Embedding))
     run, after = ship(model, TOKENS, config=ExecutorchBackendConfig(do_quant_fusion_and_const_prop=True))
     assert len(after) < 0.3 * len(before) and executes(after, TOKENS)
-    assert [(it.kind, "quantized kernels" in it.advice) for it in run.report().findings] == [("missing_kernel", True)]
-    assert found(run, "missing_kernel", "quantized") == []
-    assert code_of(run.report().findings) == code_of([finding])
+    (library,) = run.report().libraries
+    assert (library.cmake, library.swiftpm, library.lines) == ("quantized_ops_lib", "kernels_quantized", finding.lines)
+    assert run.report().findings == found(run, "missing_kernel", "quantized") == []
+    assert ["quantized kernels" in it.advice for it in found(run, "missing_kernel", "portable")] == [True]
 
 
 def test_float_layers_and_their_advice_makes_the_file_smaller():
-    def quantized(program):
-        observed = prepare_pt2e(program.module(), XNNPACKQuantizer().set_global(get_symmetric_quantization_config()))
-        observed(x)
-        return torch.export.export(convert_pt2e(observed), (x,))
-
     model, x = nn.Linear(256, 256), torch.rand(2, 256)
-    (run, before), (mended, after) = ship(model, x, xnnpack=True), ship(model, x, xnnpack=True, before=quantized)
+    (run, before), (mended, after) = ship(model, x, xnnpack=True), ship(model, x, xnnpack=True, before=quantized_for(x))
     assert (len(found(run, "unquantized_weight")), mended.report().findings) == (1, [])
     assert len(after) < 0.3 * len(before)
 
@@ -239,6 +319,7 @@ def test_tied_weight_is_stored_twice_only_if_a_backend_takes_one_of_its_users(xn
     model = Wrap(lambda table, tokens: nn.functional.linear(table(tokens), table.weight), table=nn.Embedding(2000, 64))
     run, pte = ship(model, TOKENS, xnnpack=xnnpack)
     assert len(found(run, "duplicated_weight")) == (len(pte) > 2 * 2000 * 64 * 4) == xnnpack
+    assert all("costs time" in it.advice for it in found(run, "duplicated_weight"))
 
 
 class Outer(nn.Module):

@@ -13,6 +13,7 @@ import fromnode
 from fromnode_graphs.capture.accuracy.runtime import TIMED_RUNS
 from tests.scripts import wrong_numbers
 from tests.support.scripts import bundle_of, culprits, python, ran
+from tests.support.trials import expressions
 
 CULPRITS = culprits(wrong_numbers)
 CAUSES = {
@@ -95,3 +96,19 @@ def test_real_models_are_sound_and_measuring_leaves_their_file_alone(name):
     methods = fromnode.report(run.recording).methods
     assert [(it.measured.error, it.measured.parting) for it in methods] == [(None, None)] * len(methods)
     assert run.pte.read_bytes() == ran(name).pte.read_bytes()
+
+
+def test_nan_is_called_a_nan_from_its_line_on(tmp_path):
+    (tmp_path / "export.py").write_text(
+        "import torch\n"
+        "from executorch.exir import to_edge\n"
+        "class Normed(torch.nn.InstanceNorm2d):\n"
+        "    def forward(self, x):\n"
+        "        return super().forward(x + 1).relu()\n"
+        "image = (torch.rand(1, 4, 64, 64) * 255).half()\n"
+        "to_edge(torch.export.export(Normed(4).eval(), (image,))).to_executorch()\n"
+    )
+    printed = python("-m", "fromnode", "run", "--measure", "export.py", cwd=tmp_path).stderr
+    finding = fromnode.report(tmp_path / "export.fromnode").findings[0]
+    assert "output 0 is NaN" in finding.text and "dB" not in finding.text and finding.text in printed
+    assert (expressions(finding), "in float32" in finding.advice) == (["super().forward(x + 1)"], True)

@@ -7,6 +7,7 @@ import { findingCard } from "../../ui/finding.js";
 import { remark, section } from "../../ui/parts.js";
 import { createCompleting } from "./completing.js";
 import { headline } from "./headline.js";
+import { mustLink, verdictCard } from "./verdict.js";
 
 /** @import { Finding, SourceLine } from "../../../schema" */
 /** @import { Owners } from "../../state/open.js" */
@@ -22,6 +23,9 @@ const COSTS = new Map([
   ["memory_peak", ["Memory", "memory"]],
   ["slow_op", ["Time", "profile"]],
   ["fixed_size", ["Dynamic shapes", ""]],
+  ["no_backend", ["Time", ""]],
+  ["left_in_float", ["Quantization", ""]],
+  ["needs_library", ["Linking", ""]],
 ]);
 
 const ALARMS = new Map([
@@ -98,19 +102,16 @@ function findingsTab(owners) {
   const own = found.findings.filter((finding) => !method || isAbout(finding, method));
   const cards = own.map((finding) => card(owners, finding, own.length === 1));
   const isWhole = !found.missing?.length && !report.loading;
-  const isShipped = (found.estimates ?? found.methods).some(({ instructions }) => instructions !== undefined);
   const others = found.findings.filter((finding) => !own.includes(finding));
   const nothing = others.length ? `Nothing to fix in ${shown.method()}` : "Nothing to fix was found";
   return [
     failure,
+    verdictCard(found.verdict),
     ...headline(owners, found),
     cards.length > 0 && section("What to fix first", el("ol", { class: "findings" }, cards)),
     !cards.length && el("h2", {}, isWhole ? nothing : "Nothing to fix so far"),
-    !cards.length &&
-      isWhole &&
-      !isShipped &&
-      remark("These files hold no .pte, so its kernels, size and memory were not checked."),
     others.length > 0 && section("In other methods", ...byMethod(owners, others)),
+    found.libraries && mustLink(found.libraries),
   ];
 }
 

@@ -38,6 +38,8 @@ export function headline({ store, shown }, report) {
   const {
     partitions,
     arena_bytes: arena,
+    device_arena_bytes: deviceArena,
+    memory_bytes: memory,
     instructions,
     program,
   } = all.find((it) => methodLabel(it) === shown.method()) ?? all[0];
@@ -48,6 +50,8 @@ export function headline({ store, shown }, report) {
   const figures = [
     [sizes?.total, bytes, methods.length > 1 ? `file, ${methods.length} methods` : "file", "size"],
     [arena, bytes, "memory arena", shown.promising("plan").length > 0 && "memory"],
+    [deviceArena, bytes, "arena on the GPU", shown.promising("plan").length > 0 && "memory"],
+    [memory, bytes, "memory in its trial", false],
     [partitions, counts, partitions === 1 ? "partition" : "partitions", delegation],
     [instructions, counts, instructions === 1 ? "instruction" : "instructions", false],
   ];

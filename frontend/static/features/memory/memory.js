@@ -22,7 +22,8 @@ const MOST_LARGEST = 5;
 
 /** An older plan has no clock for the whole program, so only its outermost graph's tensors share a time axis.
  * @param {MemoryPlan} plan */
-function timeline({ tensors: all }) {
+function timeline({ tensors: planned, devices }) {
+  const all = devices ? planned.filter(({ arena }) => devices[arena] === "cpu") : planned;
   const tensors = all.flatMap((tensor) => {
     if (tensor.alive) return { ...tensor, start: tensor.alive[0], end: tensor.alive[1] };
     return tensor.node.includes("/") ? [] : tensor;
@@ -43,11 +44,15 @@ function timeline({ tensors: all }) {
   return { tensors, from: Math.min(first, peakStep), steps, peak, peakStep, hidden: all.length - tensors.length };
 }
 
+/** The sizes of those on the CPU, or of the others, with 0 for the rest. @param {MemoryPlan} plan @param {boolean} onHost */
+const arenasOn = ({ arenas, devices }, onHost) =>
+  arenas.map((size, index) => ((!devices || devices[index] === "cpu") === onHost ? size : 0));
+
 const timelineOf = keepEach(timeline);
 
 /** @param {ViewStore} store @param {Stage} stage @param {MemoryPlan} plan @param {Set<string>} selected */
 function picture(store, stage, plan, selected) {
-  const { arenas } = plan;
+  const arenas = arenasOn(plan, true);
   const { tensors, from, steps, peakStep } = timelineOf(plan);
   const total = arenas.reduce((sum, size) => sum + size, 0) || 1;
   /** @param {number} step */
@@ -100,7 +105,8 @@ const largestFirst = (tensors) => tensors.toSorted((a, b) => b.size - a.size);
 /** @param {ViewStore} store @param {Stage} stage @param {string} name @param {PlannedTensor[]} tensors */
 function tensorTable(store, stage, name, tensors) {
   /** @param {PlannedTensor} tensor */
-  function cell({ node, made_by }) {
+  function cell({ node, made_by, scratch }) {
+    if (scratch) return [`scratch of ${stage.label(node)}`];
     const maker = stage.node(made_by ?? node);
     const lines = stage.place(maker).lines;
     return [
@@ -125,7 +131,7 @@ function tensorTable(store, stage, name, tensors) {
  * @param {Set<string>} selected */
 function memoryTab(store, stage, plan, selected) {
   const time = timelineOf(plan);
-  const total = plan.arenas.reduce((sum, size) => sum + size, 0);
+  const [total, onDevice] = [true, false].map((onHost) => arenasOn(plan, onHost).reduce((sum, size) => sum + size, 0));
   const alive = time.tensors.filter(({ start, end }) => start <= time.peakStep && time.peakStep <= end);
   return [
     el(
@@ -133,7 +139,9 @@ function memoryTab(store, stage, plan, selected) {
       {},
       el("h2", {}, `${bytes(total)} planned`),
       remark(
-        `${total.toLocaleString("en-US")} bytes for ${counted(plan.tensors.length, "tensor")}, weights aside. ` +
+        `${total.toLocaleString("en-US")} bytes for ${counted(plan.tensors.length, "tensor")}, ` +
+          "without the weights and what a backend allocates for itself. " +
+          (onDevice ? `Another ${bytes(onDevice)} are planned on the GPU, and are not plotted. ` : "") +
           `This is the plan of the ${stage.title} stage${isForeseen(stage) ? ", an estimate of what you would ship" : ""}.`,
       ),
     ),

@@ -15,6 +15,7 @@ import { filesText, measuredOn } from "./measured.js";
 /** @import { Overlay } from "../../ui/feature.js" */
 
 const PLOT = { width: 320, height: 130, left: 38, top: 8, bottom: 18 };
+const LEAST_DB = 20;
 const HEADINGS = ["SQNR", "MSE", "Max", "Cos"];
 
 /** An exact match has no SQNR. @param {Row} row */
@@ -114,6 +115,11 @@ export function accuracyReport(store, trace, report) {
       rows.find((row) => row.drop),
       "First large drop",
     ) ?? el("p", { class: "verdict" }, "No large drop"),
+    ...(report.outputs ?? [])
+      .filter(({ sqnr_db: db = Infinity, non_finite: strange }) => strange || db < LEAST_DB)
+      .map(({ output, sqnr_db: db, non_finite: strange }) =>
+        el("p", { class: "alarm" }, `Output ${output} is ${strange ?? `at ${db?.toFixed(1)} dB, below ${LEAST_DB}`}`),
+      ),
     jump(broken, `First ${broken?.non_finite}`),
     rows.length > 0 ? plot(store, trace, report) : remark("No linked pair holds a tensor."),
     table,

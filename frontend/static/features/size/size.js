@@ -33,10 +33,11 @@ const percent = (share) => (share < 0.001 ? "<0.1%" : `${(100 * share).toFixed(s
 const brief = (count) => bytes(count).replace(/,| |iB/g, "");
 
 /** @param {SizeRow} row @param {number} total */
-function nameCell({ name, line, bytes: size }, total) {
+function nameCell({ name, line, bytes: size, held_in: file }, total) {
   const bar = el("div", { class: "size-bar" });
   bar.style.width = `${(100 * size) / total}%`;
-  return [...breakable(line ? placeText(line) : name), line && el("div", { class: "muted" }, line.code), bar];
+  const below = line ? line.code : file && `in the ${file}`;
+  return [...breakable(line ? placeText(line) : name), below && el("div", { class: "muted" }, below), bar];
 }
 
 /** @param {Owners} owners @param {Sizes} sizes */

@@ -24,7 +24,8 @@ class _Bounds:
         self._values = [node.meta.get("val") for node in nodes]
         sizes = [it for it in _sizes(self._values) if it[2].node.expr.free_symbols]
         named = {it.symbol: it.name for it in named_sizes(program.graph_module)}
-        self._names: dict[Any, str] = {}
+        self._names: dict[Any, tuple[str, Any]] = {}
+        """For each symbol, the size by which the user knows it, and what that size equals."""
         self._examples: dict[Any, int] = {}
         self._ranges: dict[Any, Any] = {}
         self._guards: list[Any] = []
@@ -33,7 +34,7 @@ class _Bounds:
             self._guards = [it.expr for it in known.guards]
             for symbol in expression.free_symbols - self._names.keys():
                 place = nodes[position].name + ("" if dim is None else f".shape[{dim}]")
-                self._names[symbol] = named.get(str(symbol), place if expression.is_Symbol else f"the root of {place}")
+                self._names[symbol] = named.get(str(expression), place), expression
                 self._examples[symbol] = int(known.backed_var_to_val[symbol])
                 self._ranges[symbol] = program.range_constraints.get(symbol, known.var_to_range[symbol])
         self._guards = [it for it in self._guards if it.free_symbols and it.free_symbols <= self._names.keys()]
@@ -51,7 +52,7 @@ class _Bounds:
 
     def _bound(self, sizes: dict[Any, int]) -> Bound:
         moved = [it for it in sizes if sizes[it] != self._examples[it]]
-        title = ", ".join(f"{self._names[it]} = {sizes[it]}" for it in moved)
+        title = ", ".join(f"{name} = {size.subs(sizes)}" for name, size in map(self._names.__getitem__, moved))
         # Export assumes that a size is at least 2, so without a min nobody has claimed that 1 works.
         is_declared = all(sizes[it] > 1 or self._ranges[it].lower == 1 for it in moved)
         return Bound(title, shapes_at(self._values, sizes), is_declared)

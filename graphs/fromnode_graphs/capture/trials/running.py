@@ -27,7 +27,7 @@ class Lacking(NamedTuple):
 def _load_libraries(shipment: Shipment) -> None:
     for path in shipment.libraries:
         with contextlib.suppress(OSError):
-            torch.ops.load_library(path)  # type: ignore[no-untyped-call]
+            torch.ops.load_library(path)
     if any(it.startswith("llama::") for it in set(shipment.kernels).difference(portable_lib._get_operator_names())):
         with contextlib.suppress(ImportError, OSError, AssertionError):
             importlib.import_module("executorch.extension.llm.custom_ops.custom_ops")

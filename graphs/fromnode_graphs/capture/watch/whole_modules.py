@@ -30,7 +30,8 @@ def noting_buffers(is_watched: Callable[[], bool], as_pass: Callable[[Any, str],
     original = module.LoweredBackendModule.buffer
 
     def emit(_program: Any, *args: Any, **kwargs: Any) -> _Emitted:
-        seen, emit_program = [], module.emit_program
+        seen: list[Any] = []
+        emit_program = module.emit_program
 
         def noting(program: Any, *args: Any, **kwargs: Any) -> Any:
             keep_handles(program)

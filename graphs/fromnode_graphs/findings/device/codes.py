@@ -50,7 +50,8 @@ class Cause(NamedTuple):
 
 
 def _kernels(calls: Calls) -> Iterator[Cause]:
-    places, kernels, advice, any_called = [], [], [], False
+    kernels: list[str] = []
+    places, advice, any_called = [], [], False
     for graph, ops in calls.ops():
         if not graph.program or calls.is_bare:
             yield Cause("The app lacks a kernel, and only the .pte or its recording says which are called.", "", [])

@@ -20,6 +20,7 @@ _TAGGED = re.compile(
 )
 _OURS = re.compile(r"(?i)executorch|ETLog|ReactNative|\[\w+\.(?:cpp|h):\d+\] ")
 _NARROWEST, _WIDEST = 40, 400
+_USUAL_WIDTHS = (80, 100, 120, 132, 160, 180, 200)
 
 
 def plain(text: str) -> str:
@@ -59,7 +60,7 @@ def unwrappings(text: str) -> Iterator[str]:
     lines = text.split("\n")
     if lengths := Counter(len(line) for line in lines[:-1] if _NARROWEST <= len(line) <= _WIDEST):
         widest, commonest = max(lengths), lengths.most_common(1)[0][0]
-        likely = [it for it in {widest, commonest} if lengths[it] > 1 or it % 10 == 0]
+        likely = [it for it in {widest, commonest} if lengths[it] > 1 or it in _USUAL_WIDTHS]
         yield from (_cut_at(lines, width) for width in sorted(likely, reverse=True))
         yield _broken_between_words(lines, widest)
         yield _cut_at(lines, widest)

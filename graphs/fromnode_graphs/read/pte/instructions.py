@@ -240,7 +240,7 @@ class _MethodReader:
         for arena, offset, size in instruction.scratch:
             if arena >= len(self._method.arenas):
                 raise MalformedError
-            span = {"start": self._step, "end": self._step, "scratch": True}
+            span: dict[str, Any] = {"start": self._step, "end": self._step, "scratch": True}
             self._tensors.append(PlannedTensor(node=str(number), arena=arena, offset=offset, size=size, **span))
         for position, index in enumerate(results, len(taken)):
             for tensor in self._planned[index]:
