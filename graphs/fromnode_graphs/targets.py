@@ -29,6 +29,12 @@ def is_bookkeeping(target: str) -> bool:
     return target in (MEMORY_ALLOC, MEMORY_VIEW, MEMORY_FREE)
 
 
+def quantizes(target: str) -> bool:
+    return target.startswith(("quantized_decomposed.", "torchao.")) and any(
+        word in target.partition(".")[2] for word in ("quantize", "choose_qparams")
+    )
+
+
 def op_stem(target: str) -> str:
     """`view` for `aten.view_copy.default` and `aten::view_copy.out` alike."""
     return "".join(target.replace("::", ".").split(".")[1:2]).strip("_").removesuffix("_copy")

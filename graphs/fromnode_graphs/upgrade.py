@@ -29,6 +29,8 @@ def upgrade_graphs(graphs: Sequence[Graph]) -> None:
                 node.role = "constant" if target == MEMORY_ALLOC else node.role
         for notice in filter(None, map(_RELAXED.match, graph.notices)):
             graph.refusal = graph.refusal or Failure(text=notice[1], nodes=[], frames=[])
+        if not graph.parent and not graph.upper_bounds:
+            graph.upper_bounds = {it.symbol: it.most for it in graph.named_sizes or () if it.most is not None} or None
         if not graph.delegation and not graph.program and "partitions" in graph.holds():
             graph.delegation = count_delegation(graph)
     for graph in graphs if has_lost_handles else ():

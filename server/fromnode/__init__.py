@@ -4,9 +4,9 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fromnode.api import Run, Trace, compare, explain, profile, record, report, show
+    from fromnode.api import Run, Trace, compare, diff, explain, profile, record, report, show
 
-__all__ = ["Run", "Trace", "compare", "explain", "profile", "record", "report", "show"]
+__all__ = ["Run", "Trace", "compare", "diff", "explain", "profile", "record", "report", "show"]
 __version__ = "0.2.0"
 
 

@@ -6,10 +6,11 @@ import os
 import sys
 import tempfile
 import webbrowser
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from fromnode.errors import needs_extra
 from fromnode.local import Local
 from fromnode.output import Kind, kind_for, write_output
 from fromnode.page.standalone import LOCAL_FILES, local_files_script, standalone_page
@@ -19,6 +20,7 @@ from fromnode_graphs.findings.report import make_report
 from fromnode_graphs.findings.text import finding_lines, whole_files_text
 from fromnode_graphs.read.recording import write_bundle
 from fromnode_graphs.schema.answers import Explanation, Report
+from fromnode_graphs.schema.diff import Diff
 from fromnode_graphs.schema.model import Bundle
 from fromnode_graphs.schema.profile import Profiles
 from fromnode_graphs.scratch import ScratchFolder
@@ -26,6 +28,8 @@ from fromnode_graphs.sources.code import Code
 
 if TYPE_CHECKING:
     from fromnode_graphs.capture.recording import Recording
+
+Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
 class Trace:
@@ -54,7 +58,9 @@ class Trace:
         content, report = pack_model(bundle, None), Trace(bundle).report()
         view = f"tab=numbers&overlay=numbers:{id_of(content.numbers[0])}:0" if content.numbers else ""
         model = content.record("", name).model_copy(update={"created": 0})
-        return standalone_page(model, content, report.to_json(), view, is_temporary and bool(self._local_files))
+        return standalone_page(
+            model, content, {"report": report.to_json()}, view, is_temporary and bool(self._local_files)
+        )
 
     def _content(self, kind: Kind, name: str, mark: str = "") -> bytes:
         """`mark` is the last thing in the file."""
@@ -189,6 +195,21 @@ def profile(*files: str | os.PathLike[str], ticks: str | None = None, method: st
     One of the files is an ETDump. `ticks` is what its clock counts, and `method` the one that ran, if several fit.
     """
     return Local([*map(Path, files)], ticks=ticks, method=method).profile()
+
+
+def diff(old: Paths, new: Paths, *, measure: bool = False, ticks: str | None = None, method: str | None = None) -> Diff:
+    """What became larger or slower, and why. Its `to_json()` is what `fromnode diff --json` prints.
+
+    Each build is a file, or a list of files that belong together. `measure` times the two .pte files in turns.
+    """
+    given = [[Path(it) for it in ([one] if isinstance(one, str | os.PathLike) else one)] for one in (old, new)]
+    with contextlib.ExitStack() as stack:
+        timer = None
+        if measure:
+            with needs_extra("executorch"):
+                from fromnode_graphs.capture.trials.two_files import measuring
+            timer = stack.enter_context(measuring(given))
+        return Local(given[0], ticks=ticks, method=method).diff(Local(given[1], ticks=ticks, method=method), timer)
 
 
 def explain(*files: str | os.PathLike[str], text: str = "") -> Explanation:

@@ -16,7 +16,7 @@ from fromnode_graphs.errors import FromnodeError
 
 FAILED = 2
 INTERRUPTED = 130
-_BRIEF = ("report", "explain", "profile")
+_BRIEF = ("report", "explain", "profile", "diff")
 
 
 def _load(name: str) -> tuple[str, click.Command]:

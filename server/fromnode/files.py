@@ -58,15 +58,15 @@ def _zipped(entries: Iterable[tuple[str, bytes]], method: int = zipfile.ZIP_STOR
     return packed.getvalue()
 
 
-def _stripped(file: IO[bytes]) -> tuple[bytes, bool]:
-    """An archive of the file's graph entries, as the browser would send it, and whether that is of a .pte or .ptd."""
-    entries, is_shipped = read_entries(file), False
+def _stripped(file: IO[bytes]) -> tuple[bytes, list[str]]:
+    """An archive of the file's graph entries, as the browser would send it, and which are of a .pte or .ptd."""
+    entries, shipped = read_entries(file), []
     for entry in entries:
         # Their faults are found now, while it is known which file has them.
         if read := {PROGRAM_ENTRY: read_pte, DATA_ENTRY: read_ptd}.get(entry.role):
             read(Excerpt.parse(entry.content))
-            is_shipped = True
-    return _zipped(((entry.path, entry.content) for entry in entries), zipfile.ZIP_DEFLATED), is_shipped
+            shipped.append(entry.role)
+    return _zipped(((entry.path, entry.content) for entry in entries), zipfile.ZIP_DEFLATED), shipped
 
 
 def excerpts_archive(files: Shipped) -> bytes:
@@ -105,7 +105,7 @@ class Files:
 
 
 def sort_files(given: Iterable[tuple[IO[bytes], str]], capped: Capped) -> Files:
-    """A .pte and whatever comes with it are one model, and two other files are a pair."""
+    """A .pte and whatever comes with it are one model, and two .pte files or two others are a pair."""
     named = [Named(file, PureWindowsPath(name).name) for file, name in given]
     if len(named) > limits.MODELS_PER_ARCHIVE:
         raise TooLargeError(f"That is more than {limits.MODELS_PER_ARCHIVE} files; give fewer at a time.")
@@ -123,17 +123,18 @@ def sort_files(given: Iterable[tuple[IO[bytes], str]], capped: Capped) -> Files:
     if not parts[1:]:
         # Whoever reads it finds its faults, and a large graph is then inflated only once.
         return Files(parts, False, dumps, logs)
-    stripped, has_shipped, size = [], False, 0
+    stripped, roles, size = [], [], 0
     for file, name in parts:
         with blaming(name, len(parts)):
-            archive, is_shipped = capped.run(_stripped, file)
+            archive, shipped = capped.run(_stripped, file)
         if (size := size + len(archive)) > limits.INFLATED_GRAPH_BYTES:
             raise TooLargeError("The graphs in these files are too large together; give fewer at a time.")
         stripped.append(Named(io.BytesIO(archive), name))
-        has_shipped |= is_shipped
+        roles.append(shipped)
+    has_shipped = any(roles)
     if not has_shipped and parts[2:]:
         raise BadInputError("That is more than two models, and none is a .pte; give one, or two to compare them.")
-    return Files(stripped, not has_shipped, dumps, logs)
+    return Files(stripped, not has_shipped or [it.count(PROGRAM_ENTRY) for it in roles] == [1, 1], dumps, logs)
 
 
 @contextlib.contextmanager

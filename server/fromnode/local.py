@@ -4,10 +4,10 @@ import contextlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from fromnode.capped import Capped
-from fromnode.files import Files, opened
+from fromnode.files import Files, blaming, opened
 from fromnode.settings import Settings
 from fromnode.tasks import at_once
 from fromnode.tasks.dumps import dump_content
@@ -15,14 +15,17 @@ from fromnode_graphs import limits
 from fromnode_graphs.errors import BadInputError, LoweringError, NotFoundError, quoted
 from fromnode_graphs.findings.libraries import RUNTIME_ADVICE, RUNTIMES
 from fromnode_graphs.kinds import PROGRAM
+from fromnode_graphs.read.recording import Reach
 from fromnode_graphs.read.text import decoded
 from fromnode_graphs.schema.answers import Explanation, Report
-from fromnode_graphs.schema.model import Model
+from fromnode_graphs.schema.model import Bundle, Model
 from fromnode_graphs.schema.numbers import Numbers
 from fromnode_graphs.schema.profile import Profile, Profiles
 
 if TYPE_CHECKING:
     from fromnode.service import Service
+    from fromnode_graphs.diff.diff import Measure
+    from fromnode_graphs.schema.diff import Diff
 
 
 def _kernel_list(runtime: str) -> str:
@@ -143,6 +146,40 @@ class Local:
         found = Profiles.model_validate_json(documents[0])
         found.beside = [Profile.model_validate_json(it) for it in documents[1:]] or None
         return found
+
+    def build(self, reach: Reach) -> Bundle:
+        """The one model of these files. A bare .pt2 comes with the program that it is lowered to."""
+        with self.files() as files:
+            if files.is_pair:
+                raise BadInputError("The files of one build are two models; give one as OLD, and the other as NEW.")
+            if bundle := self._at_once(at_once.build, files, reach):
+                return cast(Bundle, bundle)
+            from fromnode.tasks.pairs import unpacked_model
+
+            with self.stored(files) as (service, model):
+                stages = self.make(service, model.id, [PROGRAM] * service.store.records.has_program(model.id)).stages
+                content = service.pairs.build(model.id, estimated=not any(it.error for it in stages))
+        bundle = unpacked_model(content)
+        bundle.graphs[0].notices += [it.error for it in stages if it.error]
+        return bundle
+
+    def diff(self, new: "Local", measure: "Measure | None" = None) -> "Diff":
+        """This is the old build."""
+        from fromnode_graphs.diff.diff import make_diff
+        from fromnode_graphs.pairs.builds import side_by_side
+
+        def read(reach: Reach) -> Bundle:
+            builds = []
+            for it in (self, new):
+                with blaming(it.paths[0].name, 2):
+                    builds.append(it.build(reach))
+            return side_by_side(*builds)
+
+        pair = read(Reach.STAGES)
+        has_steps = any(it.user_passes is not None and it.steps is None for it in pair.graphs)
+        is_lowered_here = any(it.program and not it.program.file_bytes for it in pair.graphs)
+        read_steps = (lambda: read(Reach.WHOLE).graphs) if has_steps and not is_lowered_here else None
+        return make_diff(pair.graphs, pair.profiles or (), read_steps=read_steps, measure=measure)
 
     @contextlib.contextmanager
     def compared(self, inputs: str) -> Iterator[tuple["Service", Model, Numbers]]:

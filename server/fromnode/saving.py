@@ -7,7 +7,9 @@ from fromnode.tasks.packed import PackedModel, pack
 
 def saved_page(service: Service, model_id: str, view: str = "", *, whole_files: bool = False) -> str:
     store, model = service.store, service.store.model(model_id)
-    report = service.findings.report(model_id)
+    answers = {"report": service.findings.report(model_id)}
+    if any("matches" in (it.holds or ()) for it in model.stages):
+        answers["diff"] = service.pairs.diff(model_id)
     for stage in model.stages:
         if stage.status not in ("ready", "failed"):
             stage.status, stage.error = "failed", "It was not ready when this file was saved; save the file again."
@@ -21,4 +23,4 @@ def saved_page(service: Service, model_id: str, view: str = "", *, whole_files: 
         sources=pack(sources.to_json()) if model.has_sources else None,
         profiles={it: store.profiles.content(model_id, it) for it in model.profiles or ()},
     )
-    return service.capped.run(standalone_page, model, content, report, view)
+    return service.capped.run(standalone_page, model, content, answers, view)

@@ -1,10 +1,13 @@
+import io
+
 import pytest
 import torch
 from transformers import LlamaConfig, LlamaForCausalLM
 
-from fromnode_graphs.pairs.pair import pair_graphs
+from fromnode_graphs.pairs.pair import pair_models
+from fromnode_graphs.read.upload import find_members
 from tests.support.archives import save
-from tests.support.library import Opened, opened
+from tests.support.library import Opened
 from tests.support.programs import then
 
 
@@ -17,7 +20,7 @@ def llama(layers, inserted):
 
 
 def differences(first, second):
-    model = Opened.of(pair_graphs(*(opened(file).graphs["exported"] for file in (first, second)))[0])
+    model = Opened.of(pair_models(*(find_members(io.BytesIO(file))[0].read() for file in (first, second)))[0])
     before, after = model.nodes("exported"), model.nodes("second")
     matches = model.stage("second")["matches"]
     assert model.links(to="second") == []

@@ -81,6 +81,12 @@ PRIVATE_NAMES = [
     "executorch.exir.verification.verifier:_check_tensor_args_matching_op_allowed_dtype",
     "executorch.exir:EdgeCompileConfig._check_ir_validity",
     "executorch.exir:EdgeCompileConfig._skip_dim_order",
+    "executorch.extension.pybindings.portable_lib:_get_operator_names",
+    "executorch.extension.pybindings.portable_lib:_get_registered_backend_names",
+    "executorch.extension.pybindings.portable_lib:_is_available",
+    "executorch.extension.pybindings.portable_lib:_load_for_executorch",
+    "executorch.extension.pybindings.portable_lib:_load_for_executorch_from_buffer",
+    "executorch.extension.pybindings.portable_lib:_unsafe_reset_threadpool",
 ]
 
 

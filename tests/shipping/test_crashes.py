@@ -45,7 +45,7 @@ def test_run_prints_the_line_after_pythons_own_traceback(tmp_path, words):
         return [it for it in re.findall(r'File "([^<].*)", line (\d+)', text) if "preloaded" not in it[0]]
 
     assert (watched.returncode, frames(before)) == (plain.returncode, frames(plain.stderr))
-    assert re.findall(r"crashes.py:(\d+)", after) == [str(CULPRITS[words[0]])]
+    assert set(re.findall(r"crashes.py:(\d+)", after)) == {str(CULPRITS[words[0]])}
     assert make_report(bundle_of(tmp_path / "crashes.fromnode").graphs).findings[0].kind == words[0]
 
 

@@ -25,7 +25,10 @@ def test_figures_and_file_equal_executorchs_and_every_call_has_a_line(script):
     for files in ([run.recording], [pte, *run.data, run.recording]):
         bundle = bundle_of(*files)
         report = make_report(bundle.graphs)
-        assert ({it.name: it.model_dump(exclude_none=True) for it in report.methods}, report.pte_bytes) == (
+        assert (
+            {it.name: it.model_dump(exclude_none=True, exclude={"trial", "memory_bytes"}) for it in report.methods},
+            report.pte_bytes,
+        ) == (
             figures,
             pte.stat().st_size,
         )

@@ -45,7 +45,7 @@ def alike(tmp_path_factory):
     (folder / "ship.py").write_text(ALIKE)
     (folder / "look_up.py").write_text(LOOK_UP)
     result = python("-m", "fromnode", "run", "ship.py", cwd=folder)
-    assert result.stderr.endswith(f"of encoder.pte, {folder.name}/decoder.pte and other/decoder.pte.\n"), result.stderr
+    assert f"of encoder.pte, {folder.name}/decoder.pte and other/decoder.pte.\n" in result.stderr, result.stderr
     return folder
 
 

@@ -1,7 +1,7 @@
 // Every feature, in the order of their tabs. A new one is a folder and one entry here.
 import { changes } from "./changes/changes.js";
 import { delegation } from "./delegation/delegation.js";
-import { differences } from "./differences/differences.js";
+import { diff } from "./diff/diff.js";
 import { failure } from "./failure/failure.js";
 import { findings } from "./findings/findings.js";
 import { memory } from "./memory/memory.js";
@@ -16,12 +16,12 @@ import { source } from "./source/source.js";
 import { walk } from "./walk/walk.js";
 
 export const FEATURES = [
+  diff,
   findings,
   node,
   source,
   changes,
   passes,
-  differences,
   size,
   delegation,
   memory,

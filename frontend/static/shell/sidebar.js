@@ -8,13 +8,15 @@ import { button, el, fill } from "../ui/dom.js";
 /** A view that names no tab shows the first, which has the selection's details. @param {Tab[]} all */
 const detailsAmong = (all) => all.find(({ isHome }) => !isHome) ?? all[0];
 
+/** @param {Tab[]} all */
+export const homeAmong = (all) => all.find(({ isHome, applies }) => isHome && (applies?.() ?? true));
+
 /** The home tab and the details take turns as the selection comes and goes.
  * @param {Tab[]} all @param {string} id of the open tab @param {Pick[]} picks @param {Side} [from]
  * @returns {Partial<View>} */
 export function tabFor(all, id, picks, from) {
   const open = all.find((tab) => tab.id === id && (tab.applies?.() ?? true));
-  if (!picks.length)
-    return open && open !== detailsAmong(all) ? {} : { tab: all.find(({ isHome }) => isHome)?.id ?? "" };
+  if (!picks.length) return open && open !== detailsAmong(all) ? {} : { tab: homeAmong(all)?.id ?? "" };
   return open?.isHome || (open?.yields && from) ? { tab: "" } : {};
 }
 

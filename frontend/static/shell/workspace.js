@@ -10,7 +10,7 @@ import { createKeyboard, viewKeys } from "./keyboard.js";
 import { checkLinks } from "./link-notice.js";
 import { readOnlyButton } from "./session.js";
 import { shareButton } from "./share.js";
-import { createSidebar, tabFor } from "./sidebar.js";
+import { createSidebar, homeAmong, tabFor } from "./sidebar.js";
 import { createStatus } from "./status.js";
 
 /** @import { Model } from "../../schema" */
@@ -99,7 +99,7 @@ export async function showWorkspace({ supply, model, router, features, savedView
     const cameras = panes.cameras();
     return cameras && { ...cameras, ...shown.namingProfiles() };
   }
-  router.bind(store, unsaid, savedView || `tab=${tabs.find(({ isHome }) => isHome)?.id}`);
+  router.bind(store, unsaid, savedView || `tab=${homeAmong(tabs)?.id}`);
   jobs.follow();
   addEventListener("pageshow", ({ persisted }) => persisted && jobs.refresh());
   await appeared;

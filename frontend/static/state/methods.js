@@ -6,10 +6,14 @@ import { methodLabel } from "../graph/format.js";
 /** @param {StageState[]} stages @returns {string[]} */
 export const methodsOf = (stages) => [...new Set(stages.flatMap((stage) => methodLabel(stage) || []))];
 
+/** Whether it is of the new build of a pair, and its parent is the old build's stage. @param {StageState} stage */
+export const isMatched = ({ holds }) => Boolean(holds?.includes("matches"));
+
 /** A stage and its ancestors, nearest first. @param {StageState[]} stages @param {StageState} stage */
 function lineOf(stages, stage) {
   const line = [stage];
-  for (const { parent } of line) line.push(...stages.filter((it) => it.id === parent && !line.includes(it)));
+  for (const at of line)
+    line.push(...stages.filter((it) => it.id === at.parent && !isMatched(at) && !line.includes(it)));
   return line;
 }
 

@@ -9,7 +9,7 @@ import { SIDES } from "./store.js";
 
 /** @param {Owners} owners @param {string[]} overlays
  * @returns {{ names: string[], patch: Partial<View> } | null} null until the stages that could have them are here */
-export function misfits({ store: { view }, jobs, documents, report, shown }, overlays) {
+export function misfits({ store: { view }, jobs, documents, report, diff, shown }, overlays) {
   const coming = jobs.stages.filter(({ id, status }) => status !== "failed" && !documents.stages.has(id));
   /** @param {string} stage */
   const isComing = (stage) => coming.some(({ id }) => id === stage);
@@ -24,7 +24,8 @@ export function misfits({ store: { view }, jobs, documents, report, shown }, ove
   const untimed = /** @type {const} */ (["profile", "beside"]).filter(
     (key) => !["", BEST, NOTHING].includes(view[key]) && !documents.profiles.has(view[key]),
   );
-  if ((report.loading || report.failure) && (overlayLost || lost.some(({ kind }) => kind === "row"))) return null;
+  const isAwaited = [report, diff].some(({ loading, failure }) => loading || failure);
+  if (isAwaited && (overlayLost || lost.some(({ kind }) => kind === "row"))) return null;
   return {
     names: [
       ...lost.map(({ kind, value }) => `the ${kind} ${value}`),

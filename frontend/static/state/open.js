@@ -2,12 +2,12 @@
 import { nameFiles } from "../graph/files.js";
 import { Documents } from "./documents.js";
 import { JobFollower } from "./follower.js";
-import { ReportFollower } from "./report.js";
+import { AnswerFollower } from "./report.js";
 import { Shown } from "./shown.js";
 import { SourceTexts } from "./sources.js";
 import { SIDES, ViewStore } from "./store.js";
 
-/** @import { Model } from "../../schema" */
+/** @import { Diff, Model, Report } from "../../schema" */
 /** @import { Supply } from "./server.js" */
 /** @import { Side } from "./store.js" */
 /** @import { Place } from "./trace.js" */
@@ -17,7 +17,8 @@ import { SIDES, ViewStore } from "./store.js";
  * @property {ViewStore} store
  * @property {JobFollower} jobs
  * @property {Documents} documents
- * @property {ReportFollower} report
+ * @property {AnswerFollower<Report>} report
+ * @property {AnswerFollower<Diff>} diff Only a pair of builds has one.
  * @property {SourceTexts} sources
  * @property {Shown} shown
  * @property {Supply} supply
@@ -32,10 +33,18 @@ export function openModel(supply, model, rowPlaces) {
   const jobs = new JobFollower(supply, model);
   const documents = new Documents(supply.document, arrived);
   /** @type {Shown} */
-  const shown = new Shown(store, documents, jobs, rowPlaces, () => report.version);
+  const shown = new Shown(store, documents, jobs, rowPlaces, () => report.version + diff.version);
   /** @param {Side} side */
   const isSettled = (side) => Boolean(shown.stageOf(side)) || shown.stateOf(side).status === "failed";
-  const report = new ReportFollower(supply.document, jobs, () => SIDES.every(isSettled), reported);
+  /** @param {string} route @returns {AnswerFollower<any>} */
+  const follow = (route) =>
+    new AnswerFollower(
+      () => supply.document(route),
+      jobs,
+      () => SIDES.every(isSettled),
+      reported,
+    );
+  const [report, diff] = [follow("report"), follow("diff")];
   const sources = new SourceTexts(supply.document, Boolean(model.has_sources), arrived);
 
   // A link that names a finding, and no camera, can only be followed once the report is here.
@@ -63,10 +72,11 @@ export function openModel(supply, model, rowPlaces) {
 
   jobs.subscribe(() => {
     report.renew();
+    diff.renew();
     if (jobs.trouble) for (const id of documents.failures.keys()) documents.forgetFailure(id);
     else documents.load(jobs.model);
   });
-  return { store, jobs, documents, report, sources, shown, supply };
+  return { store, jobs, documents, report, diff, sources, shown, supply };
 }
 
 /** Shows a stage, and asks for it if it is only on offer.

@@ -1,7 +1,7 @@
-// The model's report. It is asked for when something first reads it, and again once the model has changed.
+// The model's report, or a pair's diff. It is asked for when something first reads it, and again once the model has changed.
 import { isWorking } from "./follower.js";
 
-/** @import { NodeRef, Report } from "../../schema" */
+/** @import { NodeRef } from "../../schema" */
 /** @import { Documents } from "./documents.js" */
 /** @import { JobFollower } from "./follower.js" */
 /** @import { Place } from "./trace.js" */
@@ -14,22 +14,23 @@ export function placesAmong({ stages }, nodes) {
   });
 }
 
-export class ReportFollower {
+/** @template Answer */
+export class AnswerFollower {
   /** Why the last request failed. */
   failure = "";
   /** Whether it has been read, and a newer one is still to come. */
   loading = false;
   /** Counts the answers. */
   version = 0;
-  /** @type {Report | null} */
-  #report = null;
+  /** @type {Answer | null} */
+  #answer = null;
   #asked = "";
   #fetch;
   #jobs;
   #mayAsk;
   #arrived;
 
-  /** @param {(route: string) => Promise<any>} fetch @param {JobFollower} jobs
+  /** @param {() => Promise<Answer>} fetch @param {JobFollower} jobs
    * @param {() => boolean} mayAsk False while the panes wait for their graphs, which come first.
    * @param {() => void} arrived */
   constructor(fetch, jobs, mayAsk, arrived) {
@@ -50,7 +51,7 @@ export class ReportFollower {
       this.loading = true;
       if (this.#mayAsk()) this.#ask(basis);
     }
-    return this.#report;
+    return this.#answer;
   }
 
   /** A stage that fails brings no document, and still changes the report. */
@@ -66,12 +67,12 @@ export class ReportFollower {
   /** @param {string} basis */
   async #ask(basis) {
     this.#asked = basis;
-    const answer = await this.#fetch("report").catch((/** @type {Error} */ error) => error);
+    const answer = await this.#fetch().catch((/** @type {Error} */ error) => error);
     if (basis !== this.#asked) return;
     this.loading = false;
     this.version++;
     this.failure = answer instanceof Error ? answer.message : "";
-    if (!(answer instanceof Error)) this.#report = answer;
+    if (!(answer instanceof Error)) this.#answer = answer;
     this.#arrived();
   }
 }

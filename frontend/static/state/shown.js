@@ -8,7 +8,7 @@ import { prefixOf } from "../graph/stage.js";
 import { firstOpen, groupsAround, treeOf } from "../graph/tree.js";
 import { openGroups, toggled, withGroups } from "./folding.js";
 import { splitPlace } from "./link.js";
-import { failedAmong, firstPanes, methodsOf, ownersOf } from "./methods.js";
+import { failedAmong, firstPanes, isMatched, methodsOf, ownersOf } from "./methods.js";
 import { BEST, chosenProfiles, hasRun, overlayOf, profileOf } from "./profiles.js";
 import { SIDES } from "./store.js";
 import { nodesOnLine, placesOf, traceOf } from "./trace.js";
@@ -66,7 +66,12 @@ export class Shown {
     const owning = (id) => (id ? this.#methodsWith(id) : []);
     const timed = this.#documents.profiles.get(profile)?.methods.map(methodLabel) ?? [];
     let methods = this.methods();
-    for (const named of [owning(right), owning(left), timed, owning(failedAmong(this.#jobs.model.stages)?.id)]) {
+    for (const named of [
+      owning(right || this.#firstPair()?.right.id),
+      owning(left),
+      timed,
+      owning(failedAmong(this.#jobs.model.stages)?.id),
+    ]) {
       const shared = methods.filter((method) => named.includes(method));
       if (shared.length) methods = shared;
     }
@@ -126,6 +131,7 @@ export class Shown {
 
   /** Whether the method has one stage, which came from no other: a bare .pte, or an export that failed. */
   isSingle() {
+    if (this.isPair()) return false;
     const [only, ...others] = this.#within([...this.#jobs.stages, ...this.#jobs.offers]);
     const standsAlone = only.holds?.some((content) => content === "instructions" || content === "failure");
     return Boolean(standsAlone) && !others.length && SIDES.every((side) => this.stateOf(side).id === only.id);
@@ -146,7 +152,19 @@ export class Shown {
     const wanted = this.#store.view[side];
     const inner = this.#documents.stages.get(wanted);
     if (inner?.owner) return { id: inner.id, title: inner.title, status: "ready" };
-    return this.#jobs.stages.find(({ id }) => id === wanted) ?? this.#firstPanes()[side];
+    return this.#jobs.stages.find(({ id }) => id === wanted) ?? (this.#firstPair() ?? this.#firstPanes())[side];
+  }
+
+  /** Two builds open on the old beside the new. */
+  #firstPair() {
+    const { stages } = this.#jobs.model;
+    const right = stages.find(isMatched);
+    const left = stages.find(({ id }) => id === right?.parent);
+    return left && right && { left, right };
+  }
+
+  isPair() {
+    return Boolean(this.#firstPair());
   }
 
   /** Chosen among the stages that the server has taken, so that no request of the page's moves a pane.
@@ -211,7 +229,7 @@ export class Shown {
     // A link may name stages of two methods.
     return all.flatMap((stage) => {
       const { id, title } = stage;
-      if (own.includes(stage)) return { id, title };
+      if (own.includes(stage) || (this.isPair() && this.methods().length <= 2)) return { id, title };
       return present.includes(id) ? { id, title: `${title} (${this.#methodsWith(id).join(", ")})` } : [];
     });
   }
@@ -272,7 +290,8 @@ export class Shown {
   #outcomes = keepLast((/** @type {string} */ _basis) => {
     const { ancestry } = this.#documents;
     const [earlier, later] = this.inOrder();
-    const lowered = later && !later.graph.matches && !later.isCode && ancestry.line(later).includes(earlier);
+    const between = later ? ancestry.line(later).slice(0, ancestry.line(later).indexOf(earlier) + 1) : [];
+    const lowered = between.length && !later.isCode && !between.slice(0, -1).some(({ graph }) => graph.matches);
     return lowered ? new NodeOutcomes(ancestry, earlier, later) : null;
   });
 

@@ -7,11 +7,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from fromnode_graphs import limits
+from fromnode_graphs.pairs.quantized import is_quantizing
 from fromnode_graphs.schema.graph import Frame, Graph
 from fromnode_graphs.schema.model import Bundle, SourceFile, Sources
 from fromnode_graphs.sources.code import Code, statements, text_digest, without_comments
 from fromnode_graphs.sources.outgoing import outgoing_text
 from fromnode_graphs.sources.paths import frames_in, in_package, kept_distinct
+from fromnode_graphs.versions import installed
 
 _MARKS = (".git", "pyproject.toml", "setup.py")
 
@@ -44,6 +46,13 @@ class Project:
             return path.relative_to(folder).as_posix()
 
         return kept_distinct({file: name_of(file) for file in files})
+
+
+def model_libraries(graphs: list[Graph]) -> dict[str, str]:
+    """The versions of the installed packages whose code made ops or quantized them."""
+    names = {(in_package(it.file) or "").partition("/")[0] for graph in graphs for it in graph.frames if it.library}
+    names |= {"torchao" for graph in graphs if any(map(is_quantizing, graph.nodes))}
+    return {name: version for name in sorted(names) if name and (version := installed(name))}
 
 
 def _texts(frames: list[Frame]) -> dict[str, str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from fromnode_graphs.capture.live import Live, graphs_in, graphs_of
-from fromnode_graphs.capture.project import Project, for_others
+from fromnode_graphs.capture.project import Project, for_others, model_libraries
 from fromnode_graphs.capture.watch import crash
 from fromnode_graphs.capture.watch.core_aten import outside_core_aten
 from fromnode_graphs.capture.watch.emitter import program_stage, pte_of
@@ -133,6 +133,7 @@ class Recording(Watcher):
             raise BadInputError(self.fault or _NOTHING)
         bundle = named_bundle(lines, self._titles)
         bundle.graphs[0].notices = list(dict.fromkeys([*self.shortfalls(), *bundle.graphs[0].notices]))
+        bundle.graphs[0].versions = bundle.graphs[0].versions | model_libraries(bundle.graphs)
         return bundle
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from fromnode_graphs.findings.stages import Stages
-from fromnode_graphs.programs import method_label, program_names
+from fromnode_graphs.programs import builds_among, last_stages, method_label, program_names
 from fromnode_graphs.read.pte.instructions import in_control_flow
 from fromnode_graphs.schema.answers import MethodFigures
 from fromnode_graphs.schema.graph import Graph
@@ -57,10 +57,9 @@ class Method:
 
 def methods_of(stages: Stages) -> list[Method]:
     graphs = list(stages.graphs.values())
-    ends, files = [graph for graph in graphs if graph.program], program_names(graphs)
-    parents = {graph.parent for graph in graphs}
+    files = program_names(graphs)
     found: dict[str, Method] = {}
-    for end in ends or [graph for graph in graphs if graph.stage not in parents]:
+    for end in (it for build in builds_among(graphs) for it in last_stages(build)):
         line = stages.with_ancestors(end)
         name = next((graph.method for graph in line if graph.method), "forward")
         method = Method(name, line, files.get(end.stage))

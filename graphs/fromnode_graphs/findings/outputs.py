@@ -7,10 +7,10 @@ from fromnode_graphs.delegation import undelegated_ops
 from fromnode_graphs.findings.methods import methods_of
 from fromnode_graphs.findings.stages import FATAL, Ranked, Stages
 from fromnode_graphs.findings.text import listed
-from fromnode_graphs.pairs.quantized import is_quantizing
 from fromnode_graphs.schema.answers import Finding, NodeRef
 from fromnode_graphs.schema.graph import Graph, Measured, Node, OutputDistance, Parting
 from fromnode_graphs.schema.numbers import Numbers
+from fromnode_graphs.targets import quantizes
 
 _CAUSES = {
     "quantization": ("Quantization does it", "Leave that op in float, or calibrate it on real inputs."),
@@ -119,7 +119,7 @@ def slid_outputs(stages: Stages, measurements: Iterable[Numbers]) -> Iterator[Ra
             drops = [row.node for row in numbers.rows if row.drop][:1]
             where = " Its first large drop is here." if drops else " No one op makes a large drop."
             advice = "Quantize fewer layers, or only the weights, and calibrate on real inputs."
-            is_quantized = any(map(is_quantizing, graph.nodes))
+            is_quantized = any(quantizes(it.target) for it in graph.nodes)
             finding = stages.finding("wrong_output", text + where, advice if is_quantized else None, graph, drops)
             yield Ranked(FATAL / 2, finding)
 

@@ -24,8 +24,6 @@ from fromnode_graphs.schema.graph import Graph
 from fromnode_graphs.schema.numbers import Numbers
 from fromnode_graphs.schema.profile import Profile
 
-_SIDE_BY_SIDE = "Two exports side by side are only their exported graphs; ask for the report of each alone."
-
 
 def _of_method(stages: Stages, method: Method, runtime: Runtime | None, weight_bytes: int) -> Iterator[Ranked]:
     last = method.last
@@ -55,7 +53,11 @@ def _of_program(stages: Stages, methods: list[Method], runtime: Runtime | None) 
         ranked += duplicated_weights(stages, weights, total)
     else:
         unwritten = (
-            next(graph for graph in method.line if (not graph.program and not graph.delegation) or not graph.parent)
+            next(
+                graph
+                for graph in method.line
+                if (not graph.program and not graph.delegation) or graph is method.line[-1]
+            )
             for method in methods
         )
         weights = [weight for graph in unwritten for weight in declared_weights(stages, graph)]
@@ -74,8 +76,7 @@ def not_analysed(target: str) -> str:
 
 def _not_analysed(stages: Stages) -> list[Ranked]:
     targets = dict.fromkeys(graph.other_target for graph in stages.graphs.values() if graph.other_target)
-    texts = [_SIDE_BY_SIDE] if stages.are_side_by_side else map(not_analysed, targets)
-    return [Ranked(FATAL, Finding(kind="not_analysed", text=it, lines=[], nodes=[])) for it in texts]
+    return [Ranked(FATAL, Finding(kind="not_analysed", text=not_analysed(it), lines=[], nodes=[])) for it in targets]
 
 
 def _is_settled(finding: Finding, tried: Iterable[Tried], runtime: Runtime | None) -> bool:
@@ -106,6 +107,7 @@ def make_report(
     errors: Mapping[str, str] | None = None,
     profiles: Iterable[Profile] = (),
     measurements: Iterable[Numbers] = (),
+    with_stacks: bool = True,
 ) -> Report:
     """`is_bare` says that the stages are fromnode's own lowerings of a .pt2, and `errors` why some failed."""
     stages = Stages(graphs)
@@ -143,7 +145,8 @@ def make_report(
             files[0].sizes,
             files if files[1:] else None,
         )
-    report.stacks = CallStacks(stages).costs([it.program for it in methods if it.program]) or None
+    if with_stacks:
+        report.stacks = CallStacks(stages).costs([it.program for it in methods if it.program]) or None
     report.findings = _in_order([*ranked, *slow_ops(stages, profiles), *slid_outputs(stages, measurements)])
     programs = programs_by_stage(list(stages.graphs.values()))
     for finding in report.findings:

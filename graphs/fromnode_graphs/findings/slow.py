@@ -20,7 +20,7 @@ def _of_method(stages: Stages, profile: Profile, method: MethodTime) -> Iterator
     for key, calls in groups.items():
         # A run that was interrupted there does not make an op slow, so it has to be slow in its fastest run too.
         ms, usual = sum(it.ms for it in calls), sum(it.min_ms or 0 for it in calls)
-        if not method.ms or min(ms, usual) / method.ms < _LEAST_SHARE:
+        if not method.ms or min(ms / method.ms, usual / (method.min_ms or method.ms)) < _LEAST_SHARE:
             continue
         share = ms / method.ms
         nodes = list(dict.fromkeys(node for it in calls for node in it.nodes))

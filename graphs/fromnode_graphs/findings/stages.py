@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
+from fromnode_graphs.programs import made_from
 from fromnode_graphs.provenance.places import Place, Places, by_line, may_be_caller, own_places
 from fromnode_graphs.schema.answers import Finding, NodeRef
 from fromnode_graphs.schema.graph import Frame, Graph, Node, SourceLine, Span
@@ -81,7 +82,7 @@ class Stages:
     def with_ancestors(self, graph: Graph) -> list[Graph]:
         """The stage, and then each that it descends from."""
         line = [graph]
-        while parent := self.graphs.get(line[-1].parent or ""):
+        while parent := self.graphs.get(made_from(line[-1]) or ""):
             line.append(parent)
         return line
 

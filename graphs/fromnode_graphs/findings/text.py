@@ -65,7 +65,7 @@ def underlined(line: Span, margin: str = "    ") -> Iterator[str]:
             yield margin + " " * _width(line.code[:start]) + "^" * _width(marked) + goes_on
 
 
-def _source_lines(line: SourceLine, *, says_how: bool) -> Iterator[str]:
+def source_lines(line: SourceLine, *, says_how: bool) -> Iterator[str]:
     below = OR_BELOW if says_how else OR_BELOW.partition(";")[0]
     remarks = [f", in {line.module}" * bool(line.module), f" ({below})" * bool(line.or_below)]
     yield f"  {line.file}:{line.line}{''.join(remarks)}"
@@ -81,7 +81,7 @@ def finding_lines(finding: Finding, lead: str = "") -> list[str]:
     for line, following in itertools.zip_longest(shown, shown[1:]):
         # Lines that one frame of the user's leads to name it once, after the last of them.
         once = {"caller": None} if following and following.caller == line.caller else {}
-        lines += _source_lines(line.model_copy(update=once), says_how=not following)
+        lines += source_lines(line.model_copy(update=once), says_how=not following)
     if finding.lines[_MOST_LINES:]:
         lines.append(f"  and {counted(len(finding.lines) - _MOST_LINES, 'more line')}")
     return lines + ([f"  Try: {finding.advice}"] if finding.advice else [])

@@ -4,16 +4,14 @@ from collections import defaultdict
 
 from fromnode_graphs.provenance.links import find_links
 from fromnode_graphs.schema.graph import Graph, Link, Node
-from fromnode_graphs.targets import GETITEM
+from fromnode_graphs.targets import GETITEM, quantizes
 
 _LEAST_AGREEMENT = 0.9
 _LEAST_COVERAGE = 0.5
 
 
 def is_quantizing(node: Node) -> bool:
-    return node.target.startswith(("quantized_decomposed.", "torchao.")) and any(
-        word in node.target.partition(".")[2] for word in ("quantize", "choose_qparams")
-    )
+    return quantizes(node.target)
 
 
 def _mark_roots(float_graph: Graph, quantized: Graph) -> bool:

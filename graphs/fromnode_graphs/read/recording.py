@@ -100,7 +100,7 @@ def _check(graph: Graph, parent_nodes: list[Node]) -> None:
     _require(all(_within(stack, len(graph.frames)) for stack in graph.stacks), "a stack")
     _require(all(_within(source.parents, at) for at, source in enumerate(graph.sources)), "a chain")
     _require(all(_within([module.parent], at) for at, module in enumerate(graph.modules)), "a module")
-    _require(not graph.matches, "parts that only a server makes")
+    _require(graph.matches is None, "parts that only a server makes")
     _check_contents(graph)
     origins = {node.id for node in parent_nodes}
     _require(all(origins.issuperset(size.origins) for size in graph.fixed_sizes or ()), "a fixed size")

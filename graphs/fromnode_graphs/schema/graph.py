@@ -387,6 +387,7 @@ class Graph(Document):
     )
     fixed_sizes: list[FixedSize] | None = None
     named_sizes: list[NamedSize] | None = None
+    upper_bounds: dict[str, int] | None = Field(default=None, description="Of its inputs' dynamic sizes, by symbol.")
     outside_core: list[str] | None = Field(
         default=None, description="Its ops outside core ATen, once it is decomposed."
     )

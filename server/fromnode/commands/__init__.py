@@ -6,6 +6,7 @@ COMMANDS = (
     "report",
     "explain",
     "profile",
+    "diff",
     "trace",
     "export",
     "check",

@@ -87,6 +87,13 @@ class Destination:
                 free = next(name for name in self._names_beside(".previous") if not name.exists())
                 self._aside = self.path.resolve().replace(free)
 
+    def earlier(self) -> bytes | None:
+        """The recording of this script's last run, until it is replaced."""
+        with contextlib.suppress(OSError):
+            path = self._aside or (self.path if self.is_outdated else None)
+            return path.read_bytes() if path and self._kind == "recording" and self._is_own(_Mark.of(path)) else None
+        return None
+
     def _put_back(self) -> None:
         if self._aside and not self.path.exists():
             self._aside.replace(self.path.resolve())

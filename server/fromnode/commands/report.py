@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import click
-from pydantic import ByteSize, TypeAdapter
 
+from fromnode.commands.budgets import size
 from fromnode.commands.call_stacks import collapsed_flag, cost_flag, function_table, write_collapsed
 from fromnode.commands.findings import numbered_findings
 from fromnode.commands.flags import command, dump_flags, flag, json_flag, model_flag
@@ -27,13 +27,6 @@ _BUDGETS = ("size", "arena", "memory", "partitions", "missing_kernels")
 _MOST_ROWS = 5
 _MOST_FUNCTIONS = 40
 _ESTIMATED = "If it is lowered for XNNPACK with the default options:"
-
-
-def _size(text: str) -> int:
-    try:
-        return TypeAdapter(ByteSize).validate_python(text)
-    except ValueError:
-        raise ValueError(f"{text!r} is not a size such as 48MiB, 50MB or 50000000") from None
 
 
 def _label(method: MethodFigures) -> str:
@@ -120,9 +113,9 @@ def _over_budget(report: Report, budgets: dict[str, int | None], has_failed: boo
 @click.argument("files", nargs=-1, required=True, type=Path, metavar="FILE...")
 @json_flag
 @flag("--runtime", default="", help=f"what your app has: {', '.join(RUNTIMES)}, or a file that lists its kernels")
-@flag("--max-size", type=_size, metavar="SIZE", help="the budget for the .pte, such as 50MiB")
-@flag("--max-arena", type=_size, metavar="SIZE", help="the budget for each method's planned memory")
-@flag("--max-memory", type=_size, metavar="SIZE", help="the budget for what each method's trial run took")
+@flag("--max-size", type=size, metavar="SIZE", help="the budget for the .pte, such as 50MiB")
+@flag("--max-arena", type=size, metavar="SIZE", help="the budget for each method's planned memory")
+@flag("--max-memory", type=size, metavar="SIZE", help="the budget for what each method's trial run took")
 @flag("--max-partitions", type=click.IntRange(0), help="the budget for each method's partitions")
 @flag("--max-missing-kernels", type=click.IntRange(0), help="the budget for kernels that the runtime (portable) lacks")
 @flag("--by", type=click.Choice(["function"]), help="print each function's costs, in place of the findings")

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -101,6 +102,22 @@ def _conclude(trace: "Trace", told: Sequence["Finding"]) -> None:
     _say("", f"fromnode: {report.verdict.text}{more}", *numbered_findings(report, findings[:count]))
 
 
+def _tell_what_changed(earlier: bytes, now: Path) -> None:
+    from fromnode.commands.diff_text import brief_lines
+    from fromnode_graphs.diff.diff import make_diff
+    from fromnode_graphs.pairs.builds import side_by_side
+    from fromnode_graphs.read.recording import Reach
+    from fromnode_graphs.read.upload import find_members
+
+    # The script may now export another model, and the earlier file may be damaged.
+    with contextlib.suppress(FromnodeError, OSError):
+        members = [find_members(io.BytesIO(it))[0] for it in (earlier, now.read_bytes())]
+        old, new = (it.read_part(Reach.STAGES) if it.read_part else it.read() for it in members)
+        if all(any(it.program for it in bundle.graphs) for bundle in (old, new)):
+            first, *rest = brief_lines(make_diff(side_by_side(old, new).graphs))
+            _say("", f"fromnode: {first}", *rest)
+
+
 def _deliver(script: ScriptRun, destination: Destination, afterwards: _Afterwards) -> None:
     if not (recording := script.recording) or not (recording.trails or recording.failed_stage or recording.fault):
         raise FromnodeError(_why_empty(script))
@@ -136,6 +153,8 @@ def _record(script: ScriptRun, destination: Destination, afterwards: _Afterwards
     elif not recording.failed_stage and not any(it.program for it in graphs) and script.ran_other_processes:
         _tell(f"The recording ends before any .pte. {_UNWATCHED}")
 
+    earlier = destination.earlier()
+
     def save() -> None:
         marked = functools.partial(trace._content, kind_for(destination.path), destination.path.stem)
         _tell(*destination.write(marked, is_shipped=any(it.program and it.program.name for it in graphs)))
@@ -157,6 +176,8 @@ def _record(script: ScriptRun, destination: Destination, afterwards: _Afterwards
             save()
     if not script.other_target or recording.has_programs:
         _conclude(trace, failures)
+    if earlier:
+        _tell_what_changed(earlier, destination.path)
     return trace
 
 

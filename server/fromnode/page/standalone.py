@@ -38,10 +38,15 @@ def _head(has_local_files: bool) -> str:
     )
 
 
-def standalone_page(model: Model, content: PackedModel, report: bytes, view: str, has_local_files: bool = False) -> str:
-    """It holds whatever `content` does, so whole source files only if the caller has left them in."""
+def standalone_page(
+    model: Model, content: PackedModel, answers: Mapping[str, bytes], view: str, has_local_files: bool = False
+) -> str:
+    """It holds whatever `content` does, so whole source files only if the caller has left them in.
+
+    `answers` holds its report and any diff, by route.
+    """
     names = model.paths or {}
-    documents = {"report": report} | {f"stages/{graph.stage}/graph": graph.content() for graph in content.graphs}
+    documents = {**answers} | {f"stages/{graph.stage}/graph": graph.content() for graph in content.graphs}
     documents |= {f"numbers/{id_of(it)}": it for it in content.numbers}
     for its_id, profile in content.profiles.items():
         documents |= {f"profiles/{its_id}": profile, f"profiles/{its_id}/trace": trace_json(profile)}

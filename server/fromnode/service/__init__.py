@@ -10,6 +10,7 @@ from fromnode.service.answers import Answers
 from fromnode.service.findings import Findings
 from fromnode.service.measurements import Measurements
 from fromnode.service.models import Models
+from fromnode.service.pairs import Pairs
 from fromnode.service.profiles import Profiles
 from fromnode.service.sources import SourceTexts
 from fromnode.service.stage_jobs import StageJobs
@@ -49,7 +50,8 @@ class Service:
         self.ancestries = Ancestries(store)
         self.findings = Findings(store)
         self.profiles = Profiles(store, self.stages)
-        self.uploads = Uploads(store, self.stages, self.profiles, expires=bool(settings.expire_days))
+        self.pairs = Pairs(store, self.stages)
+        self.uploads = Uploads(store, self.stages, self.profiles, self.pairs, expires=bool(settings.expire_days))
         self.answers = Answers(store, self.queue, self._pool, guarded=bool(self.token))
         self._upkeep = Upkeep(store.blobs, self.sessions, self.models, self.stages, self.measurements)
 

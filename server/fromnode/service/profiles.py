@@ -1,6 +1,5 @@
 """Placing an ETDump on a stored model."""
 
-import time
 from collections.abc import Sequence
 
 from fromnode.files import Named, blaming
@@ -9,11 +8,7 @@ from fromnode.storage.quota import one_upload
 from fromnode.storage.store import Store
 from fromnode.tasks.dumps import on_stages
 from fromnode.tasks.packed import PackedGraph
-from fromnode_graphs.errors import NotReadyError
-from fromnode_graphs.schema.model import Model, StageState
-
-# Less than a client waits for an answer.
-_PATIENCE_SECONDS = 240
+from fromnode_graphs.schema.model import Model
 
 
 class Profiles:
@@ -23,14 +18,7 @@ class Profiles:
 
     def _shipped(self, record: Model) -> list[PackedGraph]:
         """Only what the files prove: a bare .pt2 need not have shipped as fromnode would lower it."""
-        deadline = time.monotonic() + _PATIENCE_SECONDS
-
-        def check_patience(_: StageState) -> None:
-            if time.monotonic() > deadline:
-                raise NotReadyError("The .pte is still being linked to its .pt2; add the ETDump once that is done.")
-
-        if record.further:
-            self._stages.wait(record.id, check_patience, only=record.further)
+        self._stages.wait_briefly(record.id, record.further or ())
         wanted = [*(stage.id for stage in record.stages), *(record.further or ())]
         return [self._store.stages.packed(record.id, stage) for stage in wanted]
 

@@ -1,16 +1,20 @@
 """Asking for stages, cancelling them and waiting for them."""
 
 import threading
-from collections.abc import Callable, Container, Iterable, Mapping
+import time
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 
 from fromnode.jobs.job import is_pending
 from fromnode.jobs.queue import Room, StageQueue
 from fromnode.storage.changes import LOOK_SECONDS
 from fromnode.storage.job_states import is_measurement, is_unfinished
 from fromnode.storage.store import Store
-from fromnode_graphs.errors import NotFoundError, quoted
+from fromnode_graphs.errors import NotFoundError, NotReadyError, quoted
 from fromnode_graphs.kinds import chosen_kind, kinds_among, stage_kinds
 from fromnode_graphs.schema.model import Model, StageState
+
+# Less than a client waits for an answer.
+_PATIENCE_SECONDS = 240
 
 
 def _automatic_stages() -> list[str]:
@@ -55,6 +59,16 @@ class StageJobs:
                 self._submit_if_pending(model_id, busy[0].id)
                 on_progress(busy[0])
                 changed.wait(LOOK_SECONDS)
+
+    def wait_briefly(self, model_id: str, stages: Sequence[str]) -> Model:
+        """For a request that needs these stages, and whose client will not wait for ever."""
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+
+        def check_patience(stage: StageState) -> None:
+            if time.monotonic() > deadline:
+                raise NotReadyError(f"The stage {stage.title} is still being made; ask again once that is done.")
+
+        return self.wait(model_id, check_patience, only=stages) if stages else self._store.model(model_id)
 
     def check_room_to_lower(self, model_ids: Iterable[str]) -> None:
         """Called before an upload is stored, so that a refused one leaves nothing behind."""

@@ -1,19 +1,18 @@
 """Takes a set of files into the store, whole or not at all."""
 
 import contextlib
-import hashlib
 import io
 import threading
 
 from fromnode.errors import DamagedError
 from fromnode.files import Files, Named, blaming, clean_name, sort_files
+from fromnode.service.pairs import Pairs
 from fromnode.service.profiles import Profiles
 from fromnode.service.stage_jobs import StageJobs
 from fromnode.storage import layout
 from fromnode.storage.quota import one_upload
 from fromnode.storage.store import Store
 from fromnode.tasks.packed import verify
-from fromnode.tasks.stages import paired
 from fromnode.tasks.uploads import Uploaded, is_a_record, read_upload
 from fromnode_graphs.errors import BadInputError, NotReadyError
 from fromnode_graphs.schema.model import Model, ModelRef
@@ -23,10 +22,11 @@ _storing = threading.Lock()
 
 
 class Uploads:
-    def __init__(self, store: Store, stages: StageJobs, profiles: Profiles, *, expires: bool) -> None:
+    def __init__(self, store: Store, stages: StageJobs, profiles: Profiles, pairs: Pairs, *, expires: bool) -> None:
         self._store = store
         self._stages = stages
         self._profiles = profiles
+        self._pairs = pairs
         self._expires = expires
 
     def add(self, files: Files, ticks: str | None = None, method: str | None = None) -> tuple[Model, bool]:
@@ -57,18 +57,9 @@ class Uploads:
         return self.add(sort_files(given, store.capped))[0]
 
     def pair(self, first_id: str, second_id: str) -> Model:
-        """Two uploads as one model: a float program beside its quantized one, or two exports side by side."""
-        store = self._store
-        models = [store.records.get(model_id) for model_id in (first_id, second_id)]
-        graphs = [store.stages.packed(model.id, model.stages[0].id) for model in models]
-        content, swapped = store.capped.run(paired, graphs[0], graphs[1])
-        first, second = reversed(models) if swapped else models
-        pair_id = hashlib.sha256(f"pair {first.id} {second.id}".encode()).hexdigest()[:24]
-        if not self._is_whole(pair_id):
-            name = clean_name(f"{first.name} and {second.name}")
-            store.add_packed([(content.record(pair_id, name, files=[first.id, second.id]), content)])
-        self._renew(pair_id)
-        return store.model(pair_id)
+        pair = self._pairs.add(first_id, second_id)
+        self._renew(pair.id)
+        return pair
 
     def _add_archive(self, named: Named, lower: bool) -> tuple[str, bool]:
         """Stores every model of the archive or none. Returns the id of the first, and whether any was new."""

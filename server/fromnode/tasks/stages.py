@@ -5,13 +5,12 @@ import gzip
 import io
 from collections.abc import Sequence
 
-from fromnode.tasks.packed import PackedGraph, PackedModel, pack_graphs, pack_model, parse
+from fromnode.tasks.packed import PackedGraph, pack_graphs, parse
 from fromnode_graphs.allowance import spend, spend_on_json
 from fromnode_graphs.expand import expand
 from fromnode_graphs.findings.explain import explain
 from fromnode_graphs.findings.report import make_report
 from fromnode_graphs.findings.stages import Stages
-from fromnode_graphs.pairs.pair import pair_graphs
 from fromnode_graphs.programs import programs_by_stage
 from fromnode_graphs.provenance.lineage import Ancestry
 from fromnode_graphs.read.logs.log import read_log
@@ -37,11 +36,6 @@ def upgraded_graphs(graphs: Sequence[PackedGraph]) -> list[PackedGraph]:
     opened = [packed.open() for packed in graphs]
     upgrade_graphs(opened)
     return pack_graphs(opened)
-
-
-def paired(first: PackedGraph, second: PackedGraph) -> tuple[PackedModel, bool]:
-    bundle, swapped = pair_graphs(first.open(), second.open())
-    return pack_model(bundle, None), swapped
 
 
 def holds_of(graph: PackedGraph) -> list[Content]:

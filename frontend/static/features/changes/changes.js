@@ -129,9 +129,9 @@ function changesOverlay(onScreen) {
 
 /** @type {Feature} */
 export const changes = {
-  start({ store, shown, jobs }) {
-    // Nothing lowered one export into another.
-    const applies = () => !jobs.promising("matches").length && !shown.isSingle();
+  start({ store, shown }) {
+    // Nothing lowered one build into another.
+    const applies = () => !shown.isPair() && !shown.isSingle();
     return {
       tab: {
         id: "changes",

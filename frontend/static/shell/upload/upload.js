@@ -34,7 +34,10 @@ export async function uploadFiles(files, dumps, open) {
   const isBarePte = open?.stages.every(({ parent, holds }) => !parent && holds?.includes("instructions"));
   const route = isBarePte && files.length === 1 ? `/${open?.id}/origin` : "";
   const form = new FormData();
-  for (const file of await forEach(files, async (it) => (dumps.includes(it) ? it : sliced(it))))
+  // Of two builds the first is the old one, and a drop has no order of its own.
+  const inOrder =
+    files.length === 2 && !dumps.length ? files.toSorted((a, b) => a.lastModified - b.lastModified) : files;
+  for (const file of await forEach(inOrder, async (it) => (dumps.includes(it) ? it : sliced(it))))
     form.append("file", file);
   return call(`api/models${route}`, { method: "POST", body: form });
 }

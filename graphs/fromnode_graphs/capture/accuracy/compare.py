@@ -22,10 +22,11 @@ from fromnode_graphs.capture.lowering import follow_recipe
 from fromnode_graphs.capture.recipe import EdgeOptions, Lowered, Report
 from fromnode_graphs.capture.recipes import edge
 from fromnode_graphs.errors import BadInputError
-from fromnode_graphs.pairs.pair import pair_graphs
+from fromnode_graphs.pairs.pair import pair_models
 from fromnode_graphs.pairs.values import COLUMNS, Pair, lowered_pairs, mark_drops, quantized_pairs
 from fromnode_graphs.read import archive
 from fromnode_graphs.schema.graph import Graph, OutputDistance
+from fromnode_graphs.schema.model import Bundle
 from fromnode_graphs.schema.numbers import Fingerprinted, Numbers, Row
 
 
@@ -113,7 +114,8 @@ def _edge_side(file: ModelFile, report: Report) -> tuple[Side, Side, Graph, dict
 
 
 def _quantized_side(files: list[ModelFile]) -> tuple[Side, Side, Graph, dict[str, Pair]]:
-    graph = pair_graphs(files[0].saved.graph, files[1].saved.graph)[0].graphs[1]
+    alone = (Bundle(titles={it.saved.graph.stage: ""}, graphs=[it.saved.graph.model_copy(deep=True)]) for it in files)
+    graph = pair_models(*alone)[0].graphs[1]
     if graph.matches is not None:
         raise BadInputError(
             "Neither file was quantized from the other, so no values should agree; give one file alone."

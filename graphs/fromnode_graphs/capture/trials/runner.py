@@ -1,6 +1,7 @@
 """Calls a function in a process of its own, with limits on time and memory. This module imports no torch."""
 
 import contextlib
+import importlib
 import json
 import os
 import pickle
@@ -43,6 +44,16 @@ class Outcome(NamedTuple):
     ending: str | None
     """What ended the process before that: a limit, or a signal."""
     log: str
+
+
+class InTheTrial(NamedTuple):
+    """Stands for a function that this process must not import, since that would load the runtime."""
+
+    module: str
+    name: str
+
+    def __call__(self, *arguments: object) -> Any:
+        return getattr(importlib.import_module(f"{__package__}.{self.module}"), self.name)(*arguments)
 
 
 class Runner:

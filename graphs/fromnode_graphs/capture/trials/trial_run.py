@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable, Iterator
 
 from fromnode_graphs.capture.trials.inputs import Feed
-from fromnode_graphs.capture.trials.runner import Ending, Limits, Outcome, Runner
+from fromnode_graphs.capture.trials.runner import Ending, InTheTrial, Limits, Outcome, Runner
 from fromnode_graphs.capture.trials.shipment import Shipment
 from fromnode_graphs.findings.libraries import homes, release_of
 from fromnode_graphs.findings.text import listed, size_text
@@ -21,18 +21,6 @@ _RUNS_ANYWHERE = "XnnpackBackend"
 # What a runtime says of the machine, and not of the program.
 _OF_THE_MACHINE = ("out_of_memory", "not_locked", "unopened", "xnnpack_unsupported", "backend_unavailable")
 _NOISE = re.compile(r"cpuinfo_utils|threadpool\.cpp|InternalConsistency verification| arg \d+ with type id")
-
-
-class _InTheTrial:
-    """Stands for a function of `running`, which this process must not import: it would load the runtime."""
-
-    def __init__(self, name: str) -> None:
-        self._name = name
-
-    def __call__(self, *arguments: object) -> object:
-        from fromnode_graphs.capture.trials import running
-
-        return getattr(running, self._name)(*arguments)
 
 
 def this_runtime() -> str:
@@ -59,7 +47,7 @@ class MethodTrial:
     def _call(self, name: str, *arguments: object) -> Outcome:
         if (left := self._deadline - time.monotonic()) <= 0:
             return Outcome(None, None, Ending.TIME, "")
-        return self._runner.run(left, self._memory, _InTheTrial(name), self._shipment, *arguments)
+        return self._runner.run(left, self._memory, InTheTrial("running", name), self._shipment, *arguments)
 
     def _limit(self, outcome: Outcome) -> str | None:
         if outcome.ending == Ending.TIME:

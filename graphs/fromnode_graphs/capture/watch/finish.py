@@ -10,7 +10,7 @@ from fromnode_graphs.capture.watch.features import Feature, needed_for
 from fromnode_graphs.capture.watch.memory_plan import memory_plan
 from fromnode_graphs.capture.watch.partitions import link_partitions
 from fromnode_graphs.capture.watch.refusals import explain_refusals
-from fromnode_graphs.capture.watch.size_names import named_sizes
+from fromnode_graphs.capture.watch.size_names import named_sizes, upper_bounds
 from fromnode_graphs.delegation import count_delegation
 from fromnode_graphs.provenance import handles
 from fromnode_graphs.provenance.module_paths import mend_module_paths
@@ -41,6 +41,7 @@ def finish(graph: Graph, live: Live, parent: Graph | None) -> Graph:
         graph.delegation = graph.delegation or count_delegation(graph)
     with needed_for(Feature.SIZE_NAMES):
         graph.named_sizes = named_sizes(live.module) or None
+        graph.upper_bounds = None if parent else upper_bounds(live.module) or None
     graph.plan = memory_plan(live.module)
     if graph.plan is None and any(map(_is_edge_op, {node.target for node in nodes.values()})):
         graph.outside_core = outside_core_aten(nodes.values(), live.verifier)

@@ -37,6 +37,8 @@ def read_program(program: wire.Program, stage: str) -> Graph:
     _GraphReader(reader, module["graph"], prefix="", caller_scope=None).read(module["signature"]["input_specs"])
     graph = reader.builder.build()
     mend_module_paths(graph)
+    bounds = {name: it.get("max_val") for name, it in program["range_constraints"].items() if name.isidentifier()}
+    graph.upper_bounds = {name: most for name, most in bounds.items() if isinstance(most, int) and most < 2**53} or None
     if "torch_version" in program:
         graph.versions = {"torch": program["torch_version"]}
     return graph

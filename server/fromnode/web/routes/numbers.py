@@ -34,7 +34,7 @@ class Attached(Document):
 
 @router.post("/pair", response_model=Model)
 def pair(service: CurrentService, id: str, body: Other) -> Response:
-    """A new model of two uploads: float beside quantized, or two exports. Unrelated files are refused."""
+    """A new model of two uploads: float beside quantized, or this build beside a newer. Unrelated files are refused."""
     return respond(service.answers.describe(service.uploads.pair(id, body.other)))
 
 

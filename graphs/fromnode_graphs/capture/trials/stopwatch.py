@@ -1,0 +1,53 @@
+"""Times a method in two programs on this machine, in a process with limits."""
+
+import platform
+from collections.abc import Sequence
+from typing import Any
+
+from fromnode_graphs.capture.trials.inputs import Feed
+from fromnode_graphs.capture.trials.runner import Ending, InTheTrial, Limits, Runner
+from fromnode_graphs.capture.trials.shipment import Shipment
+from fromnode_graphs.errors import FromnodeError
+from fromnode_graphs.findings.methods import Method
+from fromnode_graphs.findings.stages import Stages
+from fromnode_graphs.findings.text import listed
+from fromnode_graphs.schema.diff import TimeDifference
+from fromnode_graphs.schema.profile import Profile
+from fromnode_graphs.timing.difference import in_turns
+from fromnode_graphs.timing.profile import make_profile
+
+HOST = f"{platform.system()} on {platform.machine()}"
+
+
+class Stopwatch:
+    def __init__(self, runner: Runner, limits: Limits) -> None:
+        self._runner, self._limits = runner, limits
+
+    def call(self, module: str, name: str, *arguments: object) -> Any:
+        """Raises why there is no result, as words that follow `since`."""
+        outcome = self._runner.run(self._limits.seconds, self._limits.memory, InTheTrial(module, name), *arguments)
+        if outcome.ending in (Ending.TIME, Ending.MEMORY):
+            raise FromnodeError(f"it reached the limit on {outcome.ending}")
+        if outcome.ending or outcome.error:
+            why = f"with {outcome.ending}" if outcome.ending else (outcome.error or "").partition("\n")[0][:200]
+            raise FromnodeError(f"the runtime {'ended the process' if outcome.ending else 'failed:'} {why}")
+        return outcome.value
+
+    def require_runnable(self, shipment: Shipment) -> None:
+        kernels, backends = self.call("running", "lacking", shipment)
+        if backends or kernels:
+            raise FromnodeError(f"this machine's runtime lacks {listed([*backends, *kernels])}")
+
+    def difference(self, shipments: Sequence[Shipment], feeds: Sequence[Feed], seconds: float) -> TimeDifference:
+        rounds = self.call("turns", "rounds_of", shipments, feeds, seconds)
+        return in_turns(rounds, f"on one thread of this machine ({HOST}), in {len(rounds)} rounds")
+
+    def profiles(
+        self, shipments: Sequence[Shipment], feeds: Sequence[Feed], methods: Sequence[tuple[Stages, Method]]
+    ) -> list[Profile] | None:
+        """None where the runtime has no tracer."""
+        dumps = self.call("turns", "dumps_of", shipments, feeds, 1.0)
+        return dumps and [
+            make_profile(stages, dump, f"{it.label}, where it was exported", ticks="ns", method=it.label, host=HOST)
+            for dump, (stages, it) in zip(dumps, methods, strict=True)
+        ]
