@@ -126,11 +126,11 @@ def test_two_exports_are_matched_and_never_called_provenance(page, new_page, sta
     drop_two(page, stalled, save(then(torch.sin)), save(then(lambda x: x.relu().sin())))
     ready(page)
     for copy in copies(page, new_page, tmp_path):
-        expect(copy.locator(".panel h2")).to_have_text("1 added · 0 removed · 0 changed")
+        expect(copy.locator(".panel h2")).to_have_text("1 change")
         expect(box(copy, "second", "relu").locator(".badge")).to_have_text("added")
     page.get_by_role("tab", name="Node").click()
     click(page, "second", "sin")
-    expect(page.locator(".panel")).to_contain_text("Match in First export")
+    expect(page.locator(".panel")).to_contain_text("Match in Exported (old)")
     expect(page.locator(".panel")).not_to_contain_text(re.compile("came from|provenance", re.IGNORECASE))
 
 
@@ -160,5 +160,5 @@ def test_other_wiring_is_told_in_words(page, server):
 
     first = export_of(lambda x, sin, cos: (sin - cos) + x)
     drop_two(page, server, first, export_of(lambda x, sin, cos: (cos - sin) + sin))
-    rows = page.get_by_role("table", name="Differences").locator("tbody tr")
-    expect(rows).to_contain_text(["Its inputs are swapped.", "It takes sin where it took args_0."])
+    rows = page.get_by_role("list", name="Changes").get_by_role("listitem")
+    expect(rows).to_contain_text(["self went from sin to cos; other went from cos to sin", "from args_0 to sin"])

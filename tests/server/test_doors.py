@@ -30,7 +30,7 @@ WRONG = {
     "device.txt": "This is a log",
     "export.fromnode export.py": "'export.py': This looks like a Python script",
     "scalar-a.fromnode scalar-b.pte": "not made from this recording",
-    "encoder.pte decoder.pte": "more than one .pte",
+    "encoder.pte decoder.pte export.fromnode": "more than one .pte",
     "export.fromnode heavy.etdp": "of another program",
     "llama.fromnode llama.etdp": "'prefill' and 'decode' alike",
     "both.pt2 again.pt2 cond.pt2": "more than two models",

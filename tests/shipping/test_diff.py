@@ -18,6 +18,7 @@ from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 import fromnode
 from fromnode.cli import main
 from fromnode_graphs.errors import BadInputError
+from tests.support.scripts import SCRIPTS, python
 from tests.support.sharing import new_folder
 from tests.support.trials import Net, lowered, tried
 
@@ -296,6 +297,16 @@ def test_names_and_code_stay_text_in_a_comment(capsys):
     outside_code = re.sub("<code>.*?</code>", "", page)
     assert "&lt;img src=x&gt;`@someone **b**</code>" in page
     assert not re.search("<img|@|<strong>b", outside_code)
+
+
+def test_run_says_what_changed_since_the_last_run(tmp_path):
+    script = (SCRIPTS / "mixed.py").read_text()
+    words = "-m", "fromnode", "run", "--no-trial", "export.py", "model.pte"
+    endings = []
+    for text in (script, script.replace(".erf()", ".sinh()")):
+        (tmp_path / "export.py").write_text(text)
+        endings.append(python(*words, cwd=tmp_path).stderr.partition("Since the last run: ")[2])
+    assert (endings[0], endings[1].startswith("1 change"), "erf became sinh" in endings[1]) == ("", True, True)
 
 
 def test_measure_finds_the_slower_build_and_its_file(plain):

@@ -73,7 +73,7 @@ class Row:
 class MethodChanges:
     def __init__(self, builds: tuple[Stages, Stages], compared: Compared) -> None:
         self._builds, self.methods = builds, (compared.old, compared.new)
-        self._firsts: list[Graph | None] = [it and it.line[-1] for it in self.methods]
+        self._firsts: list[Graph | None] = [it.line[-1] if it else None for it in self.methods]
         if compared.matching:
             edits = Edits(compared.matching)
             self._parts, part_of = edits.parts, edits.part_of

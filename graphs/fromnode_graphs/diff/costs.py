@@ -52,7 +52,7 @@ class Costs:
         """`part_of` holds nodes of `first`, which is a stage of the method."""
         self._stages, self._method, self._part_of = stages, method, part_of
         self._line = method.line[: [it.stage for it in method.line].index(first.stage) + 1][::-1]
-        self._origins = {it.id: (it,) for it in first.nodes if it.id in part_of}
+        self._origins: dict[str, tuple[Node, ...]] = {it.id: (it,) for it in first.nodes if it.id in part_of}
         for graph in self._line[1:]:
             before, self._origins = self._origins, {}
             for link in graph.links:

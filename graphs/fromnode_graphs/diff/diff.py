@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fromnode_graphs.diff.changes import MethodChanges, Row, Timed, share_weights
 from fromnode_graphs.diff.costs import outside_ops
@@ -47,7 +47,7 @@ class _Build(NamedTuple):
 
     def file_bytes(self, method: Method) -> int | None:
         files = {it.name: it.sizes.total for it in self.report.programs or ()}
-        return files.get(method.file or "", self.report.sizes and self.report.sizes.total)
+        return files.get(method.file or "", self.report.sizes.total if self.report.sizes else None)
 
     def status(self, method: Method) -> Outcome:
         for tried in tried_methods(self.stages, [method]):
@@ -125,7 +125,7 @@ def _rest(totals: Totals, changes: Sequence[Change], methods: Sequence[MethodDif
         "time that no one op stands out in": is_timed,
     }
     if names := [name for name, figure in parts.items() if figure]:
-        figures = {"pte_bytes": size, "peak_bytes": peak, "outside_ops": outside, "ms": ms}
+        figures: dict[str, Any] = {"pte_bytes": size, "peak_bytes": peak, "outside_ops": outside, "ms": ms}
         text = f"not matched to a line: {'; '.join(names)}"
         yield Change(kind="rest", text=text, module="", modules=[], lines=[], nodes=[], **figures)
 

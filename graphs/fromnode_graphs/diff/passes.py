@@ -31,10 +31,10 @@ def _graphs(line: Sequence[Graph]) -> Iterator[tuple[str, Graph, list[Node], lis
     for graph in line[1:]:
         nodes: list[Node] = []
         for step in graph.steps or ():
-            before, nodes, written = nodes, [], set()
+            before, nodes = nodes, []
+            written = {it.id for it in step.parts if isinstance(it, Node)}
             for part in step.parts:
                 nodes += [part] if isinstance(part, Node) else before[part[0] : sum(part)]
-                written.update([part.id] if isinstance(part, Node) else ())
             yield _PARTITIONER if step.title == "to_backend" else step.title, graph, nodes, step.links, written
         if not graph.steps and (
             graph.program or any(it.target == DELEGATE for it in graph.nodes) or graph.user_passes is None
@@ -44,7 +44,7 @@ def _graphs(line: Sequence[Graph]) -> Iterator[tuple[str, Graph, list[Node], lis
 
 
 def _ops(graph: Graph, nodes: list[Node], owners: Mapping[str, Collection[Part]]) -> dict[Part, list[object]]:
-    found = defaultdict(list)
+    found: dict[Part, list[object]] = defaultdict(list)
     for node in nodes:
         is_an_op = node.op == "call_function" and node.target not in (GETITEM, DELEGATE)
         for part in owners.get(node.id, ()) if is_an_op and not is_bookkeeping(node.target) else ():

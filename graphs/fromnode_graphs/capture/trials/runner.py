@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -46,7 +47,8 @@ class Outcome(NamedTuple):
     log: str
 
 
-class InTheTrial(NamedTuple):
+@dataclass(frozen=True)
+class InTheTrial:
     """Stands for a function that this process must not import, since that would load the runtime."""
 
     module: str
