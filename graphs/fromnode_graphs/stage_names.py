@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from fromnode_graphs.programs import programs_by_stage
-from fromnode_graphs.schema.graph import Graph
+from fromnode_graphs.schema.graph import Graph, NodeRef, Tuning
 from fromnode_graphs.schema.model import Bundle
 
 PROGRAM_TITLE = "Program"
@@ -28,12 +28,23 @@ class StageNames:
         return stage
 
 
+def _renamed_tuning(tuning: Tuning, ids: Mapping[str, str]) -> Tuning:
+    tuning = tuning.model_copy(deep=True)
+    tuning.float_stage = ids.get(tuning.float_stage or "")
+    for trial in filter(None, (*tuning.trials, tuning.result)):
+        trial.nodes = [NodeRef(stage=ids[it.stage], node=it.node) for it in trial.nodes]
+    return tuning
+
+
 def renamed(graph: Graph, ids: Mapping[str, str], method: str | None) -> Graph:
     sources = [
         it.model_copy(update={"stage": ids[it.stage]}) if it.stage and it.stage in ids else it for it in graph.sources
     ]
     place = {"stage": ids[graph.stage], "parent": ids.get(graph.parent or ""), "method": method}
-    return graph.model_copy(update=place | {"sources": sources})
+    graph = graph.model_copy(update=place | {"sources": sources})
+    if graph.program and graph.program.tuning:
+        graph.program = graph.program.model_copy(update={"tuning": _renamed_tuning(graph.program.tuning, ids)})
+    return graph
 
 
 def named_bundle(lines: Sequence[tuple[str | None, Sequence[Graph]]], titles: Mapping[str, str]) -> Bundle:

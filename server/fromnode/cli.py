@@ -33,7 +33,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         gc.disable()
         atexit.register(gc.freeze)
     # The script that `run` runs has to find the streams as Python made them.
-    if name != "run" and isinstance(sys.stdout, io.TextIOWrapper):
+    if name not in ("run", "tune") and isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     typed, command = _load(name)
     try:

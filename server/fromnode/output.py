@@ -10,7 +10,7 @@ from typing import Literal
 from fromnode.errors import StorageError
 from fromnode_graphs.errors import BadInputError
 
-Kind = Literal["recording", "page", "trace", "list of stacks"]
+Kind = Literal["recording", "page", "trace", "list of stacks", "list of remedies"]
 
 MODEL_ENDINGS = (".pte", ".ptd", ".pt2", ".pt", ".pth", ".etrecord", ".etdump", ".etdp", ".safetensors", ".onnx")
 
@@ -34,6 +34,7 @@ def holds_other_data(path: Path, kind: Kind) -> bool:
         "recording": head.startswith(b"PK") and head[30:].startswith(b"fromnode/stages.json"),
         "page": head.startswith(b"<!doctype html>") and b"<title>fromnode</title>" in head,
         "list of stacks": head.startswith(b"fromnode: "),
+        "list of remedies": head.startswith(b'"""Written by fromnode tune.'),
         "trace": head.startswith(b'{"traceEvents": [{"ph": "M", "name": "process_name", "pid": 1, "args"'),
     }
     return bool(head) and not is_own[kind]

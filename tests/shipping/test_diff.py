@@ -211,7 +211,7 @@ def test_the_same_source_with_another_result_names_the_partitioner():
     model = Net(lambda _, x: x.sigmoid().erf())
     old, new = (recorded(model, torch.ones(4), xnnpack=it) for it in (True, False))
     top = fromnode.diff(old, new).changes[0]
-    assert (top.kind, top.text, top.parts_at) == ("lowered", "sigmoid: sigmoid left the backend", "the partitioner")
+    assert (top.kind, top.text, top.parts_at) == ("lowered", "sigmoid left the backend", "the partitioner")
 
 
 def test_bare_programs_and_a_program_beside_a_recording(plain, wider):

@@ -71,6 +71,7 @@ class ScriptRun:
         *,
         to_try: bool = False,
         to_measure: bool = False,
+        to_tune: bool = False,
         on_program: Callable[[], None] = lambda: None,
         on_hard_exit: Callable[[], None] = lambda: None,
     ) -> None:
@@ -81,6 +82,7 @@ class ScriptRun:
         self.other_target: str | None = None
         """What the script compiled for, other than ExecuTorch."""
         self._code, self._to_try, self._to_measure, self._folder = code, to_try, to_measure, Path.cwd()
+        self._to_tune = to_tune
         self._on_program, self._on_hard_exit = on_program, on_hard_exit
         self._starting = threading.RLock()
         self._doors = contextlib.ExitStack()
@@ -107,7 +109,11 @@ class ScriptRun:
                 from fromnode_graphs.capture.recording import ScriptRecording
 
                 kind = ScriptRecording
-                if self._to_measure:
+                if self._to_tune:
+                    from fromnode_graphs.capture.tuning.calls import TuningRecording
+
+                    kind = TuningRecording
+                elif self._to_measure:
                     from fromnode_graphs.capture.measuring import MeasuringRecording
 
                     kind = MeasuringRecording

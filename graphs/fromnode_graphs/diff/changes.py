@@ -11,12 +11,12 @@ from fromnode_graphs.diff.passes import history_of, parting_pass
 from fromnode_graphs.findings.methods import Method
 from fromnode_graphs.findings.stages import Stages, merged, shared_module
 from fromnode_graphs.findings.text import listed, size_text
+from fromnode_graphs.findings.unaccelerated import is_a_product
 from fromnode_graphs.findings.weights import Weight
 from fromnode_graphs.pairs.builds import OLD_FOLDER, Compared
 from fromnode_graphs.pairs.matches import Export
-from fromnode_graphs.schema.answers import NodeRef
 from fromnode_graphs.schema.diff import Change
-from fromnode_graphs.schema.graph import Graph, SourceLine
+from fromnode_graphs.schema.graph import Graph, NodeRef, SourceLine
 from fromnode_graphs.schema.profile import MethodTime
 
 Timed = tuple[MethodTime, float]
@@ -51,18 +51,20 @@ def _lowering_facts(old: Cost, new: Cost) -> Iterator[str]:
         yield f"{_names(lost)} {'joined the backend' if joined else 'no longer runs outside the backend'}"
     elif left or joined:
         was, now = _names(old.inside - new.inside), _names(new.inside - old.inside)
-        yield f"the backend runs {f'{now} in place of {was}' if was and now else f'{now} too' if now else f'no {was}'}"
+        what = (
+            f"runs {now} in place of {was}" if was and now else f"also runs {now}" if now else f"no longer runs {was}"
+        )
+        yield f"the backend {what}"
 
 
 def _reason(old: Cost, new: Cost) -> str | None:
-    for ours, theirs, lead in ((new, old, ""), (old, new, "Before: ")):
-        extra = Counter(it.not_delegated for it in ours.outside) - Counter(it.not_delegated for it in theirs.outside)
-        if reason := next((it for it, _ in extra.most_common() if it), None):
-            return lead + reason
-    return None
+    ours, theirs, lead = (new, old, "") if len(new.outside) > len(old.outside) else (old, new, "Before: ")
+    extra = Counter(it.not_delegated for it in ours.outside) - Counter(it.not_delegated for it in theirs.outside)
+    reason = next((it for it, _ in extra.most_common() if it), None)
+    return lead + reason if reason and len(new.outside) != len(old.outside) else None
 
 
-@dataclass
+@dataclass(eq=False)
 class Row:
     change: Change
     part: Part
@@ -107,11 +109,14 @@ class MethodChanges:
         assert first and method
         kind, facts = part.kind or ("lowered" if lowering or size else "affected"), part.facts + lowering
         if kind == "affected":
-            what = "peak" if new.peak_bytes != old.peak_bytes else "time"
-            facts = [f"{op_names(nodes)} is the same, and takes another share of the {what}"]
+            alive = f"{'more' if new.peak_bytes > old.peak_bytes else 'less'} of it is alive at the peak"
+            facts = [
+                f"{op_names(nodes)} is the same, but {alive if new.peak_bytes != old.peak_bytes else 'its time is not'}"
+            ]
         elif kind == "lowered":
             stored = f"its weights take {size_text(new.weights.total())} in place of {size_text(old.weights.total())}"
-            facts = [f"{op_names(nodes)}: {next(iter(facts), stored)}", *facts[1:]]
+            lead = next(iter(facts), stored).removeprefix(f"{op_names(nodes)} ")
+            facts = [f"{op_names(nodes)}{':' * (lead in (*facts, stored))} {lead}", *facts[1:]]
         elif len(part.facts) > _MOST_FACTS:
             facts = [*part.facts[:_MOST_FACTS], f"{len(part.facts) - _MOST_FACTS} more", *lowering]
         lines = merged(line for node in nodes for line in self._builds[at].lines(first, node.id))
@@ -155,7 +160,11 @@ class MethodChanges:
 
     def name_passes(self, rows: Sequence[Row], with_steps: Callable[[], tuple[Stages, Stages]]) -> None:
         """`with_steps` is called only if the passes are needed, since they are most of a recording."""
-        wanted = [it for it in rows if it.change.kind == "lowered"]
+        # With the same source, what moves the peak is the order in which lowering has left the ops.
+        is_edited = any(it.kind for it in self._parts)
+        moved = [it for it in rows if it.change.kind == "affected" and it.change.peak_bytes and not is_edited]
+        wanted = [it for it in rows if it.change.kind == "lowered"] + moved
+        landmarks = {it for it in self._parts if moved and any(map(is_a_product, it.nodes[0]))}
         if not wanted or any(not it or it.line[-1].program for it in self.methods):
             return
         lines = (
@@ -163,7 +172,9 @@ class MethodChanges:
             for stages, method in zip(with_steps(), self.methods, strict=True)
             if method
         )
-        old, new = (history_of(line, [it.part for it in wanted], at) for at, line in enumerate(lines))
+        old, new = (
+            history_of(line, at, {it.part: it in moved for it in wanted}, landmarks) for at, line in enumerate(lines)
+        )
         for row in wanted:
             row.change.parts_at = parting_pass(old, new, row.part)
 

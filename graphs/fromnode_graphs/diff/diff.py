@@ -16,11 +16,10 @@ from fromnode_graphs.findings.verdict import tried_methods
 from fromnode_graphs.pairs.builds import Compared, apart, compared_methods
 from fromnode_graphs.schema.answers import Report
 from fromnode_graphs.schema.diff import Change, Counts, Diff, Gained, MethodDiff, TimeDifference, Totals
-from fromnode_graphs.schema.graph import Graph, Outcome
+from fromnode_graphs.schema.graph import EXACT_DB, Graph, Outcome
 from fromnode_graphs.schema.profile import MethodTime, Profile
 from fromnode_graphs.timing.difference import of_dumps
 
-_EXACT_DB = 999.0
 # It writes a new UUID and the time into each file.
 _NEVER_THE_SAME = "CoreMLBackend"
 _ITS_DRIFT = 64
@@ -58,7 +57,7 @@ class _Build(NamedTuple):
 def _worst_output(method: Method | None) -> float | None:
     measured = method and method.last.program and method.last.program.measured
     qualities = [it.quality for it in measured.outputs] if measured else []
-    return max(-_EXACT_DB, min(_EXACT_DB, *qualities)) if qualities else None
+    return max(-EXACT_DB, min(EXACT_DB, *qualities)) if qualities else None
 
 
 def _method_diff(builds: Sequence[_Build], compared: Compared, times: Times | None) -> MethodDiff:
@@ -131,8 +130,11 @@ def _rest(totals: Totals, changes: Sequence[Change], methods: Sequence[MethodDif
 
 
 def _ranked(rows: Iterable[Row], totals: Totals, op_count: int) -> list[Change]:
-    """By the share of the memory, of the ops and of the time. What has only come to lie at the peak is no cause."""
+    """By the share of the memory, of the ops and of the time. What has only come to lie at the peak, or
+    has left it, comes last, unless nothing was edited and the arena went the same way.
+    """
     rows = list(rows)
+    is_edited = any(it.part.kind for it in rows)
     held = sum(max(it or 0 for it in pair) for pair in (totals.pte_bytes, totals.arena_bytes))
     held = max(held, sum(abs(it.change.pte_bytes) for it in rows), 1)
 
@@ -140,7 +142,8 @@ def _ranked(rows: Iterable[Row], totals: Totals, op_count: int) -> list[Change]:
         change = row.change
         time = max(0, abs(change.ms or 0) - row.noise_ms) / max(totals.ms) if totals.ms and max(totals.ms) else 0
         share = (abs(change.pte_bytes) + abs(change.peak_bytes)) / held + abs(change.outside_ops) / op_count + time
-        return change.kind == "affected" and not time, -share
+        is_a_cause = not is_edited and change.peak_bytes * (growth(totals.arena_bytes) or 0) > 0
+        return change.kind == "affected" and not time and not is_a_cause, -share
 
     return [it.change for it in sorted(rows, key=rank)]
 

@@ -1,10 +1,11 @@
 """Finds the pass at which two builds first treat the same source differently."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
 from fromnode_graphs.diff.edits import Part
+from fromnode_graphs.findings.unaccelerated import is_a_product
 from fromnode_graphs.schema.graph import Graph, Link, Node
 from fromnode_graphs.targets import DELEGATE, GETITEM, is_bookkeeping
 
@@ -43,24 +44,32 @@ def _graphs(line: Sequence[Graph]) -> Iterator[tuple[str, Graph, list[Node], lis
             yield name, graph, graph.nodes, graph.links, {it.id for it in graph.nodes}
 
 
-def _ops(graph: Graph, nodes: list[Node], owners: Mapping[str, Collection[Part]]) -> dict[Part, list[object]]:
-    found: dict[Part, list[object]] = defaultdict(list)
-    for node in nodes:
-        is_an_op = node.op == "call_function" and node.target not in (GETITEM, DELEGATE)
-        for part in owners.get(node.id, ()) if is_an_op and not is_bookkeeping(node.target) else ():
-            found[part].append((node.target, node.id.count("/"), *(graph.values[it].dtype for it in node.values)))
+def _ops(
+    graph: Graph, nodes: list[Node], owners: Mapping[str, Collection[Part]], landmarks: Set[Part]
+) -> dict[Part, list[tuple[object, int]]]:
+    """Each with the number of landmarks that come before it."""
+    found: dict[Part, list[tuple[object, int]]] = defaultdict(list)
+    passed: set[Part] = set()
+    for node in (it for it in nodes if it.id in owners and it.op == "call_function"):
+        for part in () if node.target in (GETITEM, DELEGATE) or is_bookkeeping(node.target) else owners[node.id]:
+            look = node.target, node.id.count("/"), *(graph.values[it].dtype for it in node.values)
+            found[part].append((look, len(passed)))
+            passed.update([part] if part in landmarks and is_a_product(node) else ())
     return found
 
 
-def history_of(line: Sequence[Graph], parts: Collection[Part], at: int) -> History:
-    """`line` begins with the stage that was matched, in the old build if `at` is 0."""
-    owners: dict[str, Collection[Part]] = {node.id: [it] for it in parts for node in it.nodes[at]}
+def history_of(line: Sequence[Graph], at: int, parts: Mapping[Part, bool], landmarks: Set[Part]) -> History:
+    """`line` begins with the stage that was matched, in the old build if `at` is 0.
+
+    `parts` says of each whether its place among the landmarks counts too.
+    """
+    owners: dict[str, Collection[Part]] = {node.id: [it] for it in (*parts, *landmarks) for node in it.nodes[at]}
     history = History([], {it: [] for it in parts})
 
     def note(name: str, graph: Graph, nodes: list[Node]) -> None:
-        found = _ops(graph, nodes, owners)
+        found = _ops(graph, nodes, owners, landmarks)
         for part, states in history.states.items():
-            ops = tuple(sorted(found.get(part, ()), key=str))
+            ops = tuple(sorted(((look, place * parts[part]) for look, place in found.get(part, ())), key=str))
             states += [State(len(history.passes), name, ops)] * (not states or states[-1].ops != ops)
         history.passes.append(name)
 

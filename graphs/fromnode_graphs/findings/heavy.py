@@ -8,7 +8,8 @@ from fromnode_graphs.findings.stages import Ranked, Stages, merged
 from fromnode_graphs.findings.text import counted, size_text
 from fromnode_graphs.findings.unaccelerated import is_a_product, only_moves
 from fromnode_graphs.findings.weights import Weight
-from fromnode_graphs.schema.answers import Finding, NodeRef
+from fromnode_graphs.schema.answers import Finding
+from fromnode_graphs.schema.graph import NodeRef
 from fromnode_graphs.targets import DELEGATE, op_stem
 
 _LEAST_BYTES = 64 * 1024
@@ -18,10 +19,12 @@ QUANTIZE_EMBEDDING = (
     "Before export, set the embedding's padding_idx to None, and call torchao's "
     "quantize_(model, IntxWeightOnlyConfig(torch.int8, PerAxis(0)), "
     "lambda module, _: isinstance(module, torch.nn.Embedding)); pass "
-    "ExecutorchBackendConfig(do_quant_fusion_and_const_prop=True) to to_executorch; and link the quantized kernels."
+    "ExecutorchBackendConfig(do_quant_fusion_and_const_prop=True) to to_executorch; and link the quantized kernels. "
+    "That costs some accuracy, which `fromnode tune --min-sqnr` measures."
 )
 _QUANTIZE = (
-    "Quantize them to int8: with XNNPACKQuantizer, that is prepare_pt2e, one run on real inputs, and convert_pt2e."
+    "Quantize them to int8: with XNNPACKQuantizer, that is prepare_pt2e, one run on real inputs, and convert_pt2e. "
+    "That can ruin the outputs, so check them with `fromnode run --measure` on real inputs."
 )
 
 
@@ -86,7 +89,7 @@ def duplicated_weights(stages: Stages, weights: Sequence[Weight], total: int) ->
             places = " and ".join(f"as {it.dtype} for {it.backend or 'a kernel'}" for it in found[:3])
             text = f"{name} is stored {len(found)} times, {places}, which costs {size_text(extra)}."
             advice = (
-                "Quantize it, which shrinks each copy. Leaving its users outside the backend keeps only one, "
-                "but costs time: a large matrix product can run 50 times as slow there."
+                "Quantize it, which shrinks each copy and costs some accuracy. Leaving its users outside the backend "
+                "keeps only one, but costs time: a large matrix product can run 50 times as slow there."
             )
             yield Ranked(extra / total, _finding(stages, "duplicated_weight", text, advice, found))

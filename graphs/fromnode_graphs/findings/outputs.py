@@ -7,8 +7,8 @@ from fromnode_graphs.delegation import undelegated_ops
 from fromnode_graphs.findings.methods import methods_of
 from fromnode_graphs.findings.stages import FATAL, Ranked, Stages
 from fromnode_graphs.findings.text import listed
-from fromnode_graphs.schema.answers import Finding, NodeRef
-from fromnode_graphs.schema.graph import Graph, Measured, Node, OutputDistance, Parting
+from fromnode_graphs.schema.answers import Finding
+from fromnode_graphs.schema.graph import Graph, Measured, Node, NodeRef, OutputDistance, Parting
 from fromnode_graphs.schema.numbers import Numbers
 from fromnode_graphs.targets import quantizes
 

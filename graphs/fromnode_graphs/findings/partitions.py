@@ -13,7 +13,10 @@ _MOST_FINDINGS = 3
 # Fewer partitions save some time; a smaller file or a program that runs at all comes first.
 _WEIGHT = 0.5
 
-_PLAIN_ATTENTION = "Write this attention with torch.bmm and softmax, on three dimensions, which XNNPACK takes."
+_PLAIN_ATTENTION = (
+    "Write this attention with torch.bmm and softmax, on three dimensions, which XNNPACK takes. A row that is wholly "
+    "masked then gives NaN, and it may be no faster; `fromnode tune` tries a form that is safe, and times it."
+)
 
 
 def _gaps(stages: Stages, graph: Graph) -> dict[tuple[str, int], tuple[SourceLine | None, list[Node], set[int]]]:

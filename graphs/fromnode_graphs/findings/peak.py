@@ -8,7 +8,8 @@ from fromnode_graphs.findings.stages import Ranked, Stages
 from fromnode_graphs.findings.text import counted, size_text
 from fromnode_graphs.schema.graph import Graph, MemoryPlan, PlannedTensor
 
-_LEAST_BYTES = 64 * 1024
+_LEAST_BYTES = 256 * 1024
+_LEAST_SHARE = 0.05
 _NAMED_SHARE = 0.75
 _MOST_NAMED = 5
 
@@ -42,7 +43,11 @@ def makers_of_the_peak(plan: MemoryPlan) -> list[str]:
 
 def memory_peak(stages: Stages, graph: Graph, weight_bytes: int) -> Iterator[Ranked]:
     plan = graph.plan
-    if not plan or (arena := plan.bytes_on(host=True)) < _LEAST_BYTES or not (alive := alive_at_peak(plan)):
+    if (
+        not plan
+        or (arena := plan.bytes_on(host=True)) < max(_LEAST_BYTES, _LEAST_SHARE * weight_bytes)
+        or not (alive := alive_at_peak(plan))
+    ):
         return
     peak, named = sum(tensor.size for tensor in alive), _largest(alive)
     text = (
@@ -51,7 +56,7 @@ def memory_peak(stages: Stages, graph: Graph, weight_bytes: int) -> Iterator[Ran
     )
     values = (graph.values[index] for it in named for index in stages.node(graph, it.node).values)
     advice = (
-        "A dynamic size is planned at its upper bound; lower the max of its Dim."
+        "A dynamic size is planned at its upper bound; lower the max of its Dim, if no input is that large."
         if any(it.bounded for it in values)
         else None
     )

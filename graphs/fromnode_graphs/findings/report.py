@@ -1,6 +1,6 @@
 """Will it run, and what should be fixed first?"""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from fromnode_graphs.findings.call_stacks import CallStacks
 from fromnode_graphs.findings.dim_orders import refused_dim_orders
@@ -13,8 +13,9 @@ from fromnode_graphs.findings.outputs import slid_outputs, wrong_outputs
 from fromnode_graphs.findings.partitions import partition_breaks
 from fromnode_graphs.findings.peak import memory_peak
 from fromnode_graphs.findings.sizes import by_key, file_sizes
-from fromnode_graphs.findings.slow import slow_ops
+from fromnode_graphs.findings.slow import by_time
 from fromnode_graphs.findings.stages import FATAL, Ranked, Stages
+from fromnode_graphs.findings.trials import add_trials
 from fromnode_graphs.findings.unaccelerated import left_in_float, no_backend
 from fromnode_graphs.findings.verdict import Tried, tried_methods, verdict_on
 from fromnode_graphs.findings.weights import declared_weights, stored_weights
@@ -23,6 +24,8 @@ from fromnode_graphs.schema.answers import Finding, MethodFigures, ProgramFigure
 from fromnode_graphs.schema.graph import Graph
 from fromnode_graphs.schema.numbers import Numbers
 from fromnode_graphs.schema.profile import Profile
+
+_COSTS = ("slow_op", "partition_break", "memory_peak")
 
 
 def _of_method(stages: Stages, method: Method, runtime: Runtime | None, weight_bytes: int) -> Iterator[Ranked]:
@@ -88,6 +91,18 @@ def _is_settled(finding: Finding, tried: Iterable[Tried], runtime: Runtime | Non
     return False
 
 
+def _one_for_each_expression(ranked: Iterable[Ranked]) -> list[Ranked]:
+    """The highest of those that only name a cost takes in what the others say."""
+    kept: dict[object, Ranked] = {}
+    for it in sorted(ranked, key=lambda it: -it.rank):
+        finding = it.finding
+        is_single = finding.kind in _COSTS and len(finding.lines) == 1
+        key = (finding.program, finding.method, finding.lines[0].key) if is_single else id(it)
+        if (first := kept.setdefault(key, it).finding) is not finding:
+            first.text, first.advice = f"{first.text} {finding.text}", first.advice or finding.advice
+    return list(kept.values())
+
+
 def _in_order(ranked: Iterable[Ranked]) -> list[Finding]:
     """What several methods have alike is said once."""
     findings: dict[tuple[object, ...], Finding] = {}
@@ -105,7 +120,7 @@ def make_report(
     *,
     is_bare: bool = False,
     errors: Mapping[str, str] | None = None,
-    profiles: Iterable[Profile] = (),
+    profiles: Sequence[Profile] = (),
     measurements: Iterable[Numbers] = (),
     with_stacks: bool = True,
 ) -> Report:
@@ -147,8 +162,10 @@ def make_report(
         )
     if with_stacks:
         report.stacks = CallStacks(stages).costs([it.program for it in methods if it.program]) or None
-    report.findings = _in_order([*ranked, *slow_ops(stages, profiles), *slid_outputs(stages, measurements)])
+    ranked = [*by_time(stages, ranked, profiles), *slid_outputs(stages, measurements)]
+    report.findings = _in_order(_one_for_each_expression(ranked))
     programs = programs_by_stage(list(stages.graphs.values()))
     for finding in report.findings:
         finding.program = finding.program or next((programs.get(it.stage) for it in finding.nodes), None)
+    add_trials(report, stages, methods)
     return report

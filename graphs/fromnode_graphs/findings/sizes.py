@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.findings.weights import Weight
 from fromnode_graphs.read.pte.methods import external_key
-from fromnode_graphs.schema.answers import NodeRef, SizeRow, Sizes
-from fromnode_graphs.schema.graph import Graph
+from fromnode_graphs.schema.answers import SizeRow, Sizes
+from fromnode_graphs.schema.graph import Graph, NodeRef
 
 _SHARED = "(shared by several)"
 

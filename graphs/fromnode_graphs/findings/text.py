@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PureWindowsPath
 
 from fromnode_graphs.schema.answers import Finding
-from fromnode_graphs.schema.graph import SourceLine, Span, Value
+from fromnode_graphs.schema.graph import EXACT_DB, SourceLine, Span, Value
 
 OR_BELOW = "in or below this call; fromnode run finds the exact expression"
 _MOST_LINES = 5
@@ -25,6 +25,12 @@ def size_text(size: int) -> str:
 
 def ms_text(ms: float) -> str:
     return f"{ms:,.{0 if ms >= 100 else 1 if ms >= 10 else 2 if ms >= 1 else 3}f} ms"
+
+
+def decibel_text(value: float | None) -> str:
+    return (
+        "-" if value is None else "exact" if value >= EXACT_DB else "NaN" if value <= -EXACT_DB else f"{value:.1f} dB"
+    )
 
 
 def listed(words: Sequence[str]) -> str:

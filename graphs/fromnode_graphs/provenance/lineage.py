@@ -12,8 +12,8 @@ from typing import Any, cast
 
 from fromnode_graphs.allowance import spend
 from fromnode_graphs.errors import NotFoundError, quoted
-from fromnode_graphs.schema.answers import Lineage, NodeRef, TracedLink
-from fromnode_graphs.schema.graph import Evidence, Graph
+from fromnode_graphs.schema.answers import Lineage, TracedLink
+from fromnode_graphs.schema.graph import Evidence, Graph, NodeRef
 
 _DOCUMENT_BYTES = 800
 

@@ -14,7 +14,7 @@ from fromnode_graphs.allowance import spend, spend_on_json
 from fromnode_graphs.builder import too_many_nodes
 from fromnode_graphs.errors import BadInputError, TooLargeError
 from fromnode_graphs.read.validation import validate
-from fromnode_graphs.schema.graph import FORMAT, Graph, Link, Node
+from fromnode_graphs.schema.graph import FORMAT, Graph, Link, Node, Tuning
 from fromnode_graphs.schema.model import Bundle
 from fromnode_graphs.schema.profile import Profile
 from fromnode_graphs.sources.outgoing import outgoing
@@ -120,6 +120,12 @@ def _check(graph: Graph, parent_nodes: list[Node]) -> None:
         before = nodes
 
 
+def _check_tuning(tuning: Tuning, nodes: dict[str | None, list[Node]]) -> None:
+    refs = [it for trial in (*tuning.trials, *filter(None, [tuning.result])) for it in trial.nodes]
+    ids = {stage: {it.id for it in nodes.get(stage, ())} for stage in {it.stage for it in refs}}
+    _require(all(it.node in ids[it.stage] for it in refs), "its trials")
+
+
 def _check_profile(profile: Profile, nodes: dict[str | None, list[Node]]) -> None:
     _require(0 < len(profile.methods) <= _MOST_STAGES and profile.format <= FORMAT, "a profile")
     for method in profile.methods:
@@ -176,6 +182,9 @@ def read_bundle(text: bytes, reach: Reach = Reach.WHOLE) -> Bundle:
             node.sources.clear()
         _check(graph, nodes.get(graph.parent, []))
         nodes[graph.stage] = graph.nodes
+    for graph in () if reach is Reach.PROGRAMS else bundle.graphs:
+        if graph.program and graph.program.tuning:
+            _check_tuning(graph.program.tuning, nodes)
     if sources := bundle.sources:
         lines = (line for file in (sources.recorded or {}).values() for line in file.lines.values())
         sizes = (sum(map(len, texts)) for texts in (sources.files.values(), lines))

@@ -4,12 +4,19 @@ from typing import Literal
 
 from pydantic import Field
 
-from fromnode_graphs.schema.graph import Document, Evidence, Link, Measured, Outcome, SourceLine, StackCost, TrialRun
-
-
-class NodeRef(Document):
-    stage: str
-    node: str
+from fromnode_graphs.schema.graph import (
+    Document,
+    Evidence,
+    Harm,
+    Link,
+    Measured,
+    NodeRef,
+    Outcome,
+    SourceLine,
+    StackCost,
+    TrialRun,
+    TriedRemedy,
+)
 
 
 class Finding(Document):
@@ -88,6 +95,23 @@ class ProgramFigures(Document):
     sizes: Sizes
 
 
+class Trial(TriedRemedy):
+    lines: list[SourceLine]
+    program: str | None = Field(default=None, description="Its .pte, if the model has several.")
+
+
+class Tuned(Document):
+    """What the trials of one .pte came to."""
+
+    program: str | None = None
+    host: str = Field(description="The machine whose times the trials give.")
+    result: Trial | None = Field(default=None, description="All that was kept, against the script's own program.")
+    harms: list[Harm] | None = Field(default=None, description="The most harmful first.")
+    float_stage: str | None = None
+    in_float: list[str] | None = Field(default=None, description="The modules that were kept in float.")
+    notes: list[str]
+
+
 class Report(Document):
     """Of several .pte files, `pte_bytes` and `sizes` are those of the one that was made last."""
 
@@ -96,6 +120,8 @@ class Report(Document):
     pte_bytes: int | None = None
     programs: list[ProgramFigures] | None = Field(default=None, description="Each .pte, if the model has several.")
     findings: list[Finding] = Field(description="What to fix first comes first.")
+    trials: list[Trial] | None = Field(default=None, description="Of `fromnode tune`, in the order of trying.")
+    tuned: list[Tuned] | None = None
     libraries: list[Library] | None = Field(default=None, description="What an app must link.")
     sizes: Sizes | None = None
     stacks: list[StackCost] | None = Field(default=None, description="Of all methods together.")

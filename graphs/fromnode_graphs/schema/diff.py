@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from fromnode_graphs.schema.answers import Finding, NodeRef
-from fromnode_graphs.schema.graph import Document, Outcome, SourceLine
+from fromnode_graphs.schema.answers import Finding
+from fromnode_graphs.schema.graph import Document, NodeRef, Outcome, SourceLine
 
 Counts = tuple[int | None, int | None]
 

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from fromnode_graphs.targets import DELEGATE
 
 FORMAT = 1
+EXACT_DB = 999.0
 Op = Literal["placeholder", "call_function", "call_method", "call_module", "get_attr", "output"]
 Role = Literal["input", "parameter", "buffer", "constant", "body"]
 Evidence = Literal["from_node", "signature", "observed", "handle", "root", "serves", "unpacks", "stack", "emitted"]
@@ -25,6 +26,11 @@ class Document(BaseModel):
         return self.model_dump_json(exclude_none=True).encode()
 
     model_config = ConfigDict(json_schema_extra=_require_all_but_optional, defer_build=True)
+
+
+class NodeRef(Document):
+    stage: str
+    node: str
 
 
 class Value(Document):
@@ -259,6 +265,44 @@ class TrialRun(Document):
     attempts: list[Attempt]
 
 
+class Harm(Document):
+    """How close the outputs stay to the float model's, if only this module is quantized. 999 stands for equal."""
+
+    module: str
+    nodes: list[str] = Field(description="Its quantized ops, in the float graph.")
+    line: Span | None = None
+    bytes: int = Field(description="What its weights take in float.")
+    weights_db: float
+    activations_db: float
+
+
+class TriedRemedy(Document):
+    """One lowering with a remedy. Each pair of figures is before and after it, and null where it is not known."""
+
+    remedy: str = Field(description="The names of several are joined by a plus.")
+    title: str
+    kept: bool
+    why: str = Field(description="Why it was kept, or was not.")
+    ms: tuple[float | None, float | None] = Field(description="Of all methods together, on the exporting machine.")
+    pte_bytes: tuple[int, int | None]
+    arena_bytes: tuple[int, int | None]
+    partitions: tuple[int, int | None]
+    sqnr_db: tuple[float | None, float | None] = Field(description="Against the float model. 999 stands for equal.")
+    nodes: list[NodeRef] = Field(description="The ops that it is for.")
+
+
+class Tuning(Document):
+    """What `fromnode tune` made of one .pte."""
+
+    trials: list[TriedRemedy]
+    result: TriedRemedy | None = Field(default=None, description="All that was kept, against the script's own program.")
+    harms: list[Harm] | None = Field(default=None, description="The most harmful first.")
+    float_stage: str | None = Field(default=None, description="That of the harms' nodes.")
+    in_float: list[str] | None = Field(default=None, description="The modules that were kept in float.")
+    host: str
+    notes: list[str]
+
+
 class Program(Document):
     """What a stage of instructions knows of its method, and of its file if one was written."""
 
@@ -279,6 +323,7 @@ class Program(Document):
     )
     measured: Measured | None = None
     trial: TrialRun | None = None
+    tuning: Tuning | None = Field(default=None, description="Only the first method of a file has it.")
 
 
 class Noted(Document):

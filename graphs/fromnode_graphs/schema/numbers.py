@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from fromnode_graphs.schema.graph import FORMAT, Document, OutputDistance
+from fromnode_graphs.schema.graph import FORMAT, Document, Harm, OutputDistance
 
 DecimalMark = Literal[".", ","]
 
@@ -88,6 +88,7 @@ class Numbers(Document):
     inputs: Fingerprinted | None = Field(default=None, description="Where the inputs came from, and their fingerprint.")
     measured: float | None = Field(default=None, description="Unix time at which the measurement ended.")
     outputs: list[OutputDistance] | None = Field(default=None, description="Of the two files that were measured.")
+    harms: list[Harm] | None = Field(default=None, description="Of a quantized file's modules, the worst first.")
     reading: Reading | None = Field(default=None, description="For a table: what was understood of it.")
 
     def __eq__(self, other: object) -> bool:

@@ -3,6 +3,7 @@
 COMMANDS = (
     "serve",
     "run",
+    "tune",
     "report",
     "explain",
     "profile",

@@ -5,7 +5,16 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from fromnode.commands.terminal import printable
-from fromnode_graphs.findings.text import counted, finding_lines, listed, ms_text, place_text, size_text, source_lines
+from fromnode_graphs.findings.text import (
+    counted,
+    decibel_text,
+    finding_lines,
+    listed,
+    ms_text,
+    place_text,
+    size_text,
+    source_lines,
+)
 from fromnode_graphs.programs import method_label
 from fromnode_graphs.schema.diff import Change, Diff, MethodDiff, TimeDifference
 
@@ -40,10 +49,6 @@ def _time_row(time: TimeDifference) -> Row:
     return "time", ms_text(old), ms_text(new), change
 
 
-def _decibels(value: float | None) -> str:
-    return "-" if value is None else "exact" if value >= 999 else "NaN" if value <= -999 else f"{value:.1f} dB"
-
-
 def _method_rows(method: MethodDiff) -> Iterator[Row]:
     yield "verdict", method.verdict[0] or "-", method.verdict[1] or "-", ""
     yield from _row("file", method.pte_bytes, size_text)
@@ -51,7 +56,7 @@ def _method_rows(method: MethodDiff) -> Iterator[Row]:
     yield from _row("partitions", method.partitions, _count)
     yield from _row("ops outside", method.outside_ops, _count)
     if method.sqnr_db:
-        yield "accuracy", _decibels(method.sqnr_db[0]), _decibels(method.sqnr_db[1]), ""
+        yield "accuracy", decibel_text(method.sqnr_db[0]), decibel_text(method.sqnr_db[1]), ""
     yield from [_time_row(method.time)] if method.time else []
 
 

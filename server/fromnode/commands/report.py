@@ -14,6 +14,7 @@ from fromnode.commands.flags import command, dump_flags, flag, json_flag, model_
 from fromnode.commands.local_sources import local_sources
 from fromnode.commands.setting_flags import setting_flags
 from fromnode.commands.terminal import json_text, printable, progress_line
+from fromnode.commands.trials_text import tuned_lines
 from fromnode.local import Local
 from fromnode.output import check_output
 from fromnode_graphs.errors import BadInputError
@@ -77,6 +78,7 @@ def _text(report: Report) -> Iterator[str]:
     yield from numbered_findings(report, report.findings)
     if not report.findings:
         yield from ["", "No findings." if report.verdict.status == "runs" else "What was checked gave no finding."]
+    yield from tuned_lines(report)
     if report.libraries:
         yield from ["", "The app must link:", *(line for it in report.libraries for line in _library(it))]
     if kernels := sorted(

@@ -14,6 +14,7 @@ from executorch.exir import to_edge
 from torch.export import ExportedProgram
 
 from fromnode_graphs.capture.accuracy.fingerprint import fingerprint
+from fromnode_graphs.capture.accuracy.harm import Simulation
 from fromnode_graphs.capture.accuracy.run import copied, distances, non_finite, output_distances, run
 from fromnode_graphs.capture.accuracy.tensors import Payloads, choose_inputs
 from fromnode_graphs.capture.live import Live, nodes_by_id
@@ -21,13 +22,15 @@ from fromnode_graphs.capture.load.rebuild import SavedProgram
 from fromnode_graphs.capture.lowering import follow_recipe
 from fromnode_graphs.capture.recipe import EdgeOptions, Lowered, Report
 from fromnode_graphs.capture.recipes import edge
-from fromnode_graphs.errors import BadInputError
+from fromnode_graphs.errors import BadInputError, FromnodeError
 from fromnode_graphs.pairs.pair import pair_models
 from fromnode_graphs.pairs.values import COLUMNS, Pair, lowered_pairs, mark_drops, quantized_pairs
 from fromnode_graphs.read import archive
 from fromnode_graphs.schema.graph import Graph, OutputDistance
 from fromnode_graphs.schema.model import Bundle
 from fromnode_graphs.schema.numbers import Fingerprinted, Numbers, Row
+
+_RANKING_SECONDS = 120
 
 
 @dataclass
@@ -134,13 +137,24 @@ def compare_files(files: list[ModelFile], input_choice: str, report: Report) -> 
     report("Running both graphs")
     rows, outputs = compare_nodes(earlier, later, pairs, inputs)
     mark_drops(graph, rows)
+    harms, notes = None, [note]
+    if len(files) == 2:
+        report("Ranking the modules by their harm")
+        roots = {it.node: it.origin for it in graph.links if it.evidence == "root"}
+        try:
+            simulation = Simulation(earlier.program, later.program, files[0].saved.graph, roots, graph.folded or {})
+            simulation.rank([inputs], _RANKING_SECONDS)
+            harms = simulation.harms()
+        except FromnodeError as error:
+            notes.append(f"The modules are not ranked, since {error}.")
     return Numbers(
         kind="accuracy",
         title=f"Accuracy, {earlier.title} against {later.title}",
         stage=graph.stage,
         columns=COLUMNS,
         rows=[rows[node.id] for node in graph.nodes if node.id in rows],
-        notes=[note],
+        notes=notes,
+        harms=harms,
         outputs=outputs,
         files=named,
         inputs=Fingerprinted(

@@ -4,7 +4,7 @@ import contextlib
 import io
 import json
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -115,7 +115,7 @@ def _misfit(node: torch.fx.Node, value: Any) -> str | None:
     return f"the input {quoted(node.name)} must be {str(like.dtype)[6:]} of shape {list(like.shape)}"
 
 
-def _from_file(path: Path, nodes: list[torch.fx.Node]) -> list[Any]:
+def _arrays(path: Path, nodes: list[torch.fx.Node]) -> list[Any]:
     with _refused_with(_UNREADABLE):
         if zipfile.is_zipfile(path):
             with numpy.load(path, allow_pickle=False) as arrays:
@@ -127,16 +127,35 @@ def _from_file(path: Path, nodes: list[torch.fx.Node]) -> list[Any]:
         given = dict(zip(wanted, given.values(), strict=True))
     if missing := [name for name in wanted if name not in given]:
         raise BadInputError(f"The inputs lack {quoted(missing[0])}; name the arrays {', '.join(wanted)}.")
-    values = [
-        given[node.name] if node.name in wanted else _random(node.meta["val"], torch.Generator()) for node in nodes
-    ]
+    return [given[node.name] if node.name in wanted else _random(node.meta["val"], torch.Generator()) for node in nodes]
+
+
+def _fitting(nodes: list[torch.fx.Node], values: list[Any]) -> list[Any]:
     if problem := next(filter(None, map(_misfit, nodes, values)), None):
         raise BadInputError(f"The inputs do not fit the model: {problem}; save them in that form.")
     return values
 
 
 def inputs_in(path: Path, program: ExportedProgram) -> tuple[list[Any], str]:
-    return _from_file(path, _user_inputs(program)), f"Inputs: the file {path.name}."
+    nodes = _user_inputs(program)
+    return _fitting(nodes, _arrays(path, nodes)), f"Inputs: the file {path.name}."
+
+
+def samples_in(path: Path, program: ExportedProgram) -> list[list[Any]]:
+    """Each array holds one input, or several: stacked along a new first dimension, or joined along the batch."""
+
+    def pieces(node: torch.fx.Node, value: Any) -> Sequence[Any]:
+        if not isinstance(like := node.meta["val"], torch.Tensor) or not value.dim():
+            return [value]
+        if value.dim() != like.dim():
+            return value.unbind()  # type: ignore[no-any-return]
+        return value.split(max(1, _random(like.shape[0], torch.Generator())))  # type: ignore[no-any-return]
+
+    nodes = _user_inputs(program)
+    columns = [*map(pieces, nodes, _arrays(path, nodes))]
+    if len(counts := {*map(len, columns)} - {1}) > 1:
+        raise BadInputError("The inputs hold different numbers of samples; save as many of each, or one for all.")
+    return [_fitting(nodes, [it[at % len(it)] for it in columns]) for at in range(max(counts, default=1))]
 
 
 def takes(program: ExportedProgram, inputs: list[Any]) -> bool:

@@ -15,17 +15,14 @@ from typing import Any, NamedTuple, Self
 
 import psutil
 
+from fromnode_graphs.capture.trials.limited import CAN_FORK, LOG, RESULT, limited
 from fromnode_graphs.errors import FromnodeError
 from fromnode_graphs.scratch import ScratchFolder
 
-ORDER, RESULT, LOG = "order", "result", "log"
+ORDER = "order"
 SECONDS = 30.0
 _LONGEST_LOG = 16_000
 _SHARE_OF_FREE_MEMORY = 0.8
-
-
-class Ending:
-    TIME, MEMORY = "time", "memory"
 
 
 class Limits(NamedTuple):
@@ -92,11 +89,24 @@ class Runner:
             if not (reply := host.stdout.readline()):
                 last_words = _end_of(self._folder / LOG).strip().rpartition("\n")[2][:200]
                 raise FromnodeError(f"ExecuTorch's runtime does not start here ({last_words or 'its process ended'})")
-            ending = json.loads(reply)
-            if not ending and not (folder / RESULT).exists():
-                ending = "the code 0"
-            value, error = (None, None) if ending else pickle.loads((folder / RESULT).read_bytes())
-            return Outcome(value, error, ending, _end_of(folder / LOG))
+            return _outcome(folder, json.loads(reply))
+
+    def run_in_a_copy(self, seconds: float, memory: int, work: Callable[[], Any]) -> Outcome:
+        """For work that needs this process's own objects. Where it cannot be forked, that has no limits."""
+        if not CAN_FORK:
+            try:
+                return Outcome(work(), None, None, "")
+            except Exception as error:  # noqa: BLE001 - lowering can raise anything.
+                return Outcome(None, f"{type(error).__name__}: {error}", None, "")
+        with tempfile.TemporaryDirectory(dir=self._folder) as name:
+            return _outcome(Path(name), limited(Path(name), work, seconds, memory, psutil.Process()))
+
+
+def _outcome(folder: Path, ending: str | None) -> Outcome:
+    if not ending and not (folder / RESULT).exists():
+        ending = "the code 0"
+    value, error = (None, None) if ending else pickle.loads((folder / RESULT).read_bytes())
+    return Outcome(value, error, ending, _end_of(folder / LOG))
 
 
 def _end_of(log: Path) -> str:

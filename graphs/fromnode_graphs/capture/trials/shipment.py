@@ -65,6 +65,9 @@ class KeptFiles:
             raise FromnodeError("the script has replaced or removed its file, or there was no room for a copy")
         return str(found[digest]), str(found[wanted[1]]) if wanted[1:] else None
 
+    def written_to(self, digest: str) -> Path | None:
+        return self._written.paths({digest: self._sizes[digest]}).get(digest)
+
     def remove(self) -> None:
         self._held.clear()
         if self._folder:

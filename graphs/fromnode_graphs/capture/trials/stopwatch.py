@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from fromnode_graphs.capture.trials.inputs import Feed
-from fromnode_graphs.capture.trials.runner import Ending, InTheTrial, Limits, Runner
+from fromnode_graphs.capture.trials.limited import Ending
+from fromnode_graphs.capture.trials.runner import InTheTrial, Limits, Outcome, Runner
 from fromnode_graphs.capture.trials.shipment import Shipment
 from fromnode_graphs.errors import FromnodeError
 from fromnode_graphs.findings.methods import Method
@@ -19,19 +20,24 @@ from fromnode_graphs.timing.profile import make_profile
 HOST = f"{platform.system()} on {platform.machine()}"
 
 
+def value_of(outcome: Outcome, doer: str) -> Any:
+    """Raises why there is none, as words that follow `since`."""
+    if outcome.ending in (Ending.TIME, Ending.MEMORY):
+        raise FromnodeError(f"{doer} reached the limit on {outcome.ending}")
+    if outcome.ending:
+        raise FromnodeError(f"{doer} ended its process with {outcome.ending}")
+    if outcome.error:
+        raise FromnodeError(f"{doer} failed ({outcome.error.partition(chr(10))[0][:200]})")
+    return outcome.value
+
+
 class Stopwatch:
     def __init__(self, runner: Runner, limits: Limits) -> None:
         self._runner, self._limits = runner, limits
 
     def call(self, module: str, name: str, *arguments: object) -> Any:
-        """Raises why there is no result, as words that follow `since`."""
         outcome = self._runner.run(self._limits.seconds, self._limits.memory, InTheTrial(module, name), *arguments)
-        if outcome.ending in (Ending.TIME, Ending.MEMORY):
-            raise FromnodeError(f"it reached the limit on {outcome.ending}")
-        if outcome.ending or outcome.error:
-            why = f"with {outcome.ending}" if outcome.ending else (outcome.error or "").partition("\n")[0][:200]
-            raise FromnodeError(f"the runtime {'ended the process' if outcome.ending else 'failed:'} {why}")
-        return outcome.value
+        return value_of(outcome, "the runtime")
 
     def require_runnable(self, shipment: Shipment) -> None:
         kernels, backends = self.call("running", "lacking", shipment)

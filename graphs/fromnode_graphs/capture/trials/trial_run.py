@@ -7,7 +7,8 @@ import time
 from collections.abc import Iterable, Iterator
 
 from fromnode_graphs.capture.trials.inputs import Feed
-from fromnode_graphs.capture.trials.runner import Ending, InTheTrial, Limits, Outcome, Runner
+from fromnode_graphs.capture.trials.limited import Ending
+from fromnode_graphs.capture.trials.runner import InTheTrial, Limits, Outcome, Runner
 from fromnode_graphs.capture.trials.shipment import Shipment
 from fromnode_graphs.findings.libraries import homes, release_of
 from fromnode_graphs.findings.text import listed, size_text

@@ -1,0 +1,32 @@
+"""Partitions that only move data, left out"""
+
+import collections
+from typing import Any
+
+from executorch.exir.backend.partitioner import Partitioner
+
+_MOVES = ("permute_copy", "view_copy", "slice_copy", "unsqueeze_copy", "clone", "_clone_dim_order", "cat")
+
+
+class _WithoutIdlePartitions(Partitioner):  # type: ignore[misc]
+    def __init__(self, inner: Any) -> None:
+        super().__init__()
+        self._inner = inner
+
+    def partition(self, program: Any) -> Any:
+        result, members = self._inner.partition(program), collections.defaultdict(list)
+        for node in result.tagged_exported_program.graph.nodes:
+            members[node.meta.get("delegation_tag")].append(node)
+        for tag, nodes in members.items():
+            ops = [
+                "".join(getattr(it.target, "__name__", "").split(".")[1:2]) for it in nodes if it.op == "call_function"
+            ]
+            if tag and all(it in _MOVES for it in ops):
+                del result.partition_tags[tag]
+                for node in nodes:
+                    del node.meta["delegation_tag"]
+        return result
+
+
+def idle_partitions(partitioner: Any) -> Any:
+    return _WithoutIdlePartitions(partitioner)

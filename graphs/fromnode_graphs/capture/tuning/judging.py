@@ -1,0 +1,111 @@
+"""Whether one build is better than another, and gives the same outputs."""
+
+import contextlib
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from fromnode_graphs.capture.accuracy.run import run
+from fromnode_graphs.capture.accuracy.tensors import takes
+from fromnode_graphs.capture.trials.inputs import Feed
+from fromnode_graphs.capture.trials.stopwatch import Stopwatch
+from fromnode_graphs.capture.tuning.builds import Build
+from fromnode_graphs.capture.tuning.calls import Lowering
+from fromnode_graphs.capture.tuning.cases import cases
+from fromnode_graphs.errors import FromnodeError
+from fromnode_graphs.findings.text import size_text
+from fromnode_graphs.schema.diff import TimeDifference
+from fromnode_graphs.schema.graph import EXACT_DB
+
+# Float32 rounding, summed over a deep model, stays above this.
+_ROUNDING_DB = 80
+# A quantized model turns such rounding into whole steps, so the runtime and torch differ by this much themselves.
+_LEAST_FLOOR_DB, _BELOW_THE_FLOOR_DB = 25, 6
+_LEAST_SAVING, _MOST_GROWTH, _FREE_BYTES = 0.1, 0.1, 256 * 1024
+
+
+class Judge:
+    def __init__(
+        self,
+        stopwatch: Stopwatch,
+        original: Build,
+        lowering: Lowering,
+        feeds: Mapping[str, Sequence[Feed]],
+        samples: Mapping[str, Sequence[Sequence[Any]]],
+    ) -> None:
+        """`samples` are the user's own inputs that no search has used, by method."""
+        self._stopwatch, self._original, self._lowering = stopwatch, original, lowering
+        self._feeds, self._samples = feeds, samples
+        self._accuracies: dict[object, float | None] = {}
+
+    def _on_samples(self, method: str) -> list[Feed]:
+        first = self._feeds[method][0]
+        return [first._replace(examples=it) for it in self._samples.get(method, ())] or [first]
+
+    def _torchs(self, program: Any, feeds: Sequence[Feed]) -> list[list[Any]] | None:
+        if all(takes(program, list(it.examples)) for it in feeds):
+            with contextlib.suppress(Exception):
+                return [run(program, list(it.examples)) for it in feeds]
+        return None
+
+    @functools.cached_property
+    def _expected(self) -> dict[str, list[list[Any]] | None]:
+        return {it: self._torchs(self._lowering.floats[it], self._on_samples(it)) for it in self._feeds}
+
+    def closeness(self, build: Build, method: str, feeds: Sequence[Feed], expected: Any) -> float:
+        return float(self._stopwatch.call("outputs", "closeness", build.shipment(method), feeds, expected))
+
+    def accuracy(self, build: Build) -> float | None:
+        """Of the worst method, against the float model in torch."""
+        if build.pte not in self._accuracies:
+            found = [
+                self.closeness(build, name, self._on_samples(name), it) for name, it in self._expected.items() if it
+            ]
+            self._accuracies[build.pte] = min(found) if len(found) == len(self._feeds) else None
+        return self._accuracies[build.pte]
+
+    def _least_agreement(self, method: str) -> float:
+        program, feeds = self._lowering.programs[method], self._feeds[method][:1]
+        is_quantized = any("quantize" in str(it.target) for it in program.graph.nodes)
+        expected = self._torchs(program, feeds) if is_quantized else None
+        floor = self.closeness(self._original, method, feeds, expected) if expected else EXACT_DB
+        return _ROUNDING_DB if floor < _LEAST_FLOOR_DB else min(_ROUNDING_DB, floor - _BELOW_THE_FLOOR_DB)
+
+    @functools.cached_property
+    def _thresholds(self) -> dict[str, float]:
+        return {it: self._least_agreement(it) for it in self._feeds}
+
+    def require_same_outputs(self, before: Build, after: Build) -> None:
+        for method, feeds in self._feeds.items():
+            its = [*cases(feeds, self._samples.get(method, ()))]
+            found = self._stopwatch.call("outputs", "agreement", before.shipment(method), after.shipment(method), its)
+            title, db = min(found, key=lambda it: it[1], default=("any input", -EXACT_DB))
+            if db < self._thresholds[method]:
+                how = "in shape, layout, NaN or Inf" if db == -EXACT_DB else f"by {db:.0f} dB"
+                raise FromnodeError(f"its outputs differ on {title}, {how}")
+
+    def times(self, before: Build, after: Build, seconds: float) -> list[TimeDifference]:
+        return [
+            self._stopwatch.difference(
+                [before.shipment(name), after.shipment(name)], [feeds[0]] * 2, seconds / len(self._feeds)
+            )
+            for name, feeds in self._feeds.items()
+        ]
+
+
+def gain_of(before: Build, after: Build, times: Sequence[TimeDifference]) -> str | None:
+    """What it is better in, or None if it makes no difference. Raises what it is worse in."""
+    old, new = (sum(it.ms[at] for it in times) for at in (0, 1))
+    clear = [it.ms[1] < it.ms[0] for it in times if not it.is_noise]
+    if not all(clear):
+        raise FromnodeError("it is slower" if new > old else "one of its methods is slower")
+    gains = [f"{old / new:.2f} times as fast"] * bool(clear)
+    for what, was, now in (
+        ("file", before.file_bytes, after.file_bytes),
+        ("arena", before.arena_bytes, after.arena_bytes),
+    ):
+        if now - was > max(_FREE_BYTES, _MOST_GROWTH * max(was, before.file_bytes)):
+            raise FromnodeError(f"its {what} is {size_text(now - was)} larger")
+        if was - now > max(_FREE_BYTES, _LEAST_SAVING * was) and new <= old + sum(it.spread_ms for it in times) / 2:
+            gains.append(f"the {what} is {size_text(was - now)} smaller")
+    return ", and ".join(gains) or None
