@@ -36,7 +36,7 @@ for threads in (0, 1):
             method.execute(inputs)
             its.append(1000 * (time.perf_counter() - started))
     before, after = map(statistics.median, times)
-    print(f"{'one thread' if threads else 'all threads'} {before:.1f} -> {after:.1f} ms ({before / after:.2f})", end=", ")
+    print(f"{threads or 'all'} threads {before:.1f} -> {after:.1f} ms ({before / after:.2f})", end=", ")
 print(f"{10 * torch.log10(old.square().sum() / (old - new).square().sum()):.0f} dB")
 """
 

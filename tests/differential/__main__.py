@@ -156,6 +156,13 @@ def compare(mode, name):
     return {"name": name, "counts": counts, "faults": faults, "seconds": round(time.process_time() - started, 1)}
 
 
+def _until_silence(results):
+    """A sample can end its worker inside torch, and a pool then waits for ever."""
+    with contextlib.suppress(StopIteration, multiprocessing.TimeoutError):
+        while True:
+            yield results.next(SECONDS_EACH + 60)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", help="a regular expression for the programs' names")
@@ -183,12 +190,13 @@ def main():
         gc.set_threshold(200_000, 20, 100)
         with multiprocessing.get_context("fork").Pool(options.jobs, maxtasksperchild=PROGRAMS_EACH) as pool:
             waiting = [name for name in names if name not in done]
-            for result in pool.imap_unordered(functools.partial(compare, options.mode), waiting):
+            for result in _until_silence(pool.imap_unordered(functools.partial(compare, options.mode), waiting)):
                 results.append(result)
                 if options.log:
                     with options.log.open("a") as log:
                         print(json.dumps(result), file=log)
     faults = [f"{result['name']}: {fault}" for result in results for fault in result["faults"][:3]]
+    faults += [f"{name}: ended its worker" for name in set(names).difference(it["name"] for it in results)]
     counts = sum((Counter(result["counts"]) for result in results), Counter())
     print(*faults, json.dumps(dict(sorted(counts.items())), indent=1), sep="\n")
     return bool(faults)

@@ -8,7 +8,7 @@ from fromnode_graphs.schema.answers import Finding, Report, Trial, Tuned
 from fromnode_graphs.schema.graph import TriedRemedy
 
 _MOST_LINES = 20
-_ABOUT_TIME = ("slow_op", "partition_break", "no_backend")
+_REMEDIED = ("slow_op", "partition_break", "no_backend", "memory_peak")
 
 
 def _trial(stages: Stages, tried: TriedRemedy, program: str | None) -> Trial:
@@ -21,7 +21,7 @@ def _advise(finding: Finding, trials: Sequence[Trial]) -> None:
     fitting = [
         it for it in trials if it.program == finding.program and places & {(at.file, at.line) for at in it.lines}
     ]
-    if fitting and finding.kind in _ABOUT_TIME:
+    if fitting and finding.kind in _REMEDIED:
         trial = max(fitting, key=lambda it: (it.kept, -len(it.lines)))
         finding.advice = f"{trial.title}. That was tried, and {'kept' if trial.kept else 'not kept'}: {trial.why}."
 

@@ -21,6 +21,7 @@ from fromnode_graphs.schema.graph import EXACT_DB
 _ROUNDING_DB = 80
 # A quantized model turns such rounding into whole steps, so the runtime and torch differ by this much themselves.
 _LEAST_FLOOR_DB, _BELOW_THE_FLOOR_DB = 25, 6
+_PROMISING = 0.95
 _LEAST_SAVING, _MOST_GROWTH, _FREE_BYTES = 0.1, 0.1, 256 * 1024
 
 
@@ -84,13 +85,15 @@ class Judge:
                 how = "in shape, layout, NaN or Inf" if db == -EXACT_DB else f"by {db:.0f} dB"
                 raise FromnodeError(f"its outputs differ on {title}, {how}")
 
+    def _time(self, before: Build, after: Build, method: str, seconds: float) -> TimeDifference:
+        shipments, feeds = [before.shipment(method), after.shipment(method)], [self._feeds[method][0]] * 2
+        found = self._stopwatch.difference(shipments, feeds, seconds)
+        # Too few rounds can hide a real gain. The second timing stands alone, so chance is not counted twice.
+        is_promising = found.is_noise and found.ms[1] < _PROMISING * found.ms[0]
+        return self._stopwatch.difference(shipments, feeds, 3 * seconds) if is_promising else found
+
     def times(self, before: Build, after: Build, seconds: float) -> list[TimeDifference]:
-        return [
-            self._stopwatch.difference(
-                [before.shipment(name), after.shipment(name)], [feeds[0]] * 2, seconds / len(self._feeds)
-            )
-            for name, feeds in self._feeds.items()
-        ]
+        return [self._time(before, after, it, seconds / len(self._feeds)) for it in self._feeds]
 
 
 def gain_of(before: Build, after: Build, times: Sequence[TimeDifference]) -> str | None:

@@ -1,0 +1,149 @@
+"""`fromnode tune` on scripts. The gains here are several times over, so that no busy machine hides them."""
+
+import shutil
+import signal
+import subprocess
+import sys
+
+import numpy
+import pytest
+import torch
+from executorch.runtime import Runtime
+
+import fromnode
+from fromnode_graphs.capture.accuracy.harm import decibels, noise_share
+from fromnode_graphs.capture.trials.inputs import Feed
+from fromnode_graphs.capture.trials.runner import Limits
+from fromnode_graphs.capture.trials.stopwatch import Stopwatch, value_of
+from fromnode_graphs.capture.tuning.builds import Build
+from fromnode_graphs.capture.tuning.calls import Lowering
+from fromnode_graphs.capture.tuning.judging import Judge
+from fromnode_graphs.errors import FromnodeError
+from fromnode_graphs.read.pte.methods import Tensor
+from tests.support.scripts import SCRIPTS, python
+from tests.support.sharing import new_folder, once_per_run
+from tests.support.trials import Net, lowered, runner
+
+WITHOUT_FROMNODE = "import sys; sys.modules.update(fromnode=None, fromnode_graphs=None)\n"
+
+
+@once_per_run
+def tuned(case, *options):
+    folder = new_folder()
+    shutil.copy(SCRIPTS / "tunable.py", folder / "export.py")
+    numpy.savez(folder / "inputs.npz", numpy.random.default_rng(0).random((8, 16, 8, 8), dtype="float32"))
+    result = python("-m", "fromnode", "tune", "--budget", "600", *options, "export.py", "model.pte", case, cwd=folder)
+    assert result.returncode == 0, result.stderr[-3000:]
+    return folder, result.stderr
+
+
+def outputs_of(pte, *inputs):
+    program = Runtime.get().load_program(pte)
+    return program.load_method("forward").execute(inputs)[0]
+
+
+def assert_pasted_lines_give_the_tuned_program(folder, case, printed):
+    lines = printed.rpartition(": `")[2].partition("`")[0]
+    (folder / "pasted.py").write_text(f"{WITHOUT_FROMNODE}{lines}\n{(folder / 'export.py').read_text()}")
+    result = python("pasted.py", "pasted.pte", case, cwd=folder, env={})
+    assert result.returncode == 0, result.stderr[-3000:]
+    assert (folder / "pasted.pte").read_bytes() == (folder / "model.tuned.pte").read_bytes()
+
+
+def test_a_remedy_that_helps_is_kept_and_can_be_taken_home():
+    folder, printed = tuned("attention")
+    report = fromnode.report(folder / "export.fromnode")
+    trial, (result,) = report.trials[0], [it.result for it in report.tuned]
+    assert (trial.remedy, trial.kept, "scaled_dot_product_attention(x, x, x, mask)" in trial.lines[0].code) == (
+        "attention",
+        True,
+        True,
+    )
+    assert result.pte_bytes == tuple((folder / it).stat().st_size for it in ("model.pte", "model.tuned.pte"))
+    assert "That was tried, and kept" in report.findings[0].advice
+    assert "timed on one thread of the exporting machine" in printed
+    x, mask = (
+        torch.randn(1, 8, 256, 16),
+        (torch.arange(256) > 0).reshape(1, 1, 256, 1).expand(1, 1, 256, 256).contiguous(),
+    )
+    expected = torch.nn.functional.scaled_dot_product_attention(x, x, x, mask)
+    torch.testing.assert_close(outputs_of(folder / "model.tuned.pte", x, mask), expected, atol=1e-5, rtol=1e-4)
+    assert_pasted_lines_give_the_tuned_program(folder, "attention", printed)
+
+
+def test_a_planted_layer_ranks_first_and_is_kept_in_float():
+    folder, printed = tuned("sensitive", "--inputs", "inputs.npz", "--min-sqnr", "30")
+    (found,) = fromnode.report(folder / "export.fromnode").tuned
+    worst, *others = found.harms
+    assert (worst.module, worst.bytes, found.in_float) == ("3", 4 * 16 * 16, ["3"])
+    assert worst.weights_db < 15 < 30 < min(worst.activations_db, *(it.weights_db for it in others))
+    assert found.result.sqnr_db[0] < 15 < 30 <= found.result.sqnr_db[1]
+    assert_pasted_lines_give_the_tuned_program(folder, "sensitive", printed)
+
+
+def test_a_script_that_edits_its_graph_by_hand_gets_no_trial_of_another_program():
+    folder, printed = tuned("edited")
+    assert "lowering again with the script's settings gives another program" in printed
+    assert not (folder / "model.tuned.pte").exists()
+
+
+@pytest.mark.large
+def test_ctrl_c_keeps_what_has_helped(tmp_path):
+    command = [
+        sys.executable,
+        "-m",
+        "fromnode",
+        "tune",
+        "--no-browser",
+        shutil.copy(SCRIPTS / "tunable.py", tmp_path),
+        "model.pte",
+        "plain",
+    ]
+    with subprocess.Popen(
+        command,
+        cwd=tmp_path,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+    ) as process:
+        next(it for it in process.stderr if "Kept" in it)
+        process.send_signal(signal.SIGINT)
+        assert "stopped with Ctrl+C" in process.stderr.read()
+    (trial,) = fromnode.report(tmp_path / "tunable.fromnode").trials
+    assert (trial.remedy, trial.partitions, (tmp_path / "model.tuned.pte").stat().st_size) == (
+        "missing_partitioner",
+        (0, 1),
+        trial.pte_bytes[1],
+    )
+
+
+def test_a_lowering_that_crashes_is_only_a_failed_trial():
+    with pytest.raises(FromnodeError, match="its lowering ended its process with SIGTERM"):
+        value_of(runner().run_in_a_copy(60, 2**30, lambda: signal.raise_signal(signal.SIGTERM)), "its lowering")
+
+
+def test_plain_softmax_is_refused_for_a_wholly_masked_row(tmp_path):
+    def build(name, softmax):
+        model = Net(lambda _, x, mask: softmax(x.masked_fill(~mask, -torch.inf), -1))
+        (tmp_path / name).write_bytes(lowered(model, *inputs).buffer)
+        return Build.at(tmp_path / name, None), torch.export.export(model, inputs)
+
+    inputs = torch.randn(2, 4), torch.ones(2, 4, dtype=torch.bool)
+    (safe, program), (plain, _) = build("safe.pte", torch._safe_softmax), build("plain.pte", torch.softmax)
+    planned = [Tensor(it, (2, 4), (0, 1), False, 0, None, None, "") for it in ("float32", "bool")]
+    lowering = Lowering(0, {"forward": program}, {}, {}, ())
+    judge = Judge(
+        Stopwatch(runner(), Limits()),
+        safe,
+        lowering,
+        {"forward": [Feed("the examples", planned, inputs, [None] * 2)]},
+        {},
+    )
+    judge.require_same_outputs(safe, safe)
+    with pytest.raises(FromnodeError, match="its outputs differ on a row of -inf in input 0"):
+        judge.require_same_outputs(safe, plain)
+
+
+def test_closeness_is_that_of_the_worst_output():
+    exact = [torch.ones(4), torch.ones(4)]
+    assert decibels(noise_share([exact], [[exact[0] * 1.001, exact[1] * 1.1]])) == pytest.approx(20, abs=0.01)
