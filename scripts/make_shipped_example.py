@@ -1,6 +1,7 @@
-"""Writes the start page's recording of MiniLM, and an error of its runtime: python -m scripts.make_shipped_example
+"""Writes the examples: two recordings of MiniLM, and an error of its runtime.
 
-It needs ExecuTorch 1.5.1 or later, whose wheel can take a profile, and downloads the model.
+Run it as `python -m scripts.make_shipped_example`. It needs ExecuTorch 1.5.1 or later, whose wheel can take a
+profile, and downloads the model.
 """
 
 import io
@@ -32,14 +33,22 @@ def for_anyone(bundle: Bundle) -> Bundle:
     return bundle
 
 
+def keep(recording: Path, name: str) -> None:
+    (member,) = find_members(io.BytesIO(recording.read_bytes()))
+    (EXAMPLES / name).write_bytes(write_bundle(for_anyone(member.read())))
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         recording, pte = Path(folder, "minilm.fromnode"), Path(folder, "minilm.pte")
         run = [sys.executable, "-m", "fromnode", "run", "--measure", "--no-browser", "-o", recording, SCRIPT, pte]
         subprocess.run(list(map(str, run)), check=True)
-        (member,) = find_members(io.BytesIO(recording.read_bytes()))
-        (EXAMPLES / "minilm.fromnode").write_bytes(write_bundle(for_anyone(member.read())))
+        keep(recording, "minilm.fromnode")
         log = subprocess.run(
             [sys.executable, "-c", UNKNOWN_TOKEN, pte], capture_output=True, text=True, check=False
         ).stderr
         (EXAMPLES / "minilm.log").write_text("".join(re.findall(r"(?m)^\[(?:op_|method)\w*\.cpp.*\n", log)))
+        tune = ["-m", "fromnode", "tune", "--no-browser", "-o", recording, SCRIPT, pte, "--int8-embedding"]
+        subprocess.run([sys.executable, *map(str, tune)], check=True)
+        SCRIPT.with_name("minilm_tuned.py").unlink(missing_ok=True)
+        keep(recording, "minilm-int8-embedding.fromnode")

@@ -5,7 +5,7 @@ import { needsToken, showRefusal } from "./shell/session.js";
 import { showDeadEnd, showSignIn, showStart } from "./shell/start.js";
 import { carriedFiles, carryFiles } from "./shell/upload/carry.js";
 import { explainOtherName, rememberDrop } from "./shell/upload/same-graph.js";
-import { acceptDrops, dumpsAmong, uploadFiles } from "./shell/upload/upload.js";
+import { acceptDrops, dumpsAmong, namedByContent, uploadFiles } from "./shell/upload/upload.js";
 import { warmUpZip } from "./shell/upload/zip.js";
 import { showWorkspace } from "./shell/workspace.js";
 import { defaultView, encodeView } from "./state/link.js";
@@ -70,7 +70,7 @@ async function upload(files, dumps, waiting, tab) {
 /** @param {File[] | Promise<File[]>} coming @param {string} [tab] @returns {Promise<unknown>} */
 async function open(coming, tab) {
   try {
-    const files = await coming;
+    const files = await Promise.all((await coming).map(namedByContent));
     if (!files.length) return;
     performance.mark("dropped");
     document.querySelector(".toast.error")?.remove();
@@ -87,7 +87,8 @@ async function open(coming, tab) {
     const isSent = (file) => !waiting.includes(file);
     await upload(files.filter(isSent), dumps, waiting, tab);
   } catch (error) {
-    if (start) start.say(messageOf(error), true);
+    if (start && needsToken(error)) showSignIn();
+    else if (start) start.say(messageOf(error), true);
     else showRefusal(error);
   }
 }
@@ -101,7 +102,8 @@ if (modelId) {
   serverSupply(modelId)
     .model()
     .then(show, (error) => {
-      isDead = statusOf(error) === 404;
+      // A link with a key, which is no model's id, takes no upload.
+      isDead = statusOf(error) === 404 && /^[0-9a-f]{24}$/.test(modelId);
       if (isDead) showDeadLink(messageOf(error), open);
       else if (needsToken(error)) showSignIn();
       else showDeadEnd("This link opens nothing", messageOf(error));

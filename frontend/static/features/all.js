@@ -13,20 +13,22 @@ import { profile } from "./profile/profile.js";
 import { search } from "./search/search.js";
 import { size } from "./size/size.js";
 import { source } from "./source/source.js";
+import { trials } from "./trials/trials.js";
 import { walk } from "./walk/walk.js";
 
 export const FEATURES = [
-  diff,
   findings,
+  trials,
   node,
-  source,
+  profile,
+  size,
+  memory,
+  delegation,
+  numbers,
+  diff,
   changes,
   passes,
-  size,
-  delegation,
-  memory,
-  profile,
-  numbers,
+  source,
   walk,
   methods,
   search,

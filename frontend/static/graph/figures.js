@@ -19,6 +19,12 @@ export function bytes(count) {
   return `${grouped(Math.round((10 * count) / 1024 ** power) / 10)} ${["B", "KiB", "MiB", "GiB"][power]}`;
 }
 
+/** @param {number} value */
+export const milliseconds = (value) => `${figure(Number(value.toPrecision(3)))} ms`;
+
+/** 999 stands for equal outputs, and its negative for NaN or Inf. @param {number} value */
+export const decibels = (value) => (value >= 999 ? "exact" : value <= -999 ? "NaN" : `${value.toFixed(1)} dB`);
+
 /** The nodes among which a figure is shared: the ops that do the work, or else whatever there is.
  * @param {Stage} stage @param {string[]} ids */
 function sharers(stage, ids) {

@@ -11,17 +11,17 @@ function sharedDepth(a, b) {
 }
 
 /** An op that shares the most modules with `here`, and of those the nearest in program order.
- * @param {Stage} stage @param {string[]} ids @param {string | undefined} here @returns {string | undefined} */
-export function nearest(stage, ids, here) {
+ * @param {Stage} stage @param {string[]} ids @param {string | undefined} here
+ * @param {string} [module] Where the user is, if this stage has no node there. @returns {string | undefined} */
+export function nearest(stage, ids, here, module = "") {
   const ops = ids.filter((id) => isOp(stage.node(id)));
   const candidates = ops.length ? ops : ids;
-  if (here === undefined) return candidates[0];
-  const path = stage.node(here).module.split(".");
+  const path = ((here !== undefined && stage.node(here).module) || module).split(".");
   /** @param {string} id */
   const position = (id) => stage.dataflow.index.get(id) ?? 0;
   const scores = candidates.map((id) => {
     const depth = sharedDepth(path, stage.node(id).module.split("."));
-    return depth * stage.nodes.length - Math.abs(position(id) - position(here));
+    return depth * stage.nodes.length - Math.abs(position(id) - position(here ?? candidates[0]));
   });
   return candidates[scores.reduce((best, score, index) => (score > scores[best] ? index : best), 0)];
 }

@@ -1,4 +1,4 @@
-// A node as one line of text, in the manner of print(program).
+// A node as one line of text, which starts with its op.
 import { bytes } from "./figures.js";
 import { instructionName, stateName } from "./format.js";
 
@@ -27,7 +27,7 @@ function statement(stage, node) {
   const given = ["", `(${argumentsText(stage, node)})`];
   if (node.instruction !== undefined) return [["op", instructionName(node)], given, typed];
   if (node.op === "output") return [["keyword", "return "], given];
-  if (node.op.startsWith("call_")) return [["", node.name], typed, ["", " = "], ["op", node.target], given];
+  if (node.op.startsWith("call_")) return [["op", node.target], given, ["", ` -> ${node.name}`], typed];
   const size = stage.stored.get(node.id);
   // The blobs of a program that was only foreseen were never compiled.
   const isSized = size !== undefined && (size > 0 || node.role !== "body");

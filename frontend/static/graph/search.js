@@ -1,6 +1,6 @@
 // Finds nodes. Every word of a query must match; `field:word` looks in one field, and `/.../` is a regular expression.
 import { shortFile } from "./files.js";
-import { valueText } from "./format.js";
+import { stateName, valueText } from "./format.js";
 import { isOp } from "./targets.js";
 
 /** @import { Frame, Node } from "../../schema" */
@@ -54,10 +54,16 @@ export function instructionIn(query) {
   return number === undefined ? undefined : Number(number);
 }
 
+/** Every model has its own word for a layer, and logs write a handle in several ways. @param {string} query */
+const asTyped = (query) =>
+  query
+    .replace(/(?<=^|\s)(?:layer|block)s?\s+(?=\d+(?:\s|$))/gi, "")
+    .replace(/(?<=^|\s)(?:debug[_ ]?)?handle\s*[=: ]\s*(?=\d)/gi, "handle:");
+
 /** @param {string} query @returns {Term[] | null} null if a regular expression is malformed */
 export function parseQuery(query) {
   try {
-    return [...query.matchAll(TERM)].map(([, field, pattern, word]) => {
+    return [...asTyped(query).matchAll(TERM)].map(([, field, pattern, word]) => {
       const expression = pattern && new RegExp(pattern, "i");
       const test = expression ? (/** @type {string} */ text) => expression.test(text) : wordTest(word, field);
       return { field: FIELDS.find((known) => known === field), word, test };
@@ -94,7 +100,7 @@ function matcher(ancestry, stage, { field, word, test }, outcomes, namesLayer) {
     inChain.push(test(pass_name) || parents.some((parent) => inChain[parent]));
   /** @type {Record<(typeof FIELDS)[number], (node: Node) => boolean>} */
   const tests = {
-    name: (node) => test(node.id),
+    name: (node) => test(node.id) || (node.op === "placeholder" && test(stateName(node))),
     op: (node) => node.op !== "placeholder" && test(node.target),
     module: (node) => test(node.module) || inModule[node.scope ?? -1],
     file: stage.passingThrough(inFrame),

@@ -18,6 +18,7 @@ import { svg } from "../ui/dom.js";
 /** A pane as it was painted, and its corner among all.
  * @typedef {{ face: Face, isLeft: boolean, corner: { x: number, y: number } }} Placed */
 
+const CLIP = "beside-boxes";
 const RIM = 7;
 const MOST_ELEMENTS = 400;
 const FAR = 20_000;
@@ -74,12 +75,6 @@ export class Curves {
   pairs = { all: [], preview: [], traced: [] };
   /** Set for a selection that spans layers: while some of its links are in sight, the others get no arrows. */
   sparse = false;
-  #clip;
-
-  /** @param {string} name unique in the page */
-  constructor(name) {
-    this.#clip = `beside-boxes-${name}`;
-  }
 
   /** @param {Faced} left @param {Faced} right */
   draw(left, right) {
@@ -106,7 +101,7 @@ export class Curves {
       const curves = shapes.map((d) => svg("path", { class: `curve ${kind}`, d }));
       // Across a box only a trace is left, so that the curve does not seem to begin there.
       const faint = kind === "traced" ? svg("path", { class: "behind", d: all.join("") }) : [];
-      const clear = svg("g", { "clip-path": `url(#${this.#clip})` }, curves);
+      const clear = svg("g", { "clip-path": `url(#${CLIP})` }, curves);
       return [faint, clear, svg("path", { class: `tip ${kind}`, d: [...tips].join("") })].flat();
     });
     const outlines = this.pairs.preview.slice(0, MOST_ELEMENTS).flatMap((pair) =>
@@ -120,6 +115,6 @@ export class Curves {
     );
     const holes = paths.length ? panes.map(holesIn).join("") : "";
     const around = svg("path", { "clip-rule": "evenodd", d: `M0 0H${FAR}V${FAR}H0z${holes}` });
-    this.element.replaceChildren(svg("clipPath", { id: this.#clip }, around), ...outlines, ...paths);
+    this.element.replaceChildren(svg("clipPath", { id: CLIP }, around), ...outlines, ...paths);
   }
 }

@@ -7,10 +7,10 @@ import { el } from "../ui/dom.js";
  * @typedef {object} ListingEvents
  * @property {(row: number, event: MouseEvent) => void} tap
  * @property {(row: number) => void} [hover] With -1 once the pointer has left.
- * @property {() => void} scrolled
+ * @property {() => void} [scrolled]
  */
 
-const ROW_HEIGHT = 20;
+const ROW_HEIGHT = 18;
 const OVERDRAW = 12;
 const HUES = 6;
 
@@ -48,7 +48,7 @@ export class Listing {
     this.element.addEventListener("pointerleave", () => hover?.(-1));
     const moved = () => {
       this.#paint(false);
-      scrolled();
+      scrolled?.();
     };
     this.element.addEventListener("scroll", moved);
     new ResizeObserver(moved).observe(this.element);
@@ -101,9 +101,14 @@ export class Listing {
 
   /** @param {number} row @param {number} [height] where in the viewport it should be */
   scrollTo(row, height = this.element.clientHeight / 2) {
-    const within = Math.max(2 * ROW_HEIGHT, Math.min(this.element.clientHeight - 2 * ROW_HEIGHT, height));
+    const within = Math.max(ROW_HEIGHT / 2 + 1, Math.min(this.element.clientHeight - 2 * ROW_HEIGHT, height));
     this.element.scrollTop = (row + 0.5) * ROW_HEIGHT - within;
     this.#paint(false);
+  }
+
+  /** Brings a run of rows into sight, or as many from its start as fit. @param {number} first @param {number} count */
+  showRows(first, count) {
+    this.scrollTo(first, (this.element.clientHeight - (count - 1) * ROW_HEIGHT) / 2);
   }
 
   /** Scrolls sideways to what is marked in a row, but not past the start of its further lines. @param {number} row */
@@ -112,6 +117,7 @@ export class Listing {
     const boxesIn = (at, part) =>
       [...this.#rows.querySelectorAll(`[data-row="${at}"] ${part}`)].map((it) => it.getBoundingClientRect());
     const [[gutter], last] = [boxesIn(row, ".gutter"), boxesIn(row, "mark").at(-1)];
+    if (!last) this.element.scrollLeft = 0;
     if (!gutter || !last) return;
     const starts = [];
     for (let at = row; boxesIn(at, "mark").length; at++) starts.push(boxesIn(at, "mark")[0].left);

@@ -3,6 +3,7 @@ import { counted } from "../graph/format.js";
 import { groupsAround, nodesIn, treeOf } from "../graph/tree.js";
 import { chooseStage } from "../state/open.js";
 import { button, el, refiller, showError, toast } from "../ui/dom.js";
+import { withCode } from "../ui/parts.js";
 import { measure } from "./boxes.js";
 import {
   afterFolding,
@@ -80,6 +81,8 @@ export class Pane {
   /** @type {Uint8Array} */
   #hidden = new Uint8Array();
   #room = 0;
+  /** @type {Set<string>} */
+  #closed = new Set();
   /** Where the user was at the last folding, which a closed module must not make the pane forget.
    * @type {{ item: number, eye: Eye, picks: unknown } | null} */
   #place = null;
@@ -211,8 +214,10 @@ export class Pane {
     if (this.#chooser.value !== state.id) this.#chooser.value = state.id;
     this.#count.textContent = stage ? sizeText(stage) : "";
     this.#bounds.textContent = this.#bounds.title = stage ? boundsText(stage) : "";
-    const notices = stage?.graph.notices ?? [];
-    this.#refill.notices(notices, () => notices.map((notice) => el("p", {}, notice)));
+    const notices = stage?.graph.notices.filter((it) => !this.#closed.has(it)) ?? [];
+    this.#refill.notices(notices, () =>
+      notices.map((it) => el("p", {}, el("span", {}, withCode(it)), this.#closer(it))),
+    );
     const { dataset } = this.element;
     if (!stage) dataset.state = this.#standIn.paneState(state);
     else if (dataset.stage !== state.id) dataset.state = "drawing";
@@ -233,6 +238,15 @@ export class Pane {
     if (!stage || asText) this.canvas.show(null, null);
   }
 
+  /** @param {string} notice */
+  #closer(notice) {
+    const close = () => {
+      this.#closed.add(notice);
+      this.describe();
+    };
+    return button("×", close, { class: "quiet", "aria-label": "Close this note" });
+  }
+
   vacate() {
     this.element.removeAttribute("data-stage");
     this.element.dataset.state = "pending";
@@ -247,7 +261,8 @@ export class Pane {
     const open = this.#shown.openItems(stage);
     const traced = this.#store.view.focus ? this.#shown.trace().sides[this.side] : null;
     const hidden = new Uint8Array(open.length);
-    if (traced) {
+    // Where the selection has no counterpart, nothing would be left.
+    if (traced && traced.picked.size + traced.counterpart.size) {
       const { strongest } = markItems(tree, traced, new Set(), null);
       for (let item = 1; item < hidden.length; item++) hidden[item] = Number(!strongest[item]);
     }

@@ -1,4 +1,4 @@
-// The source, the two panes and the curves between them, kept in line with the view.
+// The two panes, the curves between them and the source below, kept in line with the view.
 import { keepLast } from "../graph/memo.js";
 import { otherSide, SIDES } from "../state/store.js";
 import { createDivider } from "../ui/divider.js";
@@ -29,8 +29,7 @@ import { SourcePane } from "./source.js";
  */
 
 export class SideBySide {
-  curves = new Curves("stages");
-  sourceCurves = new Curves("source");
+  curves = new Curves();
   /** @type {WeakSet<TextView>} */
   #textsDrawn = new WeakSet();
   #store;
@@ -63,17 +62,20 @@ export class SideBySide {
     });
     this.left = left;
     this.right = right;
-    this.source = new SourcePane(owners, surroundings.gutters, () => this.#drawCurves());
-    const divider = createDivider("Width of the left pane", 50, (share) => {
+    this.source = new SourcePane(owners, surroundings.gutters);
+    const divider = createDivider(owners.store, { name: "panes", label: "Width of the left pane" }, (share) => {
       both.style.gridTemplateColumns = `${share}fr auto ${100 - share}fr`;
     });
-    const sourceDivider = createDivider("Width of the source pane", 36, (share) => {
-      this.source.element.style.setProperty("--width", `${share}%`);
-    });
+    const sourceDivider = createDivider(
+      owners.store,
+      { name: "source", label: "Height of the graphs", isAcross: true },
+      (share) => {
+        this.source.element.style.height = `${100 - share}%`;
+      },
+    );
     const both = el("div", { class: "both" }, left.element, divider, right.element);
-    const curves = [this.sourceCurves.element, this.curves.element];
-    this.element = el("div", { class: "panes" }, this.source.element, sourceDivider, both, curves);
-    this.sourceCurves.element.classList.add("from-source");
+    const parts = [both, sourceDivider, this.source.element, this.curves.element];
+    this.element = el("div", { class: "panes", tabindex: -1 }, parts);
     owners.store.subscribe((change) => this.#changed(change));
     owners.jobs.subscribe(() => this.#describe());
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.#changed({}));
@@ -96,21 +98,10 @@ export class SideBySide {
     return stage && id ? `${stage.id}:${id}` : "";
   }
 
-  get #besideSource() {
-    return this.element.classList.contains("single") ? this.right : this.left;
-  }
-
-  /** As it is in a narrow window. */
-  get #isSourceAbove() {
-    return !this.source.element.hidden && this.#besideSource.element.offsetTop > 0;
-  }
-
   #drawCurves() {
     // Until a drawing ends, the pairs may name the items of another stage.
     if (this.#drawing && this.#isStale) return;
     this.curves.draw(this.left, this.right);
-    if (this.#isSourceAbove) this.sourceCurves.element.replaceChildren();
-    else this.sourceCurves.draw(this.source, this.#besideSource);
   }
 
   #describe() {
@@ -157,10 +148,9 @@ export class SideBySide {
       if (!camera || !(change.restore || fresh[index])) return;
       if (!this[side].lookAs(camera, this.#spotlit(side))) this.#surroundings.dropped(`the ${side} camera`);
     });
-    let height;
-    if (change.reveal) height = this.#reveal(change, !fresh.includes(true));
+    if (change.reveal) this.#reveal(change, !fresh.includes(true));
     else if (view.inStep && !change.restore) this.#align(change.from ?? "left", 0);
-    this.source.draw(Boolean(change.reveal || change.restore), this.#isSourceAbove ? undefined : height);
+    this.source.draw(Boolean(change.reveal || change.restore));
     this.#pairUp();
     for (const side of SIDES) this[side].canvas.paint();
     this.#isStale = false;
@@ -187,27 +177,23 @@ export class SideBySide {
 
   /** Works out which boxes and lines the curves join. */
   #pairUp() {
-    const { pairs, sides } = this.#shown.trace();
-    const [left, right, source] = [this.left.face, this.right.face, this.source.face];
+    const { pairs } = this.#shown.trace();
+    const [left, right] = [this.left.face, this.right.face];
     const linked = left && right && this.#store.view.allLinks ? this.#shown.stageOf("left") : undefined;
     this.curves.element.classList.toggle("matched", this.#documents.holding("matches").length > 0);
-    for (const curves of [this.curves, this.sourceCurves]) curves.sparse = Boolean(this.#store.view.near);
+    this.curves.sparse = Boolean(this.#store.view.near);
     this.curves.pairs = {
       all: linked ? this.#linkedItems("left", [...linked.byId.keys()]) : [],
       preview: [],
       traced: left && right ? boxPairs(left, right, pairs) : [],
     };
     this.#hovered = "";
-    const { side, face } = this.#besideSource;
-    const [stage, traced] = [this.#shown.stageOf(side), sides[side]];
-    this.sourceCurves.pairs.traced =
-      source && face && stage && traced ? boxPairs(source, face, this.source.pairs(stage, traced)) : [];
   }
 
-  /** @param {Change} change @param {boolean} glide @returns {number | undefined} the height at which the selection is */
+  /** @param {Change} change @param {boolean} glide */
   #reveal({ from, restore }, glide) {
     const { view } = this.#store;
-    if (!view.picks.length) return undefined;
+    if (!view.picks.length) return;
     const { picked, sides } = this.#shown.spotlight();
     const leader = from ?? SIDES.find((side) => this.#shown.stageOf(side) === picked[0]?.[0]) ?? "left";
     /** @type {number | undefined} */
@@ -228,7 +214,6 @@ export class SideBySide {
       const seen = items.find((item) => sees(after, item));
       if (seen) height = screenRect(after, seen).top + 20;
     }
-    return height;
   }
 
   /** The links of some nodes of one pane, between the boxes or lines that show them, the left one first.

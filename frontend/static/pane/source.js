@@ -6,12 +6,12 @@ import { sourceIndex } from "../graph/source-index.js";
 import { button, el, refiller } from "../ui/dom.js";
 import { Listing } from "./listing.js";
 import { drawSourceRow, gutterCells, sourceRows } from "./source-rows.js";
+import { createTrail } from "./trail.js";
 
 /** @import { Frame } from "../../schema" */
 /** @import { Line } from "../graph/source-index.js" */
 /** @import { Stage } from "../graph/stage.js" */
 /** @import { Owners } from "../state/open.js" */
-/** @import { Traced } from "../state/trace.js" */
 /** @import { Gutter } from "../ui/feature.js" */
 /** @import { SourceRow } from "./source-rows.js" */
 
@@ -30,11 +30,11 @@ function opsColumn(lines, stages) {
   return { title: "ops", cells, inUse: true };
 }
 
-/** A weight has no line of its own, and stands on those of the ops that use it.
+/** A weight or an input has no line of its own, and stands on those of the ops that use it.
  * @param {Stage} stage @param {string} id */
 function withLines(stage, id) {
   const node = stage.node(id);
-  const isBare = node.op === "placeholder" && node.role !== "input" && !stage.place(node).lines.length;
+  const isBare = node.op === "placeholder" && !stage.place(node).lines.length;
   return isBare ? (stage.users.get(id) ?? []).map((user) => stage.node(user)) : [node];
 }
 
@@ -42,6 +42,7 @@ export class SourcePane {
   #owners;
   #gutters;
   #listing;
+  #trail;
   #file = "";
   /** @type {SourceRow[]} */
   #rows = [];
@@ -59,14 +60,14 @@ export class SourcePane {
   #refill = { chooser: refiller(this.#chooser), notices: refiller(this.#notices) };
   #rowsOf = keepLast(sourceRows);
 
-  /** @param {Owners} owners @param {() => Gutter[]} gutters @param {() => void} scrolled */
-  constructor(owners, gutters, scrolled) {
+  /** @param {Owners} owners @param {() => Gutter[]} gutters */
+  constructor(owners, gutters) {
     const { store } = owners;
     this.#owners = owners;
     this.#gutters = gutters;
+    this.#trail = createTrail(owners);
     this.#listing = new Listing("Source text", {
       tap: (row, { shiftKey, target }) => this.#pick(row, shiftKey, /** @type {HTMLElement} */ (target).dataset.span),
-      scrolled,
     });
     this.#listing.element.addEventListener("keydown", (event) => {
       const direction = { ArrowUp: -1, ArrowDown: 1 }[event.key];
@@ -80,14 +81,10 @@ export class SourcePane {
       class: "quiet",
       "aria-label": "Close this pane",
     });
-    const heading = el("div", { class: "pane-heading" }, this.#chooser, el("span", { class: "spacer" }), close);
-    this.area = el("div", { class: "area" }, this.#listing.element);
+    const heading = el("div", { class: "pane-heading" }, this.#chooser, this.#trail.element, close);
+    const head = el("div", { class: "source-head" }, this.#columns, this.#notices);
     const attributes = { class: "pane source-pane", "aria-label": "The source pane", hidden: true };
-    this.element = el("section", attributes, heading, this.#columns, this.area, this.#notices);
-  }
-
-  get face() {
-    return this.element.hidden ? null : this.#listing.face((key) => this.#rowOf.get(key));
+    this.element = el("section", attributes, heading, head, el("div", { class: "area" }, this.#listing.element));
   }
 
   /** @param {number} row @param {boolean} add @param {string} [key] of an expression, or else of the whole line */
@@ -128,7 +125,7 @@ export class SourcePane {
     return { own: [...own], callers: lead ? lead[0].place(lead[0].node(lead[1])).frames : [] };
   }
 
-  /** Opens or closes it, so that the other panes know their width. */
+  /** Opens or closes it, so that the other panes know their height. */
   describe() {
     const { shown, sources } = this.#owners;
     const isOpen = shown.hasSourcePane();
@@ -140,11 +137,12 @@ export class SourcePane {
     else for (const name of ["data-stage", "data-state"]) this.element.removeAttribute(name);
   }
 
-  /** @param {boolean} reveal @param {number} [height] where the selection's line should be, if it has to move */
-  draw(reveal, height) {
+  /** @param {boolean} reveal */
+  draw(reveal) {
     const { store, shown, sources } = this.#owners;
     const stages = shown.stages();
     if (this.element.hidden || sources.loading || !stages.length) return;
+    this.#trail.update();
     const index = sourceIndex(stages[0], stages[1]);
     const { own, callers } = this.#selectedFrames(index);
     const authored = [...index].filter(([, lines]) => !lines[0].frame.internal);
@@ -176,10 +174,13 @@ export class SourcePane {
     if (first === undefined && this.#isNew)
       this.#listing.scrollTo(
         rows.findIndex(({ line }) => line),
-        100,
+        40,
       );
-    if (first !== undefined && (this.#isNew || ((reveal || first !== this.#followed) && !this.#listing.sees(first)))) {
-      this.#listing.scrollTo(first, height);
+    const lead = marked.find((frame) => this.#rowOf.get(keyOf(frame)) === first);
+    const count = lead?.end_line ? lead.end_line - lead.line + 1 : 1;
+    const isWhole = first !== undefined && this.#listing.sees(first) && this.#listing.sees(first + count - 1);
+    if (first !== undefined && (this.#isNew || ((reveal || first !== this.#followed) && !isWhole))) {
+      this.#listing.showRows(first, count);
     }
     if (first !== undefined && (this.#isNew || reveal)) this.#listing.revealMarks(first);
     this.#isNew = false;
@@ -207,16 +208,6 @@ export class SourcePane {
       const retry = button("Retry", () => sources.retry(), { class: "link" });
       if (sources.failure) return el("p", {}, `The whole file could not be loaded. ${sources.failure} `, retry);
       return el("p", {}, `Only these lines were recorded. Drop ${name} for the rest; it is not uploaded.`);
-    });
-  }
-
-  /** @param {Stage} stage @param {Traced} traced @returns {[line: string, node: string][]} what the curves join */
-  pairs(stage, traced) {
-    if (this.element.hidden) return [];
-    return [...traced.picked, ...traced.counterpart].flatMap((id) => {
-      const keys = withLines(stage, id).flatMap((node) => stage.place(node).frames.map((frame) => keyOf(frame)));
-      const key = keys.findLast((one) => this.#current.has(one) && this.#rowOf.has(one));
-      return key ? [/** @type {[string, string]} */ ([key, id])] : [];
     });
   }
 }

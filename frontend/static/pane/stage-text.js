@@ -53,7 +53,9 @@ export function createStageText({ store, shown }, side, stage, { hover, scrolled
   /** @param {Painter | null} painter */
   function mark(painter) {
     const [traced, hits] = [shown.trace().sides[side], shown.hits(stage)];
-    ({ nodes, rows } = listed(store.view.focus ? traced : null));
+    ({ nodes, rows } = listed(
+      store.view.focus && traced && traced.picked.size + traced.counterpart.size ? traced : null,
+    ));
     listing.show(nodes.length, (row) => {
       const node = nodes[row];
       const line = isOp(node) ? stage.place(node).lead : undefined;
@@ -84,6 +86,7 @@ export function createStageText({ store, shown }, side, stage, { hover, scrolled
     const first = seen ?? wanted.find((row) => isOp(nodes[row])) ?? wanted[0];
     if (first === undefined) return undefined;
     if (seen === undefined) listing.scrollTo(first, height);
+    listing.revealMarks(first);
     return listing.heightOf(first);
   }
 

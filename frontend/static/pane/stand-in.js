@@ -1,5 +1,6 @@
 // What a pane shows while it has no graph: what it waits for, or why it will get none.
-import { button, el, refiller } from "../ui/dom.js";
+import { button, el, fill, refiller } from "../ui/dom.js";
+import { withCode } from "../ui/parts.js";
 import { progressBar, progressText, troubleText } from "../ui/progress.js";
 
 /** @import { StageState } from "../../schema" */
@@ -16,6 +17,7 @@ export function createStandIn(jobs, documents) {
   const element = el("div", { class: "stand-in" });
   const refill = refiller(element);
   const doing = el("p");
+  const bar = progressBar("");
 
   /** @param {StageState} state */
   function card({ id, title, status, error, cancelled }) {
@@ -44,22 +46,16 @@ export function createStandIn(jobs, documents) {
       return failedCard(`The ${graph} could not be made`, error && el("p", {}, error), refused, retry);
     }
     const cancel = jobs.canChange && status !== "ready" && button("Cancel", () => jobs.cancel(id));
-    return el(
-      "div",
-      { class: "card" },
-      el("h2", {}, `Making the ${graph}`),
-      progressBar(title),
-      doing,
-      refused,
-      cancel,
-    );
+    return el("div", { class: "card" }, el("h2", {}, `Making the ${graph}`), bar, doing, refused, cancel);
   }
 
   /** @param {StageState | null} state null once the graph is there */
   function update(state) {
     if (!state) return refill(null, () => null);
     const { id, status, error } = state;
-    doing.textContent = status === "ready" ? "Drawing" : progressText(state);
+    fill(doing, withCode(status === "ready" ? "Drawing" : progressText(state)));
+    bar.hidden = status === "pending";
+    bar.setAttribute("aria-label", state.title);
     // The buttons outlast the step from pending to running, so that a click on one is not lost.
     const phase = status === "running" ? "pending" : status;
     refill([id, phase, error, jobs.trouble, jobs.refusal(id), documents.failures.get(id)], () => card(state));

@@ -1,4 +1,4 @@
-// The switches and menus of the top bar.
+// The View menu, and the choice of an overlay.
 
 import { keepEach } from "../graph/memo.js";
 import { treeOf } from "../graph/tree.js";
@@ -41,8 +41,8 @@ function menu(store, label, options, value, choose) {
   return select;
 }
 
-/** @param {ViewStore} store @param {Shown} shown @param {() => Overlay[]} overlays */
-export function createControls(store, shown, overlays) {
+/** @param {ViewStore} store @param {Shown} shown */
+export function createViewMenu(store, shown) {
   function depths() {
     const deepest = Math.max(1, ...shown.stages().map((stage) => deepestOf(stage)));
     const levels = new Set([...Array(deepest - 1).keys(), store.view.depth ?? 0]);
@@ -53,30 +53,37 @@ export function createControls(store, shown, overlays) {
       [String(ALL_LEVELS), "Depth: all"],
     ];
   }
-  const overlayChoices = () => [["", "No overlay"], ...overlays().map(({ id, title }) => [id, title])];
   const switches = SWITCHES.map(([key, label, title]) => {
     const control = button(label, () => store.flip(key), { title });
     store.subscribe(() => control.setAttribute("aria-pressed", String(store.view[key])));
     return control;
   });
-  const source = button("Source", () => flipSource(store, shown), { title: "Show the source beside the graphs" });
+  const source = button("Source", () => flipSource(store, shown), { title: "Show the source below the graphs" });
   store.subscribe(() => source.setAttribute("aria-pressed", String(shown.hasSourcePane())));
-  return [
-    source,
-    menu(
-      store,
-      "Expand modules",
-      depths,
-      () => String(store.view.depth ?? ""),
-      (value) => store.expandTo(value ? Number(value) : null),
-    ),
-    ...switches,
-    menu(
-      store,
-      "Overlay",
-      overlayChoices,
-      () => store.view.overlay,
-      (overlay) => store.update({ overlay }),
-    ),
-  ];
+  const depth = menu(
+    store,
+    "Expand modules",
+    depths,
+    () => String(store.view.depth ?? ""),
+    (value) => store.expandTo(value ? Number(value) : null),
+  );
+  const list = el("div", { id: "view-menu", class: "menu", popover: true }, source, switches, depth);
+  list.addEventListener("change", () => list.hidePopover());
+  list.addEventListener("click", ({ target }) => target instanceof HTMLButtonElement && list.hidePopover());
+  const opener = el("button", { type: "button", popovertarget: list.id, "aria-label": "View" });
+  // A switch that hides nodes must not be hidden itself.
+  store.subscribe(() => {
+    opener.textContent = store.view.focus ? "View: Focus" : "View";
+  });
+  return [opener, list];
 }
+
+/** @param {ViewStore} store @param {() => Overlay[]} overlays */
+export const overlayMenu = (store, overlays) =>
+  menu(
+    store,
+    "Overlay",
+    () => [["", "No overlay"], ...overlays().map(({ id, title }) => [id, title])],
+    () => store.view.overlay,
+    (overlay) => store.update({ overlay }),
+  );

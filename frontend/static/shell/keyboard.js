@@ -27,7 +27,6 @@ export function viewKeys(store, shown, panes) {
     [["S"], "Show or hide the source pane", () => flipSource(store, shown)],
     [["K", "J"], "Go to the source line before or after", (which) => panes.source.step(which ? 1 : -1)],
     [["t", "T"], "Show the left or the right pane as text, or as a graph", (which) => store.flipText(SIDES[which])],
-    [["Escape"], "Clear the selection", () => store.pick([])],
     [["Shift+click"], "Add to the selection"],
   ];
 }

@@ -1,10 +1,11 @@
 // Tells the reader of a link which parts of it were dropped.
 import { misfits } from "../state/misfits.js";
-import { toast } from "../ui/dom.js";
+import { dropToast, toast } from "../ui/dom.js";
 
 /** @import { Owners } from "../state/open.js" */
 
 const MOST_NAMED = 5;
+const LEAD = "Part of this link does not fit this model, and was dropped";
 
 /** @param {Owners} owners @param {() => string[]} overlayIds @returns {(parts: string[]) => void} adds to the notice */
 export function checkLinks(owners, overlayIds) {
@@ -18,12 +19,13 @@ export function checkLinks(owners, overlayIds) {
     for (const part of parts) dropped.add(part);
     const named = [...dropped].slice(0, MOST_NAMED).join(", ");
     const rest = dropped.size > MOST_NAMED ? `, and ${dropped.size - MOST_NAMED} more` : "";
-    toast(`Part of this link does not fit this model, and was dropped: ${named}${rest}.`, "lasting");
+    toast(`${LEAD}: ${named}${rest}.`, "lasting");
   }
 
   owners.store.subscribe(({ unread }) => {
     if (unread) {
       dropped.clear();
+      dropToast(LEAD);
       drop(unread);
       unchecked = true;
     }

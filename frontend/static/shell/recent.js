@@ -1,7 +1,7 @@
 // The start page's list of stored models.
 import { call, modelPage, request, statusOf } from "../state/server.js";
-import { button, el, fill, showError } from "../ui/dom.js";
-import { signOutButton } from "./session.js";
+import { button, el, fill } from "../ui/dom.js";
+import { showRefusal, signOutButton } from "./session.js";
 
 /** @import { Model, Models } from "../../schema" */
 
@@ -20,7 +20,7 @@ function row({ id, name, created, shared }, refresh) {
       });
       await refresh();
     } catch (error) {
-      showError(error);
+      showRefusal(error);
     }
     item.inert = false;
   }
@@ -80,7 +80,7 @@ export function createRecent(onFailure) {
     const { models, access } = await call(`api/models?limit=${shown + 1}`);
     function more() {
       shown *= 4;
-      refresh().catch(showError);
+      refresh().catch(showRefusal);
     }
     const rows = models.slice(0, shown).map((model) => row(model, refresh));
     const rest = models.length > shown && button("Show more", more);

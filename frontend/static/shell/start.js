@@ -5,30 +5,30 @@ import { createRecent } from "./recent.js";
 import { needsToken, signInForm } from "./session.js";
 
 /** `tab` is the one to open on, and `log` is then dropped on the model.
- * @typedef {{ file: string, title: string, about: string, tab?: string, log?: string }} Example */
+ * @typedef {{ file: string, newer?: string, title: string, about: string, tab?: string, log?: string }} Example */
+
+const [MINILM, SMALLER] = ["minilm.fromnode", "minilm-int8-embedding.fromnode"];
 
 /** @type {Example[]} */
 const EXAMPLES = [
-  {
-    file: "minilm.fromnode",
-    title: "What to fix first",
-    about: "An int8 MiniLM, from its script to its .pte",
-    tab: "findings",
-  },
-  { file: "minilm.fromnode", title: "Where the time goes", about: "Its profile, by source line", tab: "profile" },
-  {
-    file: "minilm.fromnode",
-    title: "An error, explained",
-    about: "From its runtime's log to the line",
-    log: "minilm.log",
-  },
+  { file: MINILM, title: "What to fix first", about: "An int8 MiniLM, from its script to its .pte", tab: "findings" },
+  { file: MINILM, newer: SMALLER, title: "What a change cost", about: "Its embedding in float, and in int8" },
+  { file: SMALLER, title: "Remedies, tried", about: "What made it faster, and what did not", tab: "trials" },
+  { file: MINILM, title: "Where the time goes", about: "Its profile, as a flame graph", tab: "profile" },
+  { file: MINILM, title: "An error, explained", about: "From its runtime's log to the line", log: "minilm.log" },
   { file: "conv_net.pt2", title: "Conv net", about: "Convolutions, batch norm and a residual" },
   { file: "transformer_block.pt2", title: "Transformer block", about: "Attention, which lowering takes apart" },
   { file: "cond.pt2", title: "Control flow", about: "A torch.cond with both of its branches" },
 ];
 
-/** @param {string} name */
-const exampleFile = async (name) => [new File([await (await request(`static/examples/${name}`)).blob()], name)];
+/** The first is the oldest. @param {string[]} names */
+const exampleFiles = (...names) =>
+  Promise.all(
+    names.map(
+      async (name, lastModified) =>
+        new File([await (await request(`static/examples/${name}`)).blob()], name, { lastModified }),
+    ),
+  );
 
 /** @param {(files: File[] | Promise<File[]>, tab?: string) => Promise<unknown>} open */
 export function showStart(open) {
@@ -38,9 +38,9 @@ export function showStart(open) {
     input.value = "";
   });
   /** @param {Example} example */
-  async function show({ file, tab, log }) {
-    await open(exampleFile(file), tab);
-    if (log && !main.isConnected) await open(exampleFile(log));
+  async function show({ file, newer, tab, log }) {
+    await open(exampleFiles(file, ...(newer ? [newer] : [])), tab);
+    if (log && !main.isConnected) await open(exampleFiles(log));
   }
   const message = el("p", { class: "message", role: "alert" });
   /** @param {string} text @param {boolean} failed */
@@ -52,7 +52,11 @@ export function showStart(open) {
     "main",
     { class: "start" },
     el("h1", {}, "fromnode"),
-    el("p", { class: "lead" }, "See where every node of a lowered PyTorch graph came from."),
+    el(
+      "p",
+      { class: "lead" },
+      "fromnode shows which line of your PyTorch model each op, byte, millisecond and error on the device comes from.",
+    ),
     el(
       "label",
       { class: "drop-zone" },
@@ -66,7 +70,7 @@ export function showStart(open) {
       el("span", { class: "muted" }, "A recording is what “fromnode run export.py” writes."),
       el("span", { class: "muted" }, "Drop a .pte with its recording or .pt2 to see its source lines."),
       el("span", { class: "muted" }, "Add an ETDump to see the time of each line."),
-      el("span", { class: "muted" }, "Drop two .pt2 to compare float with quantized, or two exports."),
+      el("span", { class: "muted" }, "Drop two builds to see what changed, or a float and a quantized .pt2."),
       el("code", {}, 'torch.export.save(torch.export.export(model, args), "model.pt2")'),
     ),
     message,

@@ -1,11 +1,12 @@
 // Puts one model's page together: header, panes, sidebar and status line, with whatever the features add.
 import { SideBySide } from "../pane/side-by-side.js";
 import { openModel } from "../state/open.js";
-import { ROOT } from "../state/server.js";
+import { NO_ANSWER, ROOT } from "../state/server.js";
 import { createDivider } from "../ui/divider.js";
-import { button, el } from "../ui/dom.js";
-import { createControls } from "./controls.js";
+import { button, dropToast, el } from "../ui/dom.js";
+import { createViewMenu, overlayMenu } from "./controls.js";
 import { createExportMenu, saveStandalone } from "./export/menu.js";
+import { selectFirst } from "./first-screen.js";
 import { createKeyboard, viewKeys } from "./keyboard.js";
 import { checkLinks } from "./link-notice.js";
 import { readOnlyButton } from "./session.js";
@@ -68,12 +69,16 @@ export async function showWorkspace({ supply, model, router, features, savedView
     const isWide = ["line", "row"].includes(picks.at(-1)?.kind ?? "");
     return { near: isWide ? panes.whereabouts() : "", ...tabFor(tabs, store.view.tab, picks, from) };
   };
-  const divider = createDivider("Width of the graphs", 74, (share) => {
+  const divider = createDivider(store, { name: "panel", label: "Width of the graphs" }, (share) => {
     main.style.gridTemplateColumns = `${share}fr auto ${100 - share}fr`;
   });
   const main = el("main", { class: "workspace" }, panes.element, divider, sidebar.element);
-  const status = createStatus(store, overlay, () => added.flatMap(({ summary }) => summary?.() || []));
+  const status = createStatus(store, overlay, overlayMenu(store, overlays), () =>
+    added.flatMap(({ summary }) => summary?.() || []),
+  );
   const standalone = supply.path ? () => saveStandalone(jobs, `${supply.path}/standalone`, router.link()) : null;
+  const dismiss = () => added.some((it) => it.dismiss?.()) || store.pick([]);
+  jobs.subscribe(() => jobs.trouble || dropToast(NO_ANSWER));
   const header = el(
     "header",
     { class: "top" },
@@ -83,12 +88,13 @@ export async function showWorkspace({ supply, model, router, features, savedView
     added.map(({ inHeader }) => inHeader),
     el("span", { class: "spacer" }),
     model.access === "reader" && readOnlyButton(),
-    el("div", { class: "view-controls" }, createControls(store, shown, overlays)),
+    createViewMenu(store, shown),
     createExportMenu(model.name, standalone, panes, owners, () => overlay()?.legend ?? []),
     createKeyboard([
       ...added.flatMap(({ keys }) => keys ?? []),
       ...viewKeys(store, shown, panes),
-      [["p"], "Go to the side panel", sidebar.focus],
+      [["p", "g"], "Go to the side panel, or back to the graphs", (which) => (which ? panes.element : sidebar).focus()],
+      [["Escape"], "Close a note, a question or the search, or else clear the selection", dismiss],
     ]),
     shareButton(supply.path, model.access === "member", () => router.link(), standalone),
   );
@@ -100,6 +106,7 @@ export async function showWorkspace({ supply, model, router, features, savedView
     return cameras && { ...cameras, ...shown.namingProfiles() };
   }
   router.bind(store, unsaid, savedView || `tab=${homeAmong(tabs)?.id}`);
+  selectFirst(owners, added);
   jobs.follow();
   addEventListener("pageshow", ({ persisted }) => persisted && jobs.refresh());
   await appeared;

@@ -26,6 +26,8 @@ export class Documents {
   /** @type {Map<string, Promise<unknown>>} */
   #downloads = new Map();
   #underWay = 0;
+  /** @type {WeakMap<object, string>} */
+  #titles = new WeakMap();
   /** @type {Map<string, Stage[]>} What has come since the last announcement: a stage and those in it, or nothing. */
   #gathered = new Map();
   /** @type {(() => void)[]} */
@@ -83,9 +85,20 @@ export class Documents {
       const found = await this.#fetch(`${kind}/${id}`).catch(() => null);
       if (!found) return;
       this[kind].set(id, found);
+      this.#titles.set(found, found.title);
+      this.#tellApart(kind);
       if (this.stages.size) this.#arrived();
     };
     return Promise.all(ids.map((id) => this.#once(`${kind}/${id}`, () => download(id))));
+  }
+
+  /** Two of one title each get the start of their id. @param {"numbers" | "profiles"} kind */
+  #tellApart(kind) {
+    /** @type {[string, { title: string }][]} */
+    const all = [...this[kind]];
+    for (const alike of Map.groupBy(all, ([, it]) => this.#titles.get(it)).values()) {
+      for (const [id, it] of alike) it.title = `${this.#titles.get(it)}${alike[1] ? ` #${id.slice(0, 4)}` : ""}`;
+    }
   }
 
   /** @param {StageState} state @param {Promise<unknown>} tables */

@@ -32,6 +32,10 @@ export const VERSION = 1;
  * @property {string} file The file in the source pane, or "" for that of the selection.
  * @property {string} profile The id of the profile whose time is shown, or `auto` or "" for the default.
  * @property {string} beside The one that stands beside it, `none`, or "" for the default.
+ * @property {string} by What a flame graph stacks: `module`, or "" for calls.
+ * @property {string} table Which table of a profile is shown, or "" for the default.
+ * @property {string[]} sort For each table that was sorted: `COLUMN,up|down,NAME`.
+ * @property {string[]} split For each divider that was moved: `NAME,PERCENT`.
  * @property {string} near `STAGE:ID` of where the user was when they selected a line or a row.
  */
 
@@ -49,8 +53,10 @@ const TEXTS = /** @type {const} */ ([
   "near",
   "profile",
   "beside",
+  "by",
+  "table",
 ]);
-const LISTS = /** @type {const} */ (["open", "closed"]);
+const LISTS = /** @type {const} */ (["open", "closed", "sort", "split"]);
 const FLAGS = /** @type {const} */ (["focus", "allLinks", "inStep", "leftText", "rightText"]);
 const CAMERAS = /** @type {const} */ (["leftCamera", "rightCamera"]);
 
@@ -78,6 +84,10 @@ export function defaultView() {
     near: "",
     profile: "",
     beside: "",
+    by: "",
+    table: "",
+    sort: [],
+    split: [],
   };
 }
 

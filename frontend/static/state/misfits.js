@@ -15,7 +15,7 @@ export function misfits({ store: { view }, jobs, documents, report, diff, shown 
   const isComing = (stage) => coming.some(({ id }) => id === stage);
   if (coming.some(({ status }) => status === "ready") || SIDES.some((side) => isComing(shown.stateOf(side).id)))
     return null;
-  if (shown.methodOfLine()) return null;
+  if (shown.methodOfSelection()) return null;
   const lost = view.picks.filter((pick) => !shown.places(pick).length && !isComing(splitPlace(pick.value)[0]));
   const items = view.open.length ? [...documents.stages.values()].flatMap((stage) => treeOf(stage).items) : [];
   const groups = new Set(items.map(({ group }) => group?.key));

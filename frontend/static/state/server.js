@@ -4,6 +4,7 @@
 /** The address that everything else is relative to. A saved page has none. */
 export const ROOT = import.meta.url.startsWith("http") ? new URL("..", import.meta.url) : null;
 
+export const NO_ANSWER = "The server does not answer; check that fromnode is still running.";
 const MODEL_PATIENCE_MS = 15_000;
 // A running job's seconds are written anew at each answer.
 const HOLD_SECONDS = 1;
@@ -20,7 +21,7 @@ export async function request(path, options) {
   const headers = { ...options?.headers, "Fromnode-Page": String(ROOT) };
   // After Back, a browser would otherwise answer from its cache, whatever the server has said.
   const response = await fetch(new URL(path, ROOT ?? ""), { ...options, headers, cache: "no-cache" }).catch(() => {
-    throw new Error("The server does not answer; check that fromnode is still running.");
+    throw new Error(NO_ANSWER);
   });
   if (response.ok) return response;
   const problem = await response.json().catch(() => ({}));

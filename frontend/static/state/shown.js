@@ -5,6 +5,7 @@ import { nearest } from "../graph/nearest.js";
 import { NodeOutcomes } from "../graph/outcomes.js";
 import { search } from "../graph/search.js";
 import { prefixOf } from "../graph/stage.js";
+import { isOp } from "../graph/targets.js";
 import { firstOpen, groupsAround, treeOf } from "../graph/tree.js";
 import { openGroups, toggled, withGroups } from "./folding.js";
 import { splitPlace } from "./link.js";
@@ -22,7 +23,7 @@ import { nodesOnLine, placesOf, traceOf } from "./trace.js";
 /** @import { Place, Trace } from "./trace.js" */
 
 const MOST_REVEALED = 24;
-const ROOM_FOR_THREE_PANES = 1200;
+const ROOM_FOR_THE_SOURCE = 560;
 
 const firstScreenOf = keepEach((/** @type {Stage} */ stage) => firstOpen(treeOf(stage)));
 
@@ -32,7 +33,7 @@ export class Shown {
   #jobs;
   #rowPlaces;
   #rowVersion;
-  #isWide = globalThis.innerWidth >= ROOM_FOR_THREE_PANES;
+  #isTall = globalThis.innerHeight >= ROOM_FOR_THE_SOURCE;
 
   /** @param {ViewStore} store @param {Documents} documents @param {JobFollower} jobs
    * @param {(key: string) => Place[]} rowPlaces The nodes of a row of some feature's table.
@@ -115,10 +116,14 @@ export class Shown {
     return { profile, overlay: next ? overlayOf(next[0]) : "" };
   }
 
-  /** @returns {string | undefined} the method to turn to, if one line is selected that only other methods run */
-  methodOfLine() {
+  /** @returns {string | undefined} the method to turn to, if one line or row is selected that only others run */
+  methodOfSelection() {
     const { stages } = this.#documents;
     const [pick, ...others] = this.#store.view.picks;
+    if (pick?.kind === "row" && !others.length && !this.isPair()) {
+      const homes = [...new Set(this.places(pick).map(([{ id }]) => id))];
+      return homes.length && !this.inMethod(homes).length ? this.#methodsWith(homes[0])[0] : undefined;
+    }
     const own = this.#within(this.#jobs.model.stages).filter(({ status }) => status === "ready");
     if (pick?.kind !== "line" || others.length || !own.every(({ id }) => stages.has(id))) return undefined;
     if (this.methods().length < 2 || this.trace().picked.length) return undefined;
@@ -265,8 +270,33 @@ export class Shown {
     const [from, stage] = [stages.get(home), last.picked[0]?.[0]];
     if (!stage || !from?.byId.has(id)) return last;
     const ids = last.picked.flatMap(([its, one]) => (its === stage ? one : []));
-    const lead = nearest(stage, ids, ancestry.crossing(from, stage)(id)[0]) ?? ids[0];
-    return traceOf(ancestry, [[stage, lead]], this.stageOf("left"), this.stageOf("right"));
+    // One that lowering has removed would leave the other pane behind.
+    const others = this.stages()
+      .filter((it) => it !== stage)
+      .map((it) => ancestry.crossing(stage, it));
+    const linked = ids.filter((one) => isOp(stage.node(one)) && others.every((across) => across(one).length));
+    const here = stage.byId.get(ancestry.crossing(from, stage)(id)[0]);
+    const lead = nearest(stage, linked.length ? linked : ids, here?.id, from.node(id).module) ?? ids[0];
+    // What stands in its place in another build has no link to it.
+    const apart = this.isPair() ? last.picked.filter(([its]) => its !== stage) : [];
+    const [other] = apart[0] ?? [];
+    const twin =
+      other &&
+      nearest(
+        other,
+        apart.map(([, one]) => one),
+        undefined,
+        stage.node(lead).module,
+      );
+    /** @type {Place[]} */
+    const places =
+      other && twin
+        ? [
+            [other, twin],
+            [stage, lead],
+          ]
+        : [[stage, lead]];
+    return traceOf(ancestry, places, this.stageOf("left"), this.stageOf("right"));
   });
 
   /** The part of the selection to bring into view: the last pick or, of a line, its node in the user's layer. */
@@ -274,11 +304,11 @@ export class Shown {
     return this.#spotlight(this.trace(), this.#store.view.near);
   }
 
-  /** Unless the view says otherwise, it is open where there are whole files and the room to read them. */
+  /** Unless the view says otherwise, it is open for a recording, where there is room. */
   hasSourcePane() {
     const { source } = this.#store.view;
     if (source === "on" || source === "off") return source === "on";
-    return Boolean(this.#jobs.model.has_sources) && this.#isWide;
+    return Boolean(this.#jobs.model.has_sources) && this.#isTall;
   }
 
   /** @returns {Side} the pane of the node that was selected last */

@@ -54,6 +54,9 @@ export class ViewStore {
     // A profile that was chosen through its overlay stays chosen under the next overlay.
     const profile = patch.overlay !== undefined && (profileOf(patch.overlay) || profileOf(this.#view.overlay));
     this.#view = { ...this.#view, ...(profile && { profile }), ...patch };
+    // The cameras are about to move. If the next step comes before they rest, Back has to find the selection anew.
+    const isMoving = change.step && change.reveal && this.#view.picks.length > 0 && "picks" in patch;
+    if (isMoving) this.#view = { ...this.#view, leftCamera: null, rightCamera: null };
     if (change.reveal) this.#view = { ...this.#view, ...this.#uncover() };
     for (const listener of this.#listeners) listener(change);
   }

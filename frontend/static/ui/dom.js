@@ -48,7 +48,7 @@ export const button = (label, onclick, attributes = {}) =>
 /** @param {unknown} error */
 export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
 
-/** Shows a sentence at the foot of the page. A plain one leaves by itself.
+/** Shows a sentence over the page. A plain one leaves by itself.
  * @param {Child | Child[]} content @param {"plain" | "lasting" | "error"} [kind] */
 export function toast(content, kind = "plain") {
   document.querySelector(".toast")?.remove();
@@ -58,6 +58,28 @@ export function toast(content, kind = "plain") {
   document.body.append(note);
   if (kind === "plain") setTimeout(() => note.remove(), 4000);
 }
+
+/** Once its cause has gone. @param {string} words that it holds */
+export function dropToast(words) {
+  const note = document.querySelector(".toast");
+  if (note?.textContent?.includes(words)) note.remove();
+}
+
+// A note lies above everything else, so Esc is its first.
+globalThis.addEventListener?.(
+  "keydown",
+  (event) => {
+    const note =
+      event.key === "Escape" &&
+      !document.querySelector("dialog[open], :popover-open") &&
+      document.querySelector(".toast");
+    if (!note) return;
+    note.remove();
+    event.preventDefault();
+    event.stopPropagation();
+  },
+  { capture: true },
+);
 
 /** @param {unknown} error */
 export const showError = (error) => toast(messageOf(error), "error");

@@ -13,7 +13,8 @@
  * @typedef {object} Tab
  * @property {string} id As a link names it.
  * @property {string} title
- * @property {"trace"} [group] Those that follow the graph stand in the first row, and what a model costs in the second.
+ * @property {string} [under] The title of the tab that it shares with others, among which the user then chooses.
+ * @property {() => string} [overlay] What shows the same on the graph.
  * @property {boolean} [isHome] A page opens on it, and returns to it when the selection is cleared.
  * @property {boolean} [yields] A click in a pane leaves it for the node's details.
  * @property {() => boolean} [applies]
@@ -50,6 +51,8 @@
  * @property {(side: Side) => HTMLElement} [underPane]
  * @property {() => string} [summary] A few figures for the foot of the page.
  * @property {(first: File, all: File[]) => Promise<void> | undefined} [takeFile] Gives undefined for a drop that is not its own.
+ * @property {() => boolean} [dismiss] Closes something of its own that is open, for Esc, and says whether there was any.
+ * @property {() => Partial<View> | null | undefined} [firstPick] What a page that names nothing selects. Null until that is known.
  * @property {(files: File[]) => Promise<void>} [takeDumps] For ETDumps that are dropped without other files.
  */
 

@@ -2,7 +2,7 @@
 import { lineKey, placeText } from "../graph/format.js";
 import { button, el } from "./dom.js";
 import { markedCode, OR_BELOW } from "./expression.js";
-import { breakable } from "./parts.js";
+import { breakable, withCode } from "./parts.js";
 
 /** @import { Finding, SourceLine } from "../../schema" */
 /** @import { Child } from "./dom.js" */
@@ -34,6 +34,6 @@ export function findingCard({ kind, text, advice, lines, nodes }, { key, isOpen,
       : el("p", { class: "sentence" }, sentence),
     shown.map((line) => lineButton(line, choose, key)),
     isOpen && lines.some(({ or_below }) => or_below) && el("p", { class: "advice muted" }, OR_BELOW),
-    isOpen && advice && el("p", { class: "advice" }, el("strong", {}, "Try: "), breakable(advice)),
+    isOpen && advice && el("p", { class: "advice" }, el("strong", {}, "Try: "), withCode(advice)),
   );
 }

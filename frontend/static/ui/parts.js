@@ -23,6 +23,10 @@ export function breakable(text) {
   return parts.flatMap((part) => [part, el("wbr")]);
 }
 
+/** Commands stand between backticks in a sentence. @param {string} text */
+export const withCode = (text) =>
+  text.split(/`([^`]+)`/).flatMap((part, index) => (index % 2 ? el("code", {}, part) : breakable(part)));
+
 /** @param {ViewStore} store @param {Stage} stage @param {string} id @param {string} [label] */
 export function nodeButton(store, stage, id, label = stage.label(id)) {
   return button(label, () => store.pick([nodePick(stage.id, id)]), { class: "link mono" });

@@ -8,8 +8,8 @@ import { button, el, fill } from "./dom.js";
 
 const PAGE = 200;
 
-/** @type {Map<string, { column: number, descending: boolean, shown: number }>} */
-const orders = new Map();
+/** How many rows of each table are drawn. @type {Map<string, number>} */
+const lengths = new Map();
 
 /** @param {number | string} a @param {number | string} b */
 const compare = (a, b) =>
@@ -21,8 +21,9 @@ const compare = (a, b) =>
  * @param {ViewStore} store @param {string} name @param {Column<Row>[]} columns @param {Row[]} rows in their first order
  * @param {(row: Row) => import("../state/link.js").Pick} pickOf @param {number} [first] How many rows show at first. */
 export function sortableTable(store, name, columns, rows, pickOf, first = PAGE) {
-  const order = orders.get(name) ?? { column: -1, descending: false, shown: first };
-  orders.set(name, order);
+  const isOwn = (/** @type {string} */ it) => it.replace(/^\d+,\w+,/, "") === name;
+  const [column = "-1", way] = store.view.sort.find(isOwn)?.split(",") ?? [];
+  const order = { column: Number(column), descending: way === "down", shown: lengths.get(name) ?? first };
   const picked = new Set(store.view.picks.map(({ kind, value }) => `${kind} ${value}`));
   const table = el("table", { "aria-label": name });
 
@@ -30,11 +31,14 @@ export function sortableTable(store, name, columns, rows, pickOf, first = PAGE) 
   function heading({ title, numeric }, index) {
     const direction = order.column === index && (order.descending ? "descending" : "ascending");
     function sort() {
-      Object.assign(order, { column: index, descending: direction ? !order.descending : Boolean(numeric) });
-      draw();
-      table.querySelectorAll("button")[index].focus();
+      const way = (direction ? !order.descending : numeric) ? "down" : "up";
+      store.update({ sort: [...store.view.sort.filter((it) => !isOwn(it)), `${index},${way},${name}`] });
     }
-    return el("th", { "aria-sort": direction, class: numeric && "number" }, button(title, sort, { class: "quiet" }));
+    return el(
+      "th",
+      { "aria-sort": direction, class: numeric && "number" },
+      button(title, sort, { class: "quiet", "data-key": `sort ${name} ${index}` }),
+    );
   }
 
   /** @param {Row} row */
@@ -56,8 +60,12 @@ export function sortableTable(store, name, columns, rows, pickOf, first = PAGE) 
   function draw() {
     const key = columns[order.column]?.sort;
     const sorted = key ? rows.toSorted((a, b) => compare(key(a), key(b)) * (order.descending ? -1 : 1)) : rows;
+    // A link's row has to show, wherever it stands.
+    const chosen = picked.size ? sorted.findIndex((row) => picked.has(`${pickOf(row).kind} ${pickOf(row).value}`)) : -1;
+    order.shown = Math.max(order.shown, Math.min(chosen + 1, PAGE));
     function showMore() {
       order.shown += PAGE;
+      lengths.set(name, order.shown);
       draw();
     }
     const rest = rows.length - order.shown;

@@ -24,8 +24,5 @@ def pair_models(first: Bundle, second: Bundle, *, as_builds: bool = False) -> tu
         earlier, later = _named(graphs[quantized[0]], EXPORTED), _named(graphs[quantized[1]], QUANTIZED)
         if link_quantized(earlier, later):
             return Bundle(titles={EXPORTED: "Float", QUANTIZED: "Quantized"}, graphs=[earlier, later]), quantized[0]
-        graphs[1].notices.append(
-            "One file is quantized, but no chain in it leads to the other, so nodes are only matched."
-        )
     add_matches(pair := side_by_side(first, second))
     return pair, False

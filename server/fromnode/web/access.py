@@ -18,7 +18,7 @@ from fromnode_graphs.errors import FromnodeError
 COOKIE = "fromnode"
 WRONG_TOKEN = "That is not this server's token; ask whoever runs it."
 
-_PUBLIC = re.compile(r"/|/m/[^/]+|/static/.*|/favicon\.ico|/api/(health|ready)|/openapi\.json")
+_PUBLIC = re.compile(r"/|/m/[^/]+/?|/static/.*|/favicon\.ico|/api/(health|ready)|/openapi\.json")
 _SHARED = re.compile(rf"/api/models/({KEY.pattern})(/.*)?")
 
 

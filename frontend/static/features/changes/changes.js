@@ -3,6 +3,7 @@
 import { clipped, grouped, opName } from "../../graph/format.js";
 import { keepLast } from "../../graph/memo.js";
 import { GETITEM, isOp } from "../../graph/targets.js";
+import { nodePick } from "../../state/link.js";
 import { el } from "../../ui/dom.js";
 import { remark } from "../../ui/parts.js";
 import { sortableTable } from "../../ui/table.js";
@@ -135,12 +136,18 @@ export const changes = {
     return {
       tab: {
         id: "changes",
-        title: "Changes",
-        group: "trace",
+        title: "Lowering",
+        under: "Changes",
         applies,
         content: () => changesTab(store, shown.outcomes()),
       },
       overlays: () => (applies() ? [changesOverlay(() => shown.outcomes())] : []),
+      firstPick() {
+        const outcomes = store.view.tab === "findings" ? shown.outcomes() : null;
+        const row = outcomes && changesOf(outcomes).find(({ outcome }) => outcome === "decomposed");
+        const op = row?.nodes[0] ?? outcomes?.earlier.nodes.find((it) => isOp(it) && outcomes.of.get(it) === "kept");
+        return outcomes && op ? { picks: [nodePick(outcomes.earlier.id, op.id)] } : undefined;
+      },
       row(key) {
         const outcomes = shown.outcomes();
         const change = outcomes && changesOf(outcomes).find((row) => row.key === key);

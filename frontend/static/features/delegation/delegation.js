@@ -1,10 +1,11 @@
-// The Delegation tab: what was left outside the partitions, why, and which source lines split them.
+// Delegation, as a cost: what was left outside the partitions, why, and which source lines split them.
 
 import { counted, lineKey, overloadName, placeText } from "../../graph/format.js";
 import { keepEach } from "../../graph/memo.js";
 import { prefixOf } from "../../graph/stage.js";
 import { DELEGATE, isBookkeeping, isKernel, MEMORY_VIEW } from "../../graph/targets.js";
 import { el } from "../../ui/dom.js";
+import { createFlame } from "../../ui/flame.js";
 import { remark, section } from "../../ui/parts.js";
 import { sortableTable } from "../../ui/table.js";
 import { createBackendForm } from "./backend-form.js";
@@ -187,17 +188,30 @@ function delegationOverlay(ancestry, partitioned) {
 export const delegation = {
   start({ store, shown, jobs, documents }) {
     const form = createBackendForm({ store, jobs, shown });
+    const flame = createFlame({ store, documents }, "delegation", {
+      basis: () => shown.holder("partitions"),
+      pieces() {
+        const stage = shown.holder("partitions");
+        return (
+          stage?.nodes.flatMap((it) => (isOutside(stage, it) ? { amount: 1, places: [[stage, it.id]] } : [])) ?? []
+        );
+      },
+      write: (count) => counted(count, "op"),
+      about: "Ops outside by",
+    });
     return {
       tab: {
         id: "delegation",
         title: "Delegation",
+        under: "Cost",
+        overlay: () => (shown.holder("partitions") ? "delegation" : ""),
         applies: () => shown.promising("partitions").length > 0,
         content() {
           const stage = shown.holder("partitions");
           const about = "See what a backend takes, and why it leaves the rest.";
           const coverage = coverageTable({ store, jobs, shown, documents }, stage);
           if (!stage) return [remark(about), coverage, form(false)];
-          return delegationTab(store, stage, [coverage, form(true)]);
+          return delegationTab(store, stage, [flame.content(), coverage, form(true)]);
         },
       },
       overlays() {
@@ -217,6 +231,7 @@ export const delegation = {
         return cells.length ? { title: "outside", cells: new Map(cells), inUse } : undefined;
       },
       row(key) {
+        if (key.startsWith("flame:")) return flame.row(key);
         const stage = shown.holder("partitions");
         return (
           stage &&

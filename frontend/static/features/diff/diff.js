@@ -40,15 +40,20 @@ function totalsTable(method) {
   return el("table", { class: "diff-totals" }, el("thead", {}, el("tr", {}, head)), el("tbody", {}, rows));
 }
 
+/** The two stages that a change is of, and its first layer. @param {Diff} found @param {Change} change */
+function viewOf({ methods }, change) {
+  const [left, right] = /** @type {string[]} */ (
+    methods.find((it) => methodLabel(it) === methodLabel(change))?.stages ?? []
+  );
+  const [first] = change.nodes;
+  return { overlay: ID, near: `${first?.stage}:${first?.node}`, ...(left ? { left, right } : { right: first?.stage }) };
+}
+
 /** @param {Owners} owners @param {Diff} found @param {Change} change */
 function card({ store }, found, change) {
   const { kind, text, module, modules, lines, nodes, reason, parts_at: pass } = change;
   const pick = /** @type {const} */ ({ kind: "row", value: keyOf(change) });
   const isPicked = store.view.picks.some(({ value }) => value === pick.value);
-  const [left, right] = /** @type {string[]} */ (
-    found.methods.find((it) => methodLabel(it) === methodLabel(change))?.stages ?? []
-  );
-  const panes = left ? { left, right } : { right: nodes[0]?.stage };
   const where = [
     found.methods.length > 1 && methodLabel(change),
     module,
@@ -61,7 +66,7 @@ function card({ store }, found, change) {
     el("span", { class: "mono muted" }, breakable(where.filter(Boolean).join(" · "))),
   );
   const sentence = [text, pass && `The builds part at ${pass}`].filter(Boolean).join(". ");
-  const choose = () => store.pick([pick], { patch: { tab: ID, overlay: ID, ...panes } });
+  const choose = () => store.pick([pick], { patch: { tab: ID, ...viewOf(found, change) } });
   const shown = { kind, text: `${sentence}.${isPicked && reason ? ` ${reason}` : ""}`, lines, nodes };
   return findingCard(shown, { key: pick.value, isOpen: isPicked, isPicked, label, choose });
 }
@@ -190,7 +195,13 @@ export const diff = {
     if (!shown.isPair()) return {};
     const rows = { count: FIRST_ROWS };
     return {
-      tab: { id: ID, title: "Changes", group: "trace", isHome: true, content: () => diffTab(owners, rows) },
+      tab: {
+        id: ID,
+        title: "Between the builds",
+        under: "Changes",
+        isHome: true,
+        content: () => diffTab(owners, rows),
+      },
       overlays: () => [
         {
           id: ID,
@@ -212,6 +223,13 @@ export const diff = {
           },
         },
       ],
+      firstPick() {
+        if (store.view.tab !== ID) return undefined;
+        const found = owners.diff.read();
+        const top = found?.changes.find(({ nodes }) => nodes.length);
+        if (!found || !top) return found || owners.diff.failure ? undefined : null;
+        return { picks: [{ kind: "row", value: keyOf(top) }], ...viewOf(found, top) };
+      },
       row(key) {
         const change = key.startsWith("change:") && owners.diff.read()?.changes.find((it) => keyOf(it) === key);
         return change ? placesAmong(documents, change.nodes) : undefined;

@@ -1,17 +1,11 @@
 // The figures of a diff in words, as commands/diff_text.py has them.
-import { bytes, figure } from "../../graph/figures.js";
+import { bytes, decibels, milliseconds } from "../../graph/figures.js";
 import { counted, grouped } from "../../graph/format.js";
 
 /** @import { Change, MethodDiff } from "../../../schema" */
 
-/** @param {number} value */
-const ms = (value) => `${figure(Number(value.toPrecision(3)))} ms`;
-
 /** @param {number} amount @param {(amount: number) => string} write */
 const signed = (amount, write) => `${amount < 0 ? "−" : "+"}${write(Math.abs(amount))}`;
-
-/** @param {number} value */
-const decibels = (value) => (value >= 999 ? "exact" : value <= -999 ? "NaN" : `${value.toFixed(1)} dB`);
 
 /** @typedef {{ text: string, growth: number }} Amount */
 
@@ -21,7 +15,7 @@ export function costsOf({ pte_bytes: size, peak_bytes: peak, outside_ops: outsid
     { text: `${signed(size, bytes)} file`, growth: size },
     { text: `${signed(peak, bytes)} peak`, growth: peak },
     { text: `${signed(outside, (count) => counted(count, "op"))} outside`, growth: outside },
-    { text: signed(time, ms), growth: time },
+    { text: signed(time, milliseconds), growth: time },
   ].filter(({ growth }) => growth);
 }
 
@@ -51,7 +45,7 @@ export function totalsOf({ verdict, pte_bytes, arena_bytes, partitions, outside_
   /** @param {Amount | null} change @returns {Amount | null} */
   function withSpread(change) {
     if (!time || time.is_noise) return { text: "noise", growth: 0 };
-    return change && { ...change, text: `${change.text} ± ${ms(time.spread_ms)}` };
+    return change && { ...change, text: `${change.text} ± ${milliseconds(time.spread_ms)}` };
   }
   const turned = verdict[0] !== verdict[1] && verdict[1] === "fails";
   return [
@@ -65,6 +59,6 @@ export function totalsOf({ verdict, pte_bytes, arena_bytes, partitions, outside_
     ...row("Partitions", partitions, grouped),
     ...row("Ops outside", outside_ops, grouped),
     ...row("Accuracy", sqnr_db, decibels).map((it) => ({ ...it, change: null })),
-    ...row("Time", time?.ms, ms).map((it) => ({ ...it, change: withSpread(it.change) })),
+    ...row("Time", time?.ms, milliseconds).map((it) => ({ ...it, change: withSpread(it.change) })),
   ];
 }

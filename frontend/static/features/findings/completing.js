@@ -1,7 +1,8 @@
 // A bare .pt2 has its findings only once it has been lowered to a program. This asks for that, and says how far it is.
 import { isWorking } from "../../state/follower.js";
 import { SIDES } from "../../state/store.js";
-import { button, el, refiller } from "../../ui/dom.js";
+import { button, el, fill, refiller } from "../../ui/dom.js";
+import { withCode } from "../../ui/parts.js";
 import { progressText, troubleText } from "../../ui/progress.js";
 
 /** @import { Report, StageState } from "../../../schema" */
@@ -55,7 +56,7 @@ export function createCompleting({ jobs, shown }, report) {
     const refusal = first && jobs.refusal(first.id);
     element.hidden = !ids.length;
     if (jobs.trouble) doing.textContent = `${troubleText(jobs.trouble).heading}.`;
-    else if (working) doing.textContent = `More will follow. ${working.title}: ${progressText(working)}`;
+    else if (working) fill(doing, withCode(`More will follow. ${working.title}: ${progressText(working)}`));
     else if (first) doing.textContent = refusal ?? whyStopped(first);
     else if (timer) doing.textContent = "More will follow, once this file has been lowered for XNNPACK.";
     else doing.textContent = "Partitions and memory are not covered, since this file was not lowered to a program.";

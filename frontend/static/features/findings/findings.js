@@ -1,5 +1,5 @@
 // The Findings tab, which a model opens on: its headline figures, and what to fix first.
-import { counted, lineKey, placeText } from "../../graph/format.js";
+import { lineKey, methodLabel, placeText } from "../../graph/format.js";
 import { isAbout, picksAmong, placesInMethod } from "../../state/findings.js";
 import { overlayOf } from "../../state/profiles.js";
 import { button, el } from "../../ui/dom.js";
@@ -46,8 +46,9 @@ function overlayNamed({ shown, report }, name) {
   return Object.entries(data).some(([id, held]) => id === name && held) ? name : "";
 }
 
-/** @param {Owners} owners @param {Finding} finding @param {boolean} isOnly */
-function card(owners, finding, isOnly) {
+/** @param {Owners} owners @param {Finding} finding @param {boolean} isOnly
+ * @param {string} [elsewhere] Its method, if that is not the one on screen. */
+function card(owners, finding, isOnly, elsewhere) {
   const { store } = owners;
   const key = keyOf(finding);
   const [label, fitting] = COSTS.get(finding.kind) ?? [ALARMS.get(finding.kind) ?? "Will not run", ""];
@@ -62,30 +63,18 @@ function card(owners, finding, isOnly) {
   const choices = store.view.picks.length ? [undefined, ...finding.lines] : [];
   const isPicked = choices.some((line) => JSON.stringify(picksOf(line)) === selected);
   // Of nodes all over the model, the sentence names the first.
-  const [first] = finding.lines.length > 1 ? placesInMethod(owners, finding.nodes) : [];
+  const [first] = finding.lines.length > 1 || elsewhere ? placesInMethod(owners, finding.nodes) : [];
   const near = (/** @type {SourceLine | undefined} */ line) => first && !line && { near: `${first[0].id}:${first[1]}` };
   return findingCard(finding, {
     key,
     isPicked,
     isOpen: isPicked || isOnly || !COSTS.has(finding.kind),
-    label: el("span", { class: COSTS.has(finding.kind) ? "label" : "label alarm" }, label),
-    choose: (line) => store.pick(picksOf(line), { patch: { tab: ID, overlay, ...near(line) } }),
-  });
-}
-
-/** A line for each method that has some of them. @param {Owners} owners @param {Finding[]} findings */
-function byMethod({ store, shown }, findings) {
-  return shown.methods().flatMap((name) => {
-    const its = findings.filter((finding) => isAbout(finding, name));
-    const errors = its.filter(({ kind }) => !COSTS.has(kind)).length;
-    const attributes = { class: "link mono", "data-key": `method ${name}` };
-    const link = button(name, () => store.update(shown.switchingTo(name)), attributes);
-    const count = el(
+    label: el(
       "span",
-      { class: errors ? "alarm" : "muted" },
-      counted(errors || its.length, errors ? "error" : "finding"),
-    );
-    return its.length ? el("p", {}, link, ": ", count) : [];
+      { class: COSTS.has(finding.kind) ? "label" : "label alarm" },
+      elsewhere ? `${label}, in ${elsewhere}` : label,
+    ),
+    choose: (line) => store.pick(picksOf(line), { patch: { tab: ID, overlay, ...near(line) } }),
   });
 }
 
@@ -110,7 +99,15 @@ function findingsTab(owners) {
     ...headline(owners, found),
     cards.length > 0 && section("What to fix first", el("ol", { class: "findings" }, cards)),
     !cards.length && el("h2", {}, isWhole ? nothing : "Nothing to fix so far"),
-    others.length > 0 && section("In other methods", ...byMethod(owners, others)),
+    others.length > 0 &&
+      section(
+        "In other methods",
+        el(
+          "ol",
+          { class: "findings" },
+          others.map((it) => card(owners, it, false, methodLabel(it) || it.program)),
+        ),
+      ),
     found.libraries && mustLink(found.libraries),
   ];
 }
@@ -126,7 +123,6 @@ export const findings = {
       tab: {
         id: ID,
         title: "Findings",
-        group: "trace",
         isHome: true,
         content: () => [
           ...findingsTab(owners),
@@ -135,6 +131,15 @@ export const findings = {
         ],
       },
       keys: [[["F"], "Show the findings", () => store.update({ tab: ID })]],
+      firstPick() {
+        if (store.view.tab !== ID) return undefined;
+        const found = report.read();
+        if (!found || report.loading) return report.failure ? undefined : null;
+        const top = found.findings.find(({ nodes }) => placesInMethod(owners, nodes).length);
+        if (!top) return undefined;
+        const [[stage, id]] = placesInMethod(owners, top.nodes);
+        return { picks: [{ kind: "row", value: keyOf(top) }], near: `${stage.id}:${id}` };
+      },
       row(key) {
         const finding = key.startsWith("finding:") && report.read()?.findings.find((one) => keyOf(one) === key);
         return finding ? placesInMethod(owners, finding.nodes) : undefined;

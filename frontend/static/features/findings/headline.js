@@ -1,5 +1,5 @@
 // The figures at the top of the Findings tab. Each opens the tab that explains it.
-import { bytes, figure } from "../../graph/figures.js";
+import { bytes, milliseconds } from "../../graph/figures.js";
 import { lineKey, methodLabel, placeText } from "../../graph/format.js";
 import { sizesIn } from "../../state/findings.js";
 import { overlayOf, timesIn } from "../../state/profiles.js";
@@ -20,15 +20,14 @@ function timeTiles({ store, shown }) {
   const { total_ms: total, lines, methods } = timesIn(profile, shown.method());
   const isOwn = methods.some((it) => methodLabel(it) === (shown.method() ?? methodLabel(it)));
   const [slowest] = isOwn ? lines : [];
-  const write = (/** @type {number} */ ms) => `${figure(Number(ms.toPrecision(3)))} ms`;
   const run = isOwn ? "for a run" : `for ${methods.map(methodLabel).join(", ")}`;
-  const whole = tileText(write(total), profile.host && isOwn ? "run on the host" : run);
+  const whole = tileText(milliseconds(total), profile.host && isOwn ? "on the host" : run);
   const title = profile.host ? "Measured on the exporting machine, not on a device" : `From ${profile.title}`;
   const tiles = [button(whole, () => store.update({ tab: "profile", overlay }), { "data-key": "figure time", title })];
   if (!slowest) return tiles;
   const pick = () => store.pick([{ kind: "line", value: lineKey(slowest) }], { patch: { tab: "profile", overlay } });
   const attributes = { "data-key": "figure slowest", title: placeText(slowest) };
-  return [...tiles, button(tileText(write(slowest.ms), "slowest line"), pick, attributes)];
+  return [...tiles, button(tileText(milliseconds(slowest.ms), "slowest line"), pick, attributes)];
 }
 
 /** @param {Pick<Owners, "store" | "shown">} owners @param {Report} report */
@@ -40,7 +39,6 @@ export function headline({ store, shown }, report) {
     arena_bytes: arena,
     device_arena_bytes: deviceArena,
     memory_bytes: memory,
-    instructions,
     program,
   } = all.find((it) => methodLabel(it) === shown.method()) ?? all[0];
   const [sizes, methods] = [sizesIn(report, shown.method()), all.filter((it) => it.program === program)];
@@ -49,11 +47,10 @@ export function headline({ store, shown }, report) {
   /** @type {[value: number | undefined, write: (value: number) => string, about: string, tab: string | false][]} */
   const figures = [
     [sizes?.total, bytes, methods.length > 1 ? `file, ${methods.length} methods` : "file", "size"],
-    [arena, bytes, "memory arena", shown.promising("plan").length > 0 && "memory"],
+    [arena, bytes, "arena", shown.promising("plan").length > 0 && "memory"],
     [deviceArena, bytes, "arena on the GPU", shown.promising("plan").length > 0 && "memory"],
-    [memory, bytes, "memory in its trial", false],
+    [memory, bytes, "memory used", false],
     [partitions, counts, partitions === 1 ? "partition" : "partitions", delegation],
-    [instructions, counts, instructions === 1 ? "instruction" : "instructions", false],
   ];
   const tiles = figures.flatMap(([value, write, about, tab]) => {
     if (value === undefined) return [];

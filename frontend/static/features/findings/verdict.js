@@ -1,15 +1,12 @@
 // Whether the program runs, and what an app must link for it.
 import { placeText } from "../../graph/format.js";
 import { el } from "../../ui/dom.js";
-import { breakable, section } from "../../ui/parts.js";
+import { breakable, section, withCode } from "../../ui/parts.js";
 
 /** @import { Library, Verdict } from "../../../schema" */
 
 const SIGNS = { runs: "✓", fails: "✕", untried: "?" };
 const MOST_LINES = 3;
-
-/** Commands stand between backticks in a sentence. @param {string} text */
-const withCode = (text) => text.split("`").map((part, index) => (index % 2 ? el("code", {}, part) : part));
 
 /** Its first sentence is the verdict, and the rest says what was checked. @param {Verdict} verdict */
 export function verdictCard({ status, text }) {

@@ -1,4 +1,4 @@
-// The Memory tab: ExecuTorch's plan as tensors over time, and those that are alive at the peak.
+// Memory, as a cost: ExecuTorch's plan as tensors over time, and those that are alive at the peak.
 
 import { bytes } from "../../graph/figures.js";
 import { clipped, counted, opName, placeText } from "../../graph/format.js";
@@ -7,6 +7,7 @@ import { append } from "../../graph/stage.js";
 import { GETITEM, isOp } from "../../graph/targets.js";
 import { nodePick } from "../../state/link.js";
 import { el, svg } from "../../ui/dom.js";
+import { createFlame } from "../../ui/flame.js";
 import { invitation } from "../../ui/invitation.js";
 import { remark, section } from "../../ui/parts.js";
 import { sortableTable } from "../../ui/table.js";
@@ -49,6 +50,12 @@ const arenasOn = ({ arenas, devices }, onHost) =>
   arenas.map((size, index) => ((!devices || devices[index] === "cpu") === onHost ? size : 0));
 
 const timelineOf = keepEach(timeline);
+
+/** @param {MemoryPlan} plan */
+function aliveAtPeak(plan) {
+  const { tensors, peakStep } = timelineOf(plan);
+  return tensors.filter(({ start, end }) => start <= peakStep && peakStep <= end);
+}
 
 /** @param {ViewStore} store @param {Stage} stage @param {MemoryPlan} plan @param {Set<string>} selected */
 function picture(store, stage, plan, selected) {
@@ -128,11 +135,10 @@ function tensorTable(store, stage, name, tensors) {
 }
 
 /** @param {ViewStore} store @param {Stage} stage @param {MemoryPlan} plan
- * @param {Set<string>} selected */
-function memoryTab(store, stage, plan, selected) {
+ * @param {Set<string>} selected @param {HTMLElement | null} flame */
+function memoryTab(store, stage, plan, selected, flame) {
   const time = timelineOf(plan);
   const [total, onDevice] = [true, false].map((onHost) => arenasOn(plan, onHost).reduce((sum, size) => sum + size, 0));
-  const alive = time.tensors.filter(({ start, end }) => start <= time.peakStep && time.peakStep <= end);
   return [
     el(
       "header",
@@ -145,6 +151,7 @@ function memoryTab(store, stage, plan, selected) {
           `This is the plan of the ${stage.title} stage${isForeseen(stage) ? ", an estimate of what you would ship" : ""}.`,
       ),
     ),
+    flame,
     picture(store, stage, plan, selected),
     time.hidden > 0 &&
       remark(
@@ -153,7 +160,7 @@ function memoryTab(store, stage, plan, selected) {
       ),
     section(
       `Alive at the peak${time.hidden ? " outside control flow" : ""}: ${bytes(time.peak)}`,
-      tensorTable(store, stage, "Alive at the peak", largestFirst(alive)),
+      tensorTable(store, stage, "Alive at the peak", largestFirst(aliveAtPeak(plan))),
     ),
     section(
       "Largest tensors",
@@ -172,12 +179,11 @@ function peakOverlay(ancestry, planned, plan) {
       ["amber", "one of these ops does"],
     ],
     painter(stage) {
-      const { tensors, peakStep } = timelineOf(plan);
       const across = ancestry.crossing(planned, stage);
       /** @type {Map<string, PlannedTensor[]>} */
       const alive = new Map();
       const certain = new Set();
-      for (const tensor of tensors.filter(({ start, end }) => start <= peakStep && peakStep <= end)) {
+      for (const tensor of aliveAtPeak(plan)) {
         const found = across((stage !== planned && tensor.made_by) || tensor.node).map((id) => stage.node(id));
         const ops = found.filter((node) => isOp(node) && node.target !== GETITEM);
         const makers = ops.length ? ops : found;
@@ -203,15 +209,36 @@ function peakOverlay(ancestry, planned, plan) {
 /** @type {Feature} */
 export const memory = {
   start({ store, shown, jobs, documents }) {
+    const flame = createFlame({ store, documents }, "memory", {
+      basis: () => shown.holder("plan"),
+      pieces() {
+        const stage = shown.holder("plan");
+        if (!stage?.graph.plan) return [];
+        return aliveAtPeak(stage.graph.plan).map((it) => ({
+          amount: it.size,
+          places: [[stage, it.made_by ?? it.node]],
+        }));
+      },
+      write: bytes,
+      about: "The peak by",
+    });
     function content() {
       const stage = shown.holder("plan");
       const about = "See where ExecuTorch puts each tensor, and which are alive at the peak.";
       if (!stage?.graph.plan) return invitation({ store, shown, jobs }, "plan", about, "Plan the memory");
       const selected = shown.trace().picked.flatMap(([home, id]) => documents.ancestry.crossing(home, stage)(id));
-      return memoryTab(store, stage, stage.graph.plan, new Set(selected));
+      return memoryTab(store, stage, stage.graph.plan, new Set(selected), flame.content());
     }
     return {
-      tab: { id: "memory", title: "Memory", applies: () => shown.promising("plan").length > 0, content },
+      tab: {
+        id: "memory",
+        title: "Memory",
+        under: "Cost",
+        overlay: () => (shown.holder("plan") ? "memory" : ""),
+        applies: () => shown.promising("plan").length > 0,
+        content,
+      },
+      row: flame.row,
       overlays() {
         const stage = shown.holder("plan");
         return stage?.graph.plan ? [peakOverlay(documents.ancestry, stage, stage.graph.plan)] : [];

@@ -159,6 +159,6 @@ export const node = {
         ? manyNodes(store, shown)
         : oneNode(store, documents, stage, stage.node(id), shown.stages());
     }
-    return { tab: { id: "node", title: "Node", group: "trace", content } };
+    return { tab: { id: "node", title: "Node", content } };
   },
 };

@@ -3,6 +3,7 @@
 import { figure } from "../../graph/figures.js";
 import { nodePick } from "../../state/link.js";
 import { button, el, svg } from "../../ui/dom.js";
+import { harmTable } from "../../ui/harms.js";
 import { remark } from "../../ui/parts.js";
 import { sortableTable } from "../../ui/table.js";
 import { filesText, measuredOn } from "./measured.js";
@@ -121,6 +122,7 @@ export function accuracyReport(store, trace, report) {
         el("p", { class: "alarm" }, `Output ${output} is ${strange ?? `at ${db?.toFixed(1)} dB, below ${LEAST_DB}`}`),
       ),
     jump(broken, `First ${broken?.non_finite}`),
+    report.harms && harmTable(store, report.harms, "exported"),
     rows.length > 0 ? plot(store, trace, report) : remark("No linked pair holds a tensor."),
     table,
   ];

@@ -14,6 +14,8 @@ export function createAttaching({ store, shown, jobs, documents, supply }, show)
   const sent = new Map();
   const asking = el("div", { class: "caution asking", role: "group", "aria-label": "Question", hidden: true });
   let isBusy = false;
+  /** @type {File[]} */
+  let waiting = [];
 
   /** @param {Sending} sending @param {string} [replaced] @returns {Change} */
   const resend = (sending, replaced) => async (parameter, value) => {
@@ -23,14 +25,16 @@ export function createAttaching({ store, shown, jobs, documents, supply }, show)
     // Another key has its own stages, and another heading its own keys.
     const { stage, key, ...rest } = sending.options;
     const kept = parameter === "key" || parameter === "heading_row" ? rest : sending.options;
-    await send({ ...sending, options: { ...kept, [parameter]: value } }, replaced).catch(showError);
+    await send({ ...sending, options: { ...kept, [parameter]: value } }, replaced)
+      .then(sendWaiting)
+      .catch(showError);
     isBusy = false;
   };
 
   /** @param {string} sentence @param {Question} question @param {Sending} sending @param {string} [replaced] */
   function ask(sentence, question, sending, replaced) {
     const buttons = choiceButtons(documents, question, resend(sending, replaced));
-    buttons.append(button("Cancel", () => asking.toggleAttribute("hidden", true), { class: "quiet" }));
+    buttons.append(button("Cancel", cancel, { class: "quiet" }));
     fill(asking, el("p", { class: "verdict" }, sending.file.name), el("p", { role: "status" }, sentence), buttons);
     asking.hidden = false;
     store.update({ tab: "numbers" });
@@ -62,10 +66,30 @@ export function createAttaching({ store, shown, jobs, documents, supply }, show)
     show(id);
   }
 
+  /** The next one waits while a question is open. */
+  async function sendWaiting() {
+    const onScreen = shown.stages().map((stage) => (stage.owner ?? stage).id);
+    while (waiting.length && asking.hidden) await send({ file: waiting.splice(0, 1)[0], onScreen, options: {} });
+  }
+  /** @param {File[]} files */
+  function attachAll(files) {
+    [waiting, asking.hidden] = [[...files], true];
+    return sendWaiting();
+  }
+  function cancel() {
+    asking.hidden = true;
+    sendWaiting().catch(showError);
+  }
+
   return {
     asking,
-    /** @param {File} file */
-    attach: (file) => send({ file, onScreen: shown.stages().map((stage) => (stage.owner ?? stage).id), options: {} }),
+    attach: (/** @type {File} */ file) => attachAll([file]),
+    attachAll,
+    dismiss() {
+      const wasOpen = !asking.hidden && asking.isConnected;
+      if (wasOpen) cancel();
+      return wasOpen;
+    },
     /** Reads a table anew, if its file is at hand. @param {string} id */
     changer(id) {
       const sending = sent.get(id);

@@ -1,7 +1,7 @@
 // The form that starts a measurement of accuracy, and the job's progress in its place.
 import { isWorking } from "../../state/follower.js";
-import { button, el, refiller } from "../../ui/dom.js";
-import { remark, section } from "../../ui/parts.js";
+import { button, el, fill, refiller } from "../../ui/dom.js";
+import { remark, section, withCode } from "../../ui/parts.js";
 import { progressBar, progressText, troubleText } from "../../ui/progress.js";
 
 /** @import { JobFollower } from "../../state/follower.js" */
@@ -20,12 +20,15 @@ function filesForm(jobs) {
   const pair = Boolean(jobs.model.files);
   /** @param {string} label @param {HTMLElement} control */
   const field = (label, control) => el("label", {}, label, control);
+  const own = el("input", { type: "file", name: "inputs_file" });
   /** @param {SubmitEvent} event */
   function onsubmit(event) {
     event.preventDefault();
     const body = new FormData(/** @type {HTMLFormElement} */ (event.target));
     if (!(/** @type {File} */ (body.get("inputs_file")).name)) body.delete("inputs_file");
     jobs.measure(body);
+    // It would otherwise go on overruling the menu.
+    own.value = "";
   }
   return el(
     "form",
@@ -39,12 +42,12 @@ function filesForm(jobs) {
       "Inputs",
       el(
         "select",
-        { name: "inputs" },
+        { name: "inputs", onchange: () => Object.assign(own, { value: "" }) },
         el("option", { value: "example" }, "The archive's examples"),
         el("option", { value: "random" }, "Seeded random values"),
       ),
     ),
-    field("Or your own (.npz or .safetensors)", el("input", { type: "file", name: "inputs_file" })),
+    field("Or your own (.npz or .safetensors)", own),
     el("button", {}, "Send the weights and measure"),
   );
 }
@@ -56,6 +59,7 @@ export function createMeasuring(jobs, finished) {
   const refill = refiller(status);
   // A screen reader would otherwise be told of every second.
   const doing = el("p", { class: "muted", "aria-live": "off" });
+  const bar = progressBar("Measuring accuracy");
   let wasBusy = false;
 
   jobs.subscribe(() => {
@@ -65,11 +69,12 @@ export function createMeasuring(jobs, finished) {
     const trouble = busy && jobs.trouble && troubleText(jobs.trouble);
     const error = refusal ?? (busy ? undefined : job?.error);
     form.hidden = busy;
-    doing.textContent = sending || !job ? "Sending the weights" : progressText(job);
+    fill(doing, withCode(sending || !job ? "Sending the weights" : progressText(job)));
+    bar.hidden = !sending && job?.status === "pending";
     refill([busy, sending, trouble, error], () => {
       if (trouble) return [el("p", { class: "alarm verdict" }, trouble.heading), remark(trouble.text)];
       return [
-        busy && progressBar("Measuring accuracy"),
+        busy && bar,
         busy && doing,
         error && el("p", { class: "alarm" }, error),
         busy && !sending && button("Cancel", () => jobs.cancelMeasurement()),

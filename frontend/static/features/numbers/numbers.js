@@ -31,7 +31,7 @@ function tableChooser(attach) {
 export const numbers = {
   start({ store, shown, jobs, documents, supply }) {
     /** @param {string} id */
-    const show = (id) => store.update({ tab: "numbers", overlay: `numbers:${id}:0` });
+    const show = (id, column = 0) => store.update({ tab: "numbers", overlay: `numbers:${id}:${column}` });
     // It is made once, so that chosen files outlast a click in the graph.
     const measuring = createMeasuring(jobs, async (id) => {
       await documents.load(jobs.model);
@@ -78,7 +78,7 @@ export const numbers = {
               documents,
               table,
               at,
-              tableReading(documents, table, at, tables.changer(id), jobs.canChange),
+              tableReading(documents, table, at, tables.changer(id), jobs.canChange, (column) => show(id, column)),
             )),
         jobs.canChange && button("Remove these numbers", () => remove(id).catch(showError)),
         others.length > 0 && section("Other numbers", others),
@@ -87,14 +87,21 @@ export const numbers = {
     }
 
     return {
-      tab: { id: "numbers", title: "Numbers", applies: () => jobs.canChange || documents.numbers.size > 0, content },
+      tab: {
+        id: "numbers",
+        title: "Numbers",
+        under: "Cost",
+        applies: () => jobs.canChange || documents.numbers.size > 0,
+        content,
+      },
       overlays: () =>
         [...documents.numbers].flatMap(([id, table]) =>
           table.kind === "accuracy"
             ? accuracyOverlays(documents.ancestry, id, table)
             : tableOverlays(documents, id, table),
         ),
-      takeFile: (file) => (TABLE.test(file.name) ? attach(file) : undefined),
+      takeFile: (_first, all) => (all.every(({ name }) => TABLE.test(name)) ? tables.attachAll(all) : undefined),
+      dismiss: tables.dismiss,
     };
   },
 };

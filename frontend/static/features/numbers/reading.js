@@ -83,8 +83,9 @@ function headingRow({ heading_row }, change) {
 }
 
 /** @param {Documents} documents @param {Numbers} table @param {number} column
- * @param {Change | undefined} change @param {boolean} canAdd @returns {Child[]} */
-export function tableReading(documents, table, column, change, canAdd) {
+ * @param {Change | undefined} change @param {boolean} canAdd
+ * @param {(column: number) => void} showColumn @returns {Child[]} */
+export function tableReading(documents, table, column, change, canAdd, showColumn) {
   const { reading, notes } = table;
   if (!reading) return [...notes.map((note) => remark(note)), unmatchedRows(table)];
   /** @param {Question["parameter"]} parameter @param {Choice[]} choices @param {string} chosen */
@@ -92,12 +93,18 @@ export function tableReading(documents, table, column, change, canAdd) {
     change && choices.length > 1
       ? choiceButtons(documents, { parameter, choices }, change, chosen)
       : choiceName(documents, parameter, chosen);
+  const figures = el(
+    "select",
+    { "aria-label": "Figure", "data-key": "figure", onchange: (event) => showColumn(event.target.selectedIndex) },
+    table.columns.map((name, at) => el("option", { selected: at === column }, name)),
+  );
   const hasChoices = [reading.keys, reading.stages, reading.decimals].some(({ length }) => length > 1);
   return [
     section(
       "Read as",
       facts([
         [reading.keyed_by === "handle" ? "Handles in" : "Key column", choice("key", reading.keys, reading.key)],
+        ["Figure", table.columns.length > 1 ? figures : table.columns[0]],
         ["Stage", choice("stage", reading.stages, table.stage)],
         ["Decimal mark", choice("decimal", reading.decimals, reading.decimal)],
         ["Heading", reading.delimiter && headingRow(reading, change)],

@@ -79,7 +79,7 @@ export const passes = {
       tab: {
         id: "passes",
         title: "Passes",
-        group: "trace",
+        under: "Changes",
         applies: () => shown.promising("steps").length > 0,
         content,
       },

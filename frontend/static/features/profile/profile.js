@@ -1,14 +1,15 @@
-// The Time tab: where the time of a run went, from one ETDump or two side by side.
+// Time, as a cost: where the time of a run went, from one ETDump or two side by side.
 import { counted, methodLabel } from "../../graph/format.js";
 import { hasRun, NOTHING, overlayOf, profilesFor, timesIn } from "../../state/profiles.js";
 import { request } from "../../state/server.js";
 import { button, el, showError, toast } from "../../ui/dom.js";
+import { createFlame } from "../../ui/flame.js";
 import { facts, remark, section } from "../../ui/parts.js";
 import { save } from "../../ui/save.js";
 import { timeGutter } from "./gutter.js";
 import { timeOverlay } from "./overlay.js";
 import { ranking } from "./ranking.js";
-import { msText, nodesOfRow, ROW, TABLES } from "./rows.js";
+import { msText, nodesOfRow, piecesOf, ROW, TABLES } from "./rows.js";
 import { timeline } from "./timeline.js";
 
 /** @import { Profile, Question } from "../../../schema" */
@@ -55,7 +56,18 @@ export const profile = {
     return profiles.length ? { ...viewOf(first ?? profiles[0]), beside } : undefined;
   },
   start({ store, shown, jobs, documents, supply }) {
-    let table = TABLES[0];
+    const timed = () => {
+      const [, chosen] = shown.profile() ?? [];
+      return chosen && timesIn(chosen, shown.method());
+    };
+    const flame = createFlame({ store, documents }, "profile", {
+      basis: () => `${shown.profile()?.[0]} ${shown.method()}`,
+      pieces: () => timed()?.methods.flatMap((it) => piecesOf(it, documents.stages.get(it.stage))) ?? [],
+      write: (ms) => `${msText(ms)} ms`,
+      about: "Time by",
+    });
+    // A bare .pte has no lines.
+    const table = () => TABLES.find((it) => it === store.view.table) ?? (timed()?.lines.length ? "Line" : "Op");
     const ticks = el("input", { type: "text", placeholder: "ns", size: 8, "data-key": "ticks" });
     const chooser = el("input", { type: "file", multiple: true });
     chooser.addEventListener("change", () => {
@@ -206,11 +218,8 @@ export const profile = {
 
     /** @param {import("./rows.js").Table} name */
     function tableButton(name) {
-      function choose() {
-        table = name;
-        store.update({});
-      }
-      return button(name, choose, { "aria-pressed": String(name === table), "data-key": `time by ${name}` });
+      const choose = () => store.update({ table: name });
+      return button(name, choose, { "aria-pressed": String(name === table()), "data-key": `time by ${name}` });
     }
 
     function content() {
@@ -224,11 +233,12 @@ export const profile = {
       return [
         offered().length > 1 && choosers(pair),
         ...pair.map(([, it], at) => summary(it, at ? others : times, second ? `${"AB"[at]}: ` : "")),
+        flame.content(),
         timelines(pair),
         section(
-          covered ? `Time in ${covered} by` : "Time by",
+          covered ? `The slowest in ${covered}` : "The slowest",
           el("div", { class: "choices" }, TABLES.map(tableButton)),
-          ranking(store, table, times, others),
+          ranking(store, table(), times, others),
         ),
         el(
           "div",
@@ -242,7 +252,7 @@ export const profile = {
 
     /** @param {string} key @returns {Place[] | undefined} */
     function row(key) {
-      if (!key.startsWith(ROW)) return;
+      if (!key.startsWith(ROW)) return flame.row(key);
       const own = shown.profiles().flatMap(([, it]) => nodesOfRow(timesIn(it, shown.method()), key));
       // A timeline, or a link, can name an instruction of another method.
       const all = own.length ? own : [...documents.profiles].flatMap(([, it]) => nodesOfRow(it, key));
@@ -259,7 +269,14 @@ export const profile = {
       (jobs.model.further !== undefined || !jobs.model.available.length);
     const applies = () => documents.profiles.size > 0 || (jobs.canChange && isShipped());
     return {
-      tab: { id: "profile", title: "Time", applies, content },
+      tab: {
+        id: "profile",
+        title: "Time",
+        under: "Cost",
+        overlay: () => (shown.profile() ? overlayOf(shown.profile()?.[0] ?? "") : ""),
+        applies,
+        content,
+      },
       overlays: () => offered().map(([id, it]) => timeOverlay(documents, id, it)),
       row,
       gutter: () => timeGutter({ store, shown }),

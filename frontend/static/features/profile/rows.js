@@ -80,3 +80,19 @@ export function joined(rows, others) {
   const most = ({ time, other }) => Math.max(time?.ms ?? 0, other?.ms ?? 0);
   return [...all.values()].sort((a, b) => most(b) - most(a));
 }
+
+/** Time that no other piece holds.
+ * @param {MethodTime} method @param {import("../../graph/stage.js").Stage | undefined} stage
+ * @returns {import("../../graph/flame.js").Piece[]} */
+export function piecesOf({ ms, instructions }, stage) {
+  /** @param {{ ms: number }[]} parts */
+  const sum = (parts) => parts.reduce((total, it) => total + it.ms, 0);
+  /** @param {number} amount @param {string[]} ids @param {string} name @returns {import("../../graph/flame.js").Piece} */
+  const piece = (amount, ids, name) => ({ amount, name, places: stage ? ids.map((id) => [stage, id]) : [] });
+  const ofCalls = instructions.flatMap(({ ms: whole, nodes, inside, op }) => {
+    const placed = inside.filter((it) => it.nodes.length);
+    const rest = piece(whole - sum(placed), placed.length ? [] : nodes, `(${shortOp(op)})`);
+    return [...placed.map((it) => piece(it.ms, it.nodes, `(${it.op})`)), rest];
+  });
+  return [...ofCalls, piece(ms - sum(instructions), [], "(between instructions)")];
+}

@@ -37,10 +37,10 @@ export function createExplaining(owners, tab) {
   }
 
   /** @param {Blob} log */
-  async function explain(log) {
+  async function explain(log, search = "") {
     const own = { log, quote: "" };
     asked = own;
-    store.update({ tab, search: "" });
+    store.update({ tab, search, picks: [], near: "" });
     const start = await log.slice(0, 4 * MOST_QUOTED).text();
     own.quote = clipped(start.trim(), MOST_QUOTED);
     const form = new FormData();

@@ -45,10 +45,10 @@ function createSearchBox(owners, explaining) {
     store.update({ search: query, tab: query.trim() ? TAB : back }, {});
   }
 
-  /** @param {string} text */
-  function explain(text) {
+  /** @param {string} text @param {string} [search] What stays in the field. */
+  function explain(text, search) {
     if (store.view.tab !== TAB) tabBefore = store.view.tab;
-    explaining.explain(new Blob([text]));
+    explaining.explain(new Blob([text]), search);
   }
 
   /** The field itself would drop the line breaks. @param {Event} event @param {string | null | undefined} text */
@@ -57,14 +57,20 @@ function createSearchBox(owners, explaining) {
     event.preventDefault();
     explain(text);
   }
+  function dismiss() {
+    const isOpen = Boolean(input.value) || explaining.isAsked();
+    if (isOpen) searchFor("");
+    return isOpen;
+  }
+
   input.addEventListener("paste", (event) => intercept(event, event.clipboardData?.getData("text")));
   input.addEventListener("beforeinput", (event) => intercept(event, event.data));
   input.addEventListener("input", () => searchFor(input.value));
   input.addEventListener("keydown", ({ key, shiftKey }) => {
-    if (key === "Enter" && !results().length && /\S\s+\S/.test(input.value)) explain(input.value);
+    if (key === "Enter" && !results().length && /\S\s+\S/.test(input.value)) explain(input.value, input.value);
     else if (key === "Enter") step(shiftKey ? -1 : 1);
     if (key !== "Escape") return;
-    if (input.value || explaining.isAsked()) searchFor("");
+    dismiss();
     input.blur();
   });
   const steps = [
@@ -83,6 +89,7 @@ function createSearchBox(owners, explaining) {
   return {
     element: el("div", { class: "search", role: "search" }, input, count, steps),
     step,
+    dismiss,
     focus: () => input.select(),
   };
 }
@@ -96,13 +103,13 @@ export const search = {
     const hasQuery = () => Boolean(store.view.search.trim());
     return {
       inHeader: box.element,
+      dismiss: box.dismiss,
       tab: {
         id: TAB,
         title: "Search",
-        group: "trace",
         yields: true,
         applies: () => hasQuery() || explaining.isAsked(),
-        content: () => (hasQuery() ? resultList(owners) : explaining.content()),
+        content: () => (explaining.isAsked() ? explaining.content() : resultList(owners)),
       },
       gutter() {
         const cells = explaining.findings().flatMap(({ lines, text }) => {

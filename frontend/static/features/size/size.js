@@ -1,10 +1,11 @@
-// The Size tab and overlay: where the bytes of the .pte are.
+// Size, as a cost: where the bytes of the .pte are.
 import { bytes } from "../../graph/figures.js";
 import { lineKey, placeText } from "../../graph/format.js";
 import { keepEach } from "../../graph/memo.js";
 import { placesInMethod, sizesIn } from "../../state/findings.js";
 import { placesAmong } from "../../state/report.js";
 import { el } from "../../ui/dom.js";
+import { createFlame } from "../../ui/flame.js";
 import { breakable, remark, section } from "../../ui/parts.js";
 import { sortableTable } from "../../ui/table.js";
 
@@ -40,8 +41,8 @@ function nameCell({ name, line, bytes: size, held_in: file }, total) {
   return [...breakable(line ? placeText(line) : name), below && el("div", { class: "muted" }, below), bar];
 }
 
-/** @param {Owners} owners @param {Sizes} sizes */
-function sizeTab({ store }, sizes) {
+/** @param {Owners} owners @param {Sizes} sizes @param {HTMLElement | null} flame */
+function sizeTab({ store }, sizes, flame) {
   const { total } = sizes;
   /** @param {SizeRow} row */
   const sort = (row) => row.bytes;
@@ -65,6 +66,7 @@ function sizeTab({ store }, sizes) {
   const about = `Each table adds up to ${total.toLocaleString("en-US")} bytes. Rows in brackets are not one weight's.`;
   return [
     el("header", {}, el("h2", {}, `${bytes(total)} in the file`), remark(about)),
+    flame,
     el("div", { class: "sizes" }, tables),
   ];
 }
@@ -123,15 +125,27 @@ export const size = {
       const found = isWritten() && report.read();
       return found ? sizesIn(found, shown.method()) : undefined;
     }
+    const flame = createFlame(owners, ID, {
+      basis: sizes,
+      pieces: () =>
+        (sizes()?.by_weight ?? []).map(({ name, bytes: amount, nodes }) => {
+          const weights = placesInMethod(owners, nodes).filter(([stage, id]) => stage.node(id).op === "placeholder");
+          /** @type {import("../../state/trace.js").Place[]} */
+          const places = weights.flatMap(([stage, id]) => (stage.users.get(id) ?? [id]).map((user) => [stage, user]));
+          return { amount, name, places };
+        }),
+      write: bytes,
+      about: "Bytes by",
+    });
     function content() {
       const found = sizes();
-      if (found) return sizeTab(owners, found);
+      if (found) return sizeTab(owners, found, flame.content());
       return [
         remark(report.failure || (report.loading ? "Adding up the bytes…" : "These files do not hold the sizes.")),
       ];
     }
     return {
-      tab: { id: ID, title: "Size", applies: isWritten, content },
+      tab: { id: ID, title: "Size", under: "Cost", overlay: () => (sizes() ? ID : ""), applies: isWritten, content },
       overlays() {
         const found = sizes();
         return found ? [sizeOverlay(owners, found)] : [];
@@ -139,7 +153,7 @@ export const size = {
       row(key) {
         const found = key.startsWith("size:") && sizes();
         const rows = found ? TABLES.flatMap(([table]) => found[table].filter((row) => keyOf(table, row) === key)) : [];
-        return placesInMethod(owners, rows[0]?.nodes ?? []);
+        return flame.row(key) ?? placesInMethod(owners, rows[0]?.nodes ?? []);
       },
       gutter() {
         const cells = (sizes()?.by_line ?? []).flatMap(({ line, bytes: size }) =>

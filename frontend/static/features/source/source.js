@@ -66,28 +66,37 @@ function sourceTab(store, shown) {
   return [!shown.hasSourcePane() && button("Open in a pane", () => store.update({ source: "on" })), ...blocks];
 }
 
-/** A line that only another method runs is shown in that method. @param {Owners} owners */
+/** A line or a finding that only another method runs is shown in that method. @param {Owners} owners */
 function followLineToItsMethod({ store, shown }) {
-  const method = shown.methodOfLine();
+  const method = shown.methodOfSelection();
   // It completes the step that selected the line, so Back does not land in between.
-  if (method) store.update({ ...shown.switchingTo(method), picks: store.view.picks }, { reveal: true });
+  if (method)
+    store.update(
+      {
+        ...shown.switchingTo(method),
+        picks: store.view.picks,
+        near: store.view.picks[0].kind === "row" ? store.view.near : "",
+      },
+      { reveal: true },
+    );
 }
 
 /** @type {Feature} */
 export const source = {
   start(owners) {
-    const { store, shown, documents } = owners;
-    let followed = { picks: store.view.picks, version: documents.version };
+    const { store, shown, documents, report } = owners;
+    const version = () => documents.version + report.version;
+    let followed = { picks: store.view.picks, version: version() };
     store.subscribe(() => {
       // A link's line is selected before the stages are here.
-      if (followed.picks === store.view.picks && followed.version === documents.version) return;
-      followed = { picks: store.view.picks, version: documents.version };
+      if (followed.picks === store.view.picks && followed.version === version()) return;
+      followed = { picks: store.view.picks, version: version() };
       queueMicrotask(() => followLineToItsMethod(owners));
     });
     /** @param {File} file */
     const isPython = ({ name }) => /\.py$/i.test(name);
     return {
-      tab: { id: "source", title: "Source", group: "trace", content: () => sourceTab(store, shown) },
+      tab: { id: "source", title: "Source", content: () => sourceTab(store, shown) },
       takeFile: (_first, all) => (all.every(isPython) ? takeSources(owners, all) : undefined),
     };
   },

@@ -52,7 +52,8 @@ function textPicture(area) {
 }
 
 /** @param {Pane | SideBySide["source"]} pane */
-function panePicture({ element, area }) {
+function panePicture({ element }) {
+  const area = /** @type {HTMLElement} */ (element.querySelector(".area"));
   const text = area.querySelector(".listing, .code");
   const { clientWidth: width, clientHeight: height } = text ?? area;
   if (!width) return [];
@@ -90,7 +91,7 @@ function legendPicture(legend, top) {
 }
 
 /** @param {SideBySide} panes @param {string[][]} legend */
-export function viewSvg({ element, source, left, right, curves, sourceCurves }, legend) {
+export function viewSvg({ element, source, left, right, curves }, legend) {
   const { clientWidth: width, clientHeight } = element;
   const height = clientHeight + (legend.length ? LEGEND_HEIGHT : 0);
   const picture = svg(
@@ -98,7 +99,6 @@ export function viewSvg({ element, source, left, right, curves, sourceCurves }, 
     { width, height, viewBox: `0 0 ${width} ${height}` },
     svg("rect", { width, height, fill: getComputedStyle(document.body).backgroundColor }),
     [source, left, right].flatMap(panePicture),
-    styledCopy(sourceCurves.element),
     styledCopy(curves.element),
     legendPicture(legend, clientHeight),
   );

@@ -28,6 +28,18 @@ export async function dumpsAmong(files) {
   return files.filter((_, at) => /^(.{4})?ED00/s.test(String.fromCharCode(...heads[at])));
 }
 
+// As logcat begins a line, and as the runtime does.
+const LOG_LINE =
+  /^(?:\d{4}-)?\d\d-\d\d \d\d:\d\d:\d\d\.\d+ |^[VDIWEF]\/\S.*: |^-+ beginning of |\w\.(?:cpp|h):\d+\]|^Traceback /m;
+
+/** A .txt can be a table or a log. A log gets the ending that says so. @param {File} file */
+export async function namedByContent(file) {
+  if (!/\.txt$/i.test(file.name)) return file;
+  // PowerShell writes UTF-16.
+  const start = (await file.slice(0, 2 ** 16).text()).replace(/[\0\ufffd]/g, "");
+  return LOG_LINE.test(start) ? new File([file], `${file.name}.log`) : file;
+}
+
 /** The server says what the files are together.
  * @param {File[]} files @param {File[]} dumps @param {Model | null} open The model on screen. @returns {Promise<Model>} */
 export async function uploadFiles(files, dumps, open) {

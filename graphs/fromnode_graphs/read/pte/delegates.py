@@ -1,5 +1,6 @@
 """What a delegate call opens to: the nodes of an XNNPACK blob, or one node for any other backend's."""
 
+from collections.abc import Container
 from typing import Any
 
 from fromnode_graphs.builder import GraphBuilder
@@ -51,9 +52,14 @@ class Body:
         blob = self._add("blob", "call_function", f"{self._delegate.backend}::blob", inputs, values=results)
         return self._close([blob], self._delegate.size)
 
-    def add_xnnpack(self, blob: Blob, operands: list[list[str]]) -> str:
+    def add_xnnpack(self, blob: Blob, operands: list[list[str]], dynamic: Container[int]) -> str:
+        """`dynamic` numbers the arguments whose sizes are upper bounds, as are all that follow from them."""
+        bounded = {it for it in blob.inputs if blob.values[it].argument in dynamic}
+        fixed = {it for it in blob.outputs if blob.values[it].argument not in dynamic}
+
         def typed(value: int) -> int:
-            return self._builder.tensor(blob.values[value].dtype, tuple(map(str, blob.values[value].sizes)), "cpu")
+            sizes = tuple(map(str, blob.values[value].sizes))
+            return self._builder.tensor(blob.values[value].dtype, sizes, "cpu", bounded=value in bounded)
 
         holders: dict[int, list[str]] = {}
         outputs = set(blob.outputs)
@@ -72,6 +78,7 @@ class Body:
                         )
                         holders[value].append(self._weight(f"scales_{value}", held.scales[0], kind))
             made = [value for value in node.outputs if value in blob.values]
+            bounded.update(() if bounded.isdisjoint(node.inputs) else set(made) - fixed)
             inputs = [holder for value in node.inputs for holder in holders.get(value, ())]
             facts = {"values": [*map(typed, made)], "debug_handle": node.handle}
             added = self._add(f"node_{number}", "call_function", node.target, inputs, **facts)

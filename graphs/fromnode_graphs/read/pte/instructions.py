@@ -233,7 +233,8 @@ class _MethodReader:
         operands = [self._read(index) for index in taken]
         body = Body(self._builder, self._pte, delegate, number)
         types = [typed for index in results for typed in self._typed(index)]
-        holder = body.add_xnnpack(blob, operands) if blob else body.add_opaque(operands, types)
+        dynamic = {at for at, it in enumerate(args) if getattr(self._method.values[it], "is_dynamic", False)}
+        holder = body.add_xnnpack(blob, operands, dynamic) if blob else body.add_opaque(operands, types)
         self._stored += body.stored
         more = [("backend", delegate.backend)]
         self._add(str(number), "call_function", DELEGATE, taken, results, instruction=number, body=[holder], more=more)

@@ -23,7 +23,9 @@ _CLAIMS = {
     Claim.NAME: re.compile(r"name"),
 }
 _LABEL = re.compile(r"(op|operator|operation|layer|kernel|event|module)s?( ?name)?")
-_IDENTIFIER = re.compile(r"unnamed: \d+|id|index|#|.*\bidentifier")
+_IDENTIFIER = re.compile(
+    r"unnamed: \d+|id|index|idx|#|№|(s |row |line |serial )?(no|nr)|row( number)?|rank|.*\bidentifier"
+)
 _LONGEST = 60
 
 

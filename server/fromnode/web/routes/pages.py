@@ -1,7 +1,9 @@
 """The page and its files."""
 
+from urllib.parse import quote
+
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import HTMLResponse
+from fastapi.responses import HTMLResponse, RedirectResponse
 from starlette.staticfiles import StaticFiles
 
 from fromnode.page.assets import STATIC, joined_assets, page
@@ -19,6 +21,12 @@ async def start_page() -> HTMLResponse:
 @router.get("/m/{id}", include_in_schema=False)
 async def model_page() -> HTMLResponse:
     return HTMLResponse(page("../"))
+
+
+@router.get("/m/{id}/", include_in_schema=False)
+async def model_page_with_a_slash(id: str) -> Response:
+    """Relative, since only the browser knows the address behind a proxy. It keeps the fragment."""
+    return RedirectResponse(f"../{quote(id, safe='')}")
 
 
 @router.get("/favicon.ico", include_in_schema=False)
