@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 import fromnode
 from fromnode_graphs.read.recording import write_bundle
 from tests.support.awkward import AWKWARD, applied
-from tests.support.browser import box, marked, visit
+from tests.support.browser import box, marked, open_tab, visit
 from tests.support.files import SAMPLES
 from tests.support.passes import Fuse, borrows_metadata, forgets_in_place
 from tests.support.shipped import handle_table, shipped
@@ -138,9 +138,9 @@ def test_delegation_figures_are_executorchs_also_after_to_executorch(page, serve
     ops = [row[0] for row in cells(page, "Why ops were left out")]
     assert "mul.Scalar_out" in ops and not [op for op in ops if re.search("memory|alloc|exir", op)]
     assert any("bell = wave.erf()" in row[0] for row in cells(page, "Lines that break partitions"))
-    page.get_by_role("tab", name="Memory").click()
+    open_tab(page, "Memory")
     expect(header).to_contain_text(f"{sum(shipped().arenas):,} bytes")
-    page.get_by_role("tab", name="Numbers").click()
+    open_tab(page, "Numbers")
     expect(section(page, "Your own numbers")).to_be_visible()
     expect(section(page, "Measure accuracy")).to_have_count(0)
 

@@ -6,7 +6,17 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.shipping.test_diff import Recipe, build
-from tests.support.browser import assert_accessible, export, marked, open_standalone, pane, ready, share, what_is_shown
+from tests.support.browser import (
+    assert_accessible,
+    export,
+    marked,
+    open_standalone,
+    open_tab,
+    pane,
+    ready,
+    share,
+    what_is_shown,
+)
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +54,7 @@ def test_cost_tabs_show_either_build_and_the_two_can_be_swapped(page, server, bu
     drop(page, server, builds)
     for method, its in (("old: forward", builds[0]), ("new: forward", builds[1])):
         page.get_by_label("Method").select_option(method)
-        page.get_by_role("tab", name="Size").click()
+        open_tab(page, "Size")
         expect(page.locator(".panel")).to_contain_text(f"{its.figures['pte_bytes'] / 1024:.1f} KiB")
     page.get_by_role("tab", name="Changes").click()
     page.get_by_role("button", name="Swap old and new").click()

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 import fromnode
 from fromnode.page.assets import STATIC
 from fromnode_graphs.read.recording import write_bundle
-from tests.support.browser import assert_accessible, box, in_sight, marked, pane, ready, settle, visit
+from tests.support.browser import assert_accessible, box, expand, in_sight, marked, pane, ready, settle, visit
 from tests.support.dumps import dumped
 
 Q, K, V = "linear", "linear_1", "linear_2"
@@ -86,7 +86,7 @@ def test_closing_every_module_and_opening_them_again_keeps_the_layer(page, serve
     for selection in ("line=modeling_bert.py:177&near=exported:linear_24", ""):
         visit(page, server, minilm, f"depth=999&leftCamera=0.85,60,0,linear_24&{selection}")
         for depth in ("0", "3", "999"):
-            page.get_by_label("Expand modules").select_option(depth)
+            expand(page, depth)
             settle(page)
         assert in_sight(page, "exported", box(page, "exported", "linear_24")), selection
 

@@ -7,12 +7,14 @@ from tests.support.browser import (
     assert_accessible,
     box,
     click,
+    expand,
     export,
     in_sight,
     marked,
     open_standalone,
     pane,
     settle,
+    switch,
     visit,
 )
 
@@ -64,9 +66,9 @@ def test_minimap_fit_and_breadcrumbs(page, server, llama):
 
 def test_expand_to_a_depth(page, server, llama):
     visit(page, server, llama)
-    page.get_by_label("Expand modules").select_option("0")
+    expand(page, "0")
     expect(pane(page, "exported").locator(".module > .title")).to_have_text(["model"])
-    page.get_by_label("Expand modules").select_option("1")
+    expand(page, "1")
     expect(pane(page, "edge").locator(".module > .title")).to_contain_text(["layers.0", "layers.1"])
 
 
@@ -82,7 +84,7 @@ def test_closing_modules_keeps_the_selection_or_the_middle_in_sight(page, server
         visit(page, server, llama, "depth=999&node=exported:linear_10")
         if not selected:
             page.keyboard.press("Escape")
-        page.get_by_label("Expand modules").select_option(depth)
+        expand(page, depth)
         close_to(module)
     if selected:
         visit(page, server, llama, "depth=999&node=exported:linear_10")
@@ -99,7 +101,7 @@ def test_panes_resize_and_move_in_step(page, server, llama):
     page.mouse.move(bar["x"] + 100, 400)
     page.mouse.up()
     assert pane(page, "exported").bounding_box()["width"] == pytest.approx(bar["x"] + 100, abs=2)
-    page.get_by_role("button", name="In step").click()
+    switch(page, "In step")
     page.mouse.move(20, 400)
     for _ in range(12):
         if "layers.1self_attn" not in pane(page, "exported").locator(".crumbs").text_content():
@@ -177,13 +179,13 @@ def test_focus_hides_all_but_the_lineage(page, server):
     model_id = server.lowered(sample("multi_output"))
     visit(page, server, model_id, "node=exported:getitem_2")
     expect(box(page, "exported", "getitem_1")).to_be_visible()
-    page.get_by_role("button", name="Focus").click()
+    switch(page, "Focus")
     assert marked(page, "exported", "node") == {"x", "linear", "split", "getitem_2", "output"}
 
 
 def test_all_links_are_drawn_between_the_open_modules(page, server, llama):
     visit(page, server, llama, "depth=0")
-    page.get_by_role("button", name="All links").click()
+    switch(page, "All links")
     settle(page)
     expect(page.locator(".curve.all")).to_have_count(pane(page, "exported").locator(".box").count())
 

@@ -16,6 +16,7 @@ from tests.support.browser import (
     export,
     marked,
     open_standalone,
+    open_tab,
     ready,
     share,
     visit,
@@ -48,7 +49,7 @@ def test_from_a_wrong_quantized_model_to_its_source_line(page, new_page, server,
     ready(page)
     click(page, "exported", "batch_norm")
     expect(page.locator(".panel")).to_contain_text("Folded into the weights of conv2d_1")
-    page.get_by_role("tab", name="Numbers").click()
+    open_tab(page, "Numbers")
     page.get_by_label("Both .pt2 files").set_input_files(as_files(*archives))
     page.get_by_role("button", name="Send the weights").click()
     page.get_by_role("button", name="First large drop").click(timeout=120_000)
@@ -142,7 +143,7 @@ def test_other_checkpoint_is_told_that_the_report_is_not_its_own(page, server):
     program.state_dict["proj.bias"].data += 1
     choose_file(page, server, save(program), "tuesday.pt2")
     expect(page.locator(".toast")).to_contain_text("The graph of tuesday.pt2 was already here, as monday.pt2.")
-    page.get_by_role("tab", name="Numbers").click()
+    open_tab(page, "Numbers")
     (file,) = answer.json()["numbers"]["files"]
     expect(page.locator(".panel dd").first).to_have_text(f"monday.pt2weights {file['fingerprint']}")
     expect(page.locator(".panel p.caution")).to_contain_text("not to whichever file you dropped last")

@@ -6,7 +6,19 @@ from playwright.sync_api import expect
 import fromnode
 from fromnode_graphs.schema.model import Bundle
 from tests.support.archives import sample, variant_of
-from tests.support.browser import box, choose_file, click, in_sight, marked, open_standalone, pane, ready, share, visit
+from tests.support.browser import (
+    box,
+    choose_file,
+    click,
+    in_sight,
+    marked,
+    open_standalone,
+    open_tab,
+    pane,
+    ready,
+    share,
+    visit,
+)
 from tests.support.programs import PROGRAMS
 from tests.support.records import edge_only_record, etrecord
 
@@ -82,13 +94,13 @@ def test_stages_get_their_tabs_by_what_they_hold(new_page, server, planted, tmp_
     graphs = [exported, first | {"stage": "npu"}, first | {"stage": "dsp", "nodes": unrefused, "plan": plan}]
     bundle = Bundle(titles={graph["stage"]: graph["stage"].upper() for graph in graphs}, graphs=graphs)
     page = open_standalone(new_page, fromnode.Trace(bundle).html().encode(), tmp_path)
-    page.get_by_role("tab", name="Delegation").click()
+    open_tab(page, "Delegation")
     expect(page.locator(".panel header")).to_contain_text("NPU: ")
     expect(page.get_by_role("table", name="Why ops were left out")).to_contain_text("erf")
     page.get_by_label("Stage in the right pane").select_option("dsp")
     expect(page.locator(".panel header")).to_contain_text("DSP: ")
     expect(page.get_by_role("table")).to_have_attribute("aria-label", "Coverage by backend")
-    page.get_by_role("tab", name="Memory").click()
+    open_tab(page, "Memory")
     expect(page.locator(".panel h2")).to_have_text("2 KiB planned")
 
 

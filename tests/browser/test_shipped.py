@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 import fromnode
 from fromnode_graphs.read.recording import write_bundle
 from tests.support.archives import save
-from tests.support.browser import box, choose_file, marked, open_standalone, pane, ready, right_pane, visit
+from tests.support.browser import box, choose_file, marked, open_standalone, open_tab, pane, ready, right_pane, visit
 
 
 class Wave(torch.nn.Module):
@@ -76,7 +76,7 @@ def test_weights_of_a_huge_pte_are_not_sent(page, server, tmp_path, size):
     painted(page)
     assert 0 < int(upload.value.all_headers()["content-length"]) < len(pte) / 50
     expect(page.locator("[data-stage]")).to_have_count(1)
-    page.get_by_role("tab", name="Delegation").click()
+    open_tab(page, "Delegation")
     expect(page.get_by_role("table", name="Kernels").locator("tbody button")).to_have_text(["erf.out", "embedding.out"])
 
 

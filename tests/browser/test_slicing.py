@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 
 from fromnode.page.assets import STATIC
 from tests.support.archives import entries_of, program_of, sample, zipped
-from tests.support.browser import FROZEN_MODEL, choose_file, pane, ready
+from tests.support.browser import FROZEN_MODEL, choose_file, open_tab, pane, ready
 from tests.support.files import KINDS, REZIPPED, SAMPLES, lookalikes, several_models
 
 
@@ -35,7 +35,7 @@ def test_further_programs_of_an_etrecord_are_sliced_as_the_server_reads_them(ser
         expect(page.locator('[data-state="ready"]').first).to_be_visible()
         expect(page.get_by_label("Model in this archive").locator("option")).to_have_count(choices)
         assert f"/m/{stalled.upload(archive)}" in page.url
-    page.get_by_role("tab", name="Numbers").click()
+    open_tab(page, "Numbers")
     expect(page.get_by_text("Your own numbers")).to_be_visible()
     expect(page.get_by_text("Measure accuracy")).to_have_count(0)
 

@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import choose_file, ready, share, visit
+from tests.support.browser import choose_file, open_tab, ready, share, visit
 from tests.support.dumps import HOST, dumped, measured
 
 DROP = """(files) => {
@@ -25,7 +25,7 @@ def drop(page, *names, dump="heavy.etdp"):
 
 
 def assert_shows(page, *titles):
-    page.get_by_role("tab", name="Time").click()
+    open_tab(page, "Time")
     expect(page.locator("header.timed h2")).to_have_text([re.compile(f" in {title}$") for title in titles])
 
 

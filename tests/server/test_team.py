@@ -40,7 +40,7 @@ def test_main_job_behind_a_proxy_and_the_link_opens_on_either_server(team, new_p
         colleague.goto(link.replace(team.url, root))
         ready(colleague)
         assert marked(colleague, "exported", "counterpart") == {"conv2d"}
-        expect(colleague.get_by_role("tab")).to_have_text(["Findings", "Node", "Source", "Changes"])
+        expect(colleague.get_by_role("tab")).to_have_text(["Findings", "Node", "Cost", "Changes", "Source"])
     page.get_by_role("button", name="Revoke").click()
     expect(page.locator(".toast")).to_contain_text("stopped working")
     colleague.reload()

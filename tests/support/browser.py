@@ -104,6 +104,27 @@ def click(page, stage, node, **options):
     settle(page)
 
 
+_UNDER = {"Trials": "Findings", "Lowering": "Changes", "Passes": "Changes", "Between the builds": "Changes"}
+_UNDER |= dict.fromkeys(["Time", "Size", "Memory", "Delegation", "Numbers"], "Cost")
+
+
+def open_tab(page, name):
+    """Also one of the choices under a tab, which are left out where there is only one."""
+    page.get_by_role("tab", name=_UNDER.get(name, name)).click()
+    if page.get_by_role("radiogroup").get_by_role("radio", name=name).count():
+        page.get_by_role("radiogroup").get_by_role("radio", name=name).click()
+
+
+def switch(page, name):
+    page.get_by_role("button", name="View", exact=True).click()
+    page.locator("#view-menu").get_by_role("button", name=name).click()
+
+
+def expand(page, depth):
+    page.get_by_role("button", name="View", exact=True).click()
+    page.get_by_label("Expand modules").select_option(depth)
+
+
 def what_is_shown(page):
     """What a link has to bring back, in terms that outlast a change of style."""
     settle(page)
@@ -117,7 +138,9 @@ def what_is_shown(page):
         }));
         return {
             panes,
-            tab: all("[role=tab][aria-selected=true]")[0].textContent,
+            tab: all("[role=tab][aria-selected=true], [role=radio][aria-checked=true]").map((it) => it.textContent),
+            sorted: all("[aria-sort]").map((it) => it.textContent + it.getAttribute("aria-sort")),
+            heights: all(".pane").map((it) => [it.offsetWidth, it.offsetHeight]),
             switches: all("[aria-pressed=true]").map((button) => button.textContent),
             overlay: all("[aria-label=Overlay]")[0].value,
             search: all("[type=search]")[0].value,

@@ -1,5 +1,6 @@
 // One line of source code, with its expression marked, and what is not known of it.
 import { el } from "./dom.js";
+import { breakable } from "./parts.js";
 
 /** @import { Span } from "../../schema" */
 
@@ -13,5 +14,5 @@ export function markedCode({ code, line, column, end_line, end_column = 0, inden
   const [before, within, after] = [letters.slice(0, from), letters.slice(from, to), letters.slice(to)].map((it) =>
     it.join(""),
   );
-  return el("code", {}, before, el("mark", {}, within), after);
+  return el("code", {}, breakable(before), el("mark", {}, breakable(within)), breakable(after));
 }

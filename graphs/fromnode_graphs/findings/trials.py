@@ -31,7 +31,7 @@ def add_trials(report: Report, stages: Stages, methods: Sequence[Method]) -> Non
     for method in methods:
         if tuning := method.last.program and method.last.program.tuning:
             trials += [_trial(stages, it, method.file) for it in tuning.trials]
-            result = tuning.result and _trial(stages, tuning.result, method.file)
+            result = _trial(stages, tuning.result, method.file) if tuning.result else None
             others = {name: it for name, it in vars(tuning).items() if name not in ("trials", "result")}
             tuned.append(Tuned(program=method.file, result=result, **others))
     report.trials, report.tuned = trials if tuned else None, tuned or None

@@ -98,7 +98,7 @@ class Simulation:
         modules, units = {it.id: it.module for it in graph.nodes}, dict[str, Unit]()
         for node in self._nodes:
             takes = [it for it in node.all_input_nodes if self._roles.get(it) == "dequantize"]
-            if takes and (origin := roots.get(node.name)) in self._floats and self._is_quantized(node, takes):
+            if takes and (origin := roots.get(node.name) or "") in self._floats and self._is_quantized(node, takes):
                 unit = units.setdefault(modules[origin], Unit(modules[origin]))
                 unit.ops.append(node)
                 unit.origins.append(origin)
@@ -156,7 +156,7 @@ class Simulation:
         call: Any = node.target
         args, kwargs = map_arg((node.args, node.kwargs), argument)
         if (role := self._roles.get(node)) == "quantize":
-            restoring = next(iter(node.users))
+            restoring: Any = next(iter(node.users))
             settings = map_arg((restoring.args[1:], restoring.kwargs), lambda it: values.get(it))
 
             def rounded() -> Any:
@@ -187,11 +187,8 @@ class Simulation:
     ) -> list[Any]:
         for _ in self._steps(values, start, weights, activations):
             pass
-        results = zip(
-            map_arg(self._nodes[-1].args[0], values.__getitem__),
-            self._program.graph_signature.output_specs,
-            strict=True,
-        )  # type: ignore[arg-type,type-var]
+        outputs: Any = map_arg(self._nodes[-1].args[0], values.__getitem__)
+        results = zip(outputs, self._program.graph_signature.output_specs, strict=True)
         return [
             it.exact if isinstance(it, Restored) else it for it, spec in results if spec.kind == OutputKind.USER_OUTPUT
         ]

@@ -57,7 +57,9 @@ class Build(NamedTuple):
         program = next(it.last.program for it in self.methods if it.name == method)
         assert program
         loaded: Any = sorted(torch.ops.loaded_libraries)
-        return Shipment(str(self.pte), self.ptd and str(self.ptd), method, program.kernels, program.backends, loaded)
+        return Shipment(
+            str(self.pte), str(self.ptd) if self.ptd else None, method, program.kernels, program.backends, loaded
+        )
 
 
 def _quantized_again(one: Quantizing) -> Any:

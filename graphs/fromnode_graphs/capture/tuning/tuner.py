@@ -213,8 +213,9 @@ class Tuner:
         self._note(f"The modules were ranked on {counted(used, 'input')} of yours.")
         if least is None or not self._can_run or (self._judge.accuracy(self._original) or least) >= least:
             return
-        (one, *others) = self._recording.quantizings or [None]
-        if others or not one or one.program is not site.program or not hasattr(one.quantizer, "set_filter_function"):
+        quantizings = self._recording.quantizings
+        one = quantizings[0] if len(quantizings) == 1 else None
+        if not one or one.program is not site.program or not hasattr(one.quantizer, "set_filter_function"):
             raise FromnodeError(
                 "the script does not lower the export of one module that XNNPACKQuantizer has quantized"
             )

@@ -21,17 +21,19 @@ def _layer_norm(x: torch.Tensor, shape: Any, weight: Any = None, bias: Any = Non
     return scaled if bias is None else scaled + bias
 
 
+_REWRITES: dict[object, Rewrite] = {
+    aten.layer_norm.default: _layer_norm,
+    aten.rms_norm.default: _rms_norm,
+    aten.mean.dim: _mean,
+}
+
+
 def norms(node: torch.fx.Node) -> Rewrite | None:
-    rewrite = {aten.layer_norm.default: _layer_norm, aten.rms_norm.default: _rms_norm, aten.mean.dim: _mean}.get(
-        node.target
-    )
+    rewrite = _REWRITES.get(node.target)
     if not rewrite or not is_float(node.args[0]) or (x := value(node.args[0])).dim() < 2 or not is_static(x.shape[-1]):
         return None
     over: Any = node.args[1]
     if rewrite is _mean:
-        return (
-            _mean
-            if over and list(over) in ([-1], [x.dim() - 1]) and node.args[2:] == (True,) and not node.kwargs
-            else None
-        )
-    return rewrite if len(over) == 1 else None  # type: ignore[return-value]
+        is_over_last = over and list(over) in ([-1], [x.dim() - 1])
+        return _mean if is_over_last and node.args[2:] == (True,) and not node.kwargs else None
+    return rewrite if len(over) == 1 else None

@@ -1,7 +1,7 @@
 """Puts other ops in the place of a node."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch.fx.experimental.proxy_tensor import make_fx
@@ -46,7 +46,7 @@ def _replace(node: torch.fx.Node, rewrite: Rewrite) -> None:
         node.replace_all_uses_with(result)
     else:
         for item in list(node.users):
-            item.replace_all_uses_with(result[item.args[1]])  # type: ignore[index]
+            item.replace_all_uses_with(cast(Any, result)[item.args[1]])
             node.graph.erase_node(item)
     node.graph.erase_node(node)
 
