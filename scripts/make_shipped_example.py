@@ -1,4 +1,4 @@
-"""Writes the examples: two recordings of MiniLM, and an error of its runtime.
+"""Writes the examples: three recordings of MiniLM, and an error of its runtime.
 
 Run it as `python -m scripts.make_shipped_example`. It needs ExecuTorch 1.5.1 or later, whose wheel can take a
 profile, and downloads the model.
@@ -13,10 +13,10 @@ from pathlib import Path
 
 from fromnode_graphs.read.recording import write_bundle
 from fromnode_graphs.read.upload import find_members
-from fromnode_graphs.schema.model import Bundle
 
 ROOT = Path(__file__).parents[1]
 SCRIPT = ROOT / "tests/scripts/minilm.py"
+IN_FLOAT = ROOT / "benchmarks/public_models.py"
 EXAMPLES = ROOT / "frontend/static/examples"
 UNKNOWN_TOKEN = """
 import sys, torch
@@ -26,29 +26,25 @@ Runtime.get().load_program(sys.argv[1]).load_method("forward").execute([tokens, 
 """
 
 
-def for_anyone(bundle: Bundle) -> Bundle:
-    """With the whole text of no file but this project's own."""
-    assert bundle.sources and bundle.profiles
-    bundle.sources.files = {SCRIPT.relative_to(ROOT).as_posix(): SCRIPT.read_text()}
-    return bundle
-
-
-def keep(recording: Path, name: str) -> None:
-    (member,) = find_members(io.BytesIO(recording.read_bytes()))
-    (EXAMPLES / name).write_bytes(write_bundle(for_anyone(member.read())))
+def record(name: str, command: str, script: Path, *words: object) -> None:
+    """The example has the whole text of no file but this project's own."""
+    with tempfile.TemporaryDirectory() as folder:
+        recording = Path(folder, name)
+        arguments = ["-m", "fromnode", *command.split(), "--no-browser", "-o", recording, script, *words]
+        subprocess.run([sys.executable, *map(str, arguments)], check=True)
+        (member,) = find_members(io.BytesIO(recording.read_bytes()))
+        bundle = member.read()
+    assert bundle.sources
+    bundle.sources.files = {script.relative_to(ROOT).as_posix(): script.read_text()}
+    (EXAMPLES / name).write_bytes(write_bundle(bundle))
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        recording, pte = Path(folder, "minilm.fromnode"), Path(folder, "minilm.pte")
-        run = [sys.executable, "-m", "fromnode", "run", "--measure", "--no-browser", "-o", recording, SCRIPT, pte]
-        subprocess.run(list(map(str, run)), check=True)
-        keep(recording, "minilm.fromnode")
-        log = subprocess.run(
-            [sys.executable, "-c", UNKNOWN_TOKEN, pte], capture_output=True, text=True, check=False
-        ).stderr
-        (EXAMPLES / "minilm.log").write_text("".join(re.findall(r"(?m)^\[(?:op_|method)\w*\.cpp.*\n", log)))
-        tune = ["-m", "fromnode", "tune", "--no-browser", "-o", recording, SCRIPT, pte, "--int8-embedding"]
-        subprocess.run([sys.executable, *map(str, tune)], check=True)
-        SCRIPT.with_name("minilm_tuned.py").unlink(missing_ok=True)
-        keep(recording, "minilm-int8-embedding.fromnode")
+        pte = Path(folder, "minilm.pte")
+        record("minilm.fromnode", "run --measure", SCRIPT, pte)
+        failed = subprocess.run([sys.executable, "-c", UNKNOWN_TOKEN, pte], capture_output=True, text=True, check=False)
+        (EXAMPLES / "minilm.log").write_text("".join(re.findall(r"(?m)^\[(?:op_|method)\w*\.cpp.*\n", failed.stderr)))
+        record("minilm-int8-embedding.fromnode", "run", SCRIPT, pte, "--int8-embedding")
+        record("minilm-tuned.fromnode", "tune", IN_FLOAT, "minilm", pte)
+        IN_FLOAT.with_name("minilm_tuned.py").unlink(missing_ok=True)

@@ -13,7 +13,7 @@ const [MINILM, SMALLER] = ["minilm.fromnode", "minilm-int8-embedding.fromnode"];
 const EXAMPLES = [
   { file: MINILM, title: "What to fix first", about: "An int8 MiniLM, from its script to its .pte", tab: "findings" },
   { file: MINILM, newer: SMALLER, title: "What a change cost", about: "Its embedding in float, and in int8" },
-  { file: SMALLER, title: "Remedies, tried", about: "What made it faster, and what did not", tab: "trials" },
+  { file: "minilm-tuned.fromnode", title: "Remedies, tried", about: "What made the float model faster", tab: "trials" },
   { file: MINILM, title: "Where the time goes", about: "Its profile, as a flame graph", tab: "profile" },
   { file: MINILM, title: "An error, explained", about: "From its runtime's log to the line", log: "minilm.log" },
   { file: "conv_net.pt2", title: "Conv net", about: "Convolutions, batch norm and a residual" },
