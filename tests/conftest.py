@@ -22,6 +22,8 @@ LONGEST_FIRST = [
     "graphs/test_files.py",
     "server/test_team.py",
     "browser/test_answers.py",
+    "browser/test_laptop.py",
+    "browser/test_random_steps.py",
     "fuzz/test_quick.py",
     "browser/test_main_job.py",
     "server/test_recovery.py",

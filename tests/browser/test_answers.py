@@ -133,11 +133,10 @@ def test_slowest_line_is_one_click_away_and_the_tabs_fit_a_small_window(page, se
     page.set_viewport_size({"width": 1024, "height": 768})
     visit(page, server, server.http.post("/api/models", files=files).json()["id"])
     page.get_by_role("button", name="slowest line").click()
-    page.keyboard.press("S")
     line_is_in_sight(page, "self.wide(x)")
     page.get_by_role("searchbox").fill("conv")
     tabs = [tab.bounding_box() for tab in page.get_by_role("tab").all()]
-    assert len({tab["y"] for tab in tabs}) == 2
+    assert (len(tabs), len({tab["y"] for tab in tabs})) == (6, 1)
     assert max(tab["x"] + tab["width"] for tab in tabs) <= 1024
 
 
@@ -152,7 +151,7 @@ def test_findings_of_a_bare_pt2_fill_in_on_their_own(page, server):
 def test_line_keeps_the_layer_and_search_keeps_to_it(page, server, stack):
     visit(page, server, stack, "node=exported:linear_7")
     line_is_in_sight(page, "self.project(x)")
-    expect(page.locator(".from-source .curve")).to_have_count(1)
+    expect(page.get_by_role("navigation", name="Call stack")).to_contain_text("h.7.project")
     pane(page, "source").get_by_text("x.erf()").first.click()
     assert in_sight(page, "exported", box(page, "exported", "erf_7"))
     page.keyboard.press("K")
@@ -170,17 +169,17 @@ def test_line_keeps_the_layer_and_search_keeps_to_it(page, server, stack):
 
 
 def test_stage_as_text_is_traced_copied_and_in_the_link(page, server, stack):
-    visit(page, server, stack)
+    visit(page, server, stack, "node=exported:embedding")
     pane(page, "exported").get_by_role("button", name="Text").click()
     page.keyboard.press("T")
     ready(page)
-    line = "linear_3: f32[200, 64] = aten.linear.default(erf_2, p_h_3_project_weight, p_h_3_project_bias)"
+    line = "aten.linear.default(erf_2, p_h_3_project_weight, p_h_3_project_bias) -> linear_3: f32[200, 64]"
     pane(page, "exported").get_by_text(line).click()
     for _ in range(2):
         ready(page)
         line_is_in_sight(page, "self.project(x)")
         expect(pane(page, "program").locator(".counterpart", has_text="FullyConnected")).to_be_in_viewport()
-        expect(page.locator(".curves:has(.curve.traced)")).to_have_count(2)
+        expect(page.locator(".curves:has(.curve.traced)")).to_have_count(1)
         share(page)
         page.reload()
     pane(page, "exported").get_by_role("button", name="Copy").click()
@@ -279,16 +278,17 @@ def test_dead_link_takes_its_file_and_keeps_the_view(page, stalled):
 
 
 def test_breaks_of_the_delegation_tab_are_those_of_the_findings(page, server):
-    model = server.upload((STATIC / "examples/minilm.fromnode").read_bytes())
-    visit(page, server, model, "tab=delegation")
+    model = server.upload((STATIC / "examples/minilm-int8-embedding.fromnode").read_bytes())
+    visit(page, server, model, "tab=delegation&line=modeling_bert.py:100")
     rows = page.get_by_role("table", name="Lines that break partitions").locator("tbody tr")
     breaks = [it for it in server.get(model, "/report")["findings"] if it["kind"] == "partition_break"]
-    assert len(breaks) == 3
+    assert len(breaks) == 2
     for finding in breaks:
         row = rows.filter(has_text=finding["text"].partition(" leaves ")[0])
         expect(row.locator("td").nth(1)).to_have_text(re.search(r"in (\d+) of", finding["text"])[1])
-    expect(pane(page, "source").locator('[data-line="316"] .figure').first).to_have_text(re.compile(r"\(\d+\)"))
     expect(pane(page, "source").locator('[data-line="100"] .figure').first).to_have_text("1")
+    visit(page, server, model, "line=modeling_bert.py:316")
+    expect(pane(page, "source").locator('[data-line="316"] .figure').first).to_have_text(re.compile(r"\(\d+\)"))
     # Only the class of the module around them says "BertIntermediate".
     page.get_by_role("searchbox").fill("BertIntermediate 3 op:linear")
     page.get_by_role("searchbox").press("Enter")

@@ -147,7 +147,7 @@ def test_delegation_figures_are_executorchs_also_after_to_executorch(page, serve
 
 def test_time_of_a_region_reaches_its_edge_ops_and_their_lines(page, server, shipped_id):
     table = {"name": "t.csv", "mimeType": "text/csv", "buffer": handle_table(embedding=70, erf=30)}
-    visit(page, server, shipped_id, "right=final&tab=numbers")
+    visit(page, server, shipped_id, "right=final&tab=numbers&source=off")
     page.get_by_label("A CSV or JSON").set_input_files(table)
     for op, time in (("embedding", "70"), ("erf", "15"), ("cumsum", "15")):
         expect(box(page, "final", f"aten_{op}_default").locator(".badge")).to_have_text(time)

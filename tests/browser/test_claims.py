@@ -114,9 +114,11 @@ def test_sound_method_does_not_hide_that_another_cannot_load(page, server):
         programs = {name: torch.export.export(model, (torch.ones(2),)) for name, model in models.items()}
         to_edge(programs, compile_config=EdgeCompileConfig(_check_ir_validity=False)).to_executorch()
     visit(page, server, server.upload(write_bundle(run.bundle())))
+    expect(page.get_by_label("Method", exact=True)).to_have_value("encode")
+    page.get_by_label("Method", exact=True).select_option("decode")
     expect(page.get_by_role("heading", name="Nothing to fix")).to_have_text("Nothing to fix in decode")
     others = page.locator('[data-section="In other methods"]')
-    expect(others.locator("p")).to_have_text(["encode: 1 error"])
-    others.get_by_role("button").click()
+    others.get_by_role("button", name="Will not run, in encode").click()
+    expect(page.get_by_label("Method", exact=True)).to_have_value("encode")
     expect(page.locator('[data-kind="missing_kernel"]')).to_contain_text("aten::erfinv.out")
     expect(others).to_have_count(0)

@@ -38,7 +38,7 @@ def test_a_change_selects_both_builds_and_its_line_and_has_a_link(page, new_page
     page.get_by_role("button", name="weight went from float32[64, 32] to float32[128, 32]").click()
     assert (marked(page, "exported", "picked"), marked(page, "second", "picked")) == ({"linear_2"}, {"linear_2"})
     row = pane(page, "source").locator(".row", has_text="hidden = self.up(x)")
-    expect(row.locator("mark")).to_have_text("self.up(x)")
+    assert "".join(row.locator("mark").all_text_contents()) == "self.up(x)"
     expect(row).to_contain_text("+8.3K")
     assert_accessible(page)
     colleague = new_page()

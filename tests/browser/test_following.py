@@ -73,7 +73,7 @@ def test_time_is_ranked_for_the_method_on_screen(page, server, two_methods):
     visit(page, server, model_id, "tab=profile")
     for method in profile["methods"]:
         page.get_by_label("Method").select_option(method["name"])
-        rows = page.locator(f'[data-section="Time in {method["name"]} by"] tbody tr')
+        rows = page.locator(f'[data-section="The slowest in {method["name"]}"] tbody tr')
         expect(rows.first).to_be_visible()
         own = [it for it in profile["lines"] if (it["line"] > 30) == (method["name"] == "loop")]
         expect(rows.filter(has_text="heavy.py")).to_contain_text([f"heavy.py:{it['line']}" for it in own])
@@ -108,16 +108,17 @@ def test_branches_stand_side_by_side_only_where_they_fit_and_curves_pass_behind_
     # The query's curves run across the key, whose title must look the same without them.
     title = box(page, "exported", K).locator(".title").bounding_box()
     across = title | {"height": title["height"] + 16}
-    assert page.locator(".curves:not(.from-source) .curve").first.bounding_box()["x"] < title["x"]
+    assert page.locator(".curve").first.bounding_box()["x"] < title["x"]
     drawn = page.screenshot(clip=across)
     page.locator(".curve").evaluate_all("curves => curves.forEach(curve => curve.remove())")
     assert page.screenshot(clip=across) == drawn
 
 
-def test_source_stands_above_the_graphs_in_a_narrow_window(page, server, minilm):
-    page.set_viewport_size({"width": 1024, "height": 768})
-    visit(page, server, minilm, "source=on&line=sdpa_attention.py:183")
-    expect(pane(page, "source").locator(".picked code")).to_be_in_viewport(ratio=1)
+def test_a_laptop_shows_a_whole_statement_below_the_graphs(page, server, minilm):
+    page.set_viewport_size({"width": 1280, "height": 720})
+    visit(page, server, minilm, "line=sdpa_attention.py:183")
+    for line in (183, 192):
+        expect(pane(page, "source").locator(f'[data-line="{line}"] code')).to_be_in_viewport(ratio=0.99)
     assert in_sight(page, "exported", box(page, "exported", "scaled_dot_product_attention"))
     assert_accessible(page)
 

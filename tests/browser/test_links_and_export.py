@@ -82,7 +82,7 @@ def test_selection_at_the_top_of_a_large_window_is_in_sight_in_a_small_one(page,
 
 
 def test_back_and_forward(page, server):
-    visit(page, server, server.lowered(sample("conv")))
+    visit(page, server, server.lowered(sample("conv")), "tab=changes")
     click(page, "exported", "conv2d")
     click(page, "exported", "relu")
     page.go_back()

@@ -17,6 +17,9 @@ def trace_and_share(new_page, server, file, node, origin):
     page = new_page()
     choose_file(page, server, file)
     ready(page)
+    page.get_by_role("searchbox").fill(f"name:/^{node}$/")
+    page.keyboard.press("Enter")
+    page.keyboard.press("Escape")
     click(page, "edge", node)
     assert marked(page, "exported", "counterpart") == {origin}
     assert in_sight(page, "exported", box(page, "exported", origin))

@@ -98,7 +98,7 @@ def test_list_says_after_back_that_a_model_was_shared(team, browser, kept_in_mem
         page.get_by_role("link", name=name).click()
         ready(page)
         share(page)
-        page.evaluate("history.back()")
+        page.evaluate("setTimeout(() => history.back(), 50)")
         # Playwright's locators lose a page that comes back from memory.
         session = page.context.new_cdp_session(page)
         row = f"[...document.querySelectorAll('.recent li')].find((it) => it.textContent.includes('{name}'))"

@@ -117,7 +117,7 @@ def test_table_is_asked_about_and_its_reading_changes_with_one_click(page, stall
     expect(page.locator(".panel")).to_contain_text("2 rows matched no node")
     assert len(stalled.get(model_id)["numbers"]) == 1
     page.reload()
-    expect(page.locator(".panel dd")).to_have_text(["<i>op", "Edge", "Point", "Row 1"])
+    expect(page.locator(".panel dd")).to_have_text(["<i>op", "ms", "Edge", "Point", "Row 1"])
     expect(page.locator(".panel")).to_contain_text("To change these, add the file again.")
 
 

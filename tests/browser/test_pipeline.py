@@ -16,6 +16,7 @@ from tests.support.browser import (
     open_tab,
     pane,
     ready,
+    right_pane,
     share,
     visit,
 )
@@ -25,7 +26,7 @@ from tests.support.records import edge_only_record, etrecord
 
 def right_picks(page):
     ready(page)
-    return marked(page, page.locator(".pane").last.get_attribute("data-stage"), "node:is(.picked, .counterpart)")
+    return marked(page, right_pane(page).get_attribute("data-stage"), "node:is(.picked, .counterpart)")
 
 
 def test_scrubbing_through_the_passes_keeps_the_selection(page, new_page, server):

@@ -119,7 +119,7 @@ def test_page_asks_which_method_ran_where_a_dump_fits_several(new_page, tmp_path
         choose_file(page, server, [dumped("llama.fromnode"), dumped("llama.etdp")])
         expect(page.locator(".toast")).to_contain_text("Which method ran in llama.etdp?")
         page.locator(".toast").get_by_role("button", name="decode").click()
-        expect(page.get_by_role("tabpanel")).to_contain_text("Time in decode by")
+        expect(page.get_by_role("tabpanel")).to_contain_text("The slowest in decode")
         expect(page.get_by_label("Method", exact=True)).to_have_value("decode")
         assert_accessible(page)
         page.close()

@@ -84,7 +84,9 @@ def test_late_answer_does_not_overwrite_the_chosen_stage(page, stalled):
     while not held:
         page.wait_for_timeout(20)
     ask_for(page, "passes")
-    expect(pane(page, "passes").get_by_role("progressbar")).to_be_visible()
+    expect(pane(page, "passes").get_by_role("button", name="Cancel")).to_be_visible()
+    # Nothing runs yet.
+    expect(pane(page, "passes").get_by_role("progressbar")).to_have_count(0)
     right_pane(page).evaluate("""(pane) => {
         window.shown = new Set();
         new MutationObserver(() => shown.add(pane.dataset.stage)).observe(pane, { attributes: true });

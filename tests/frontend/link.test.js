@@ -31,6 +31,10 @@ const views = record({
   near: text,
   profile: text,
   beside: text,
+  by: text,
+  table: text,
+  sort: fc.array(text),
+  split: fc.array(text),
 });
 const throughUrl = (fragment) => new URL(`http://localhost/m/x#${fragment}`).hash;
 

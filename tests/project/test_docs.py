@@ -52,7 +52,8 @@ def test_tutorial_runs_and_prints_what_it_shows(tmp_path, short):
     for language, code in blocks:
         if language == "sh":
             if short:
-                code = re.sub(r"^fromnode run .*", r"PRELOAD_THIS=1 \g<0> --small", code, flags=re.MULTILINE)
+                code = re.sub(r"^fromnode (run|tune) .*", r"PRELOAD_THIS=1 \g<0> --small", code, flags=re.MULTILINE)
+                code = code.replace("fromnode tune", "fromnode tune --budget 1")
             result = subprocess.run(["sh", "-ec", code], env=env, cwd=tmp_path, capture_output=True, text=True)
             assert result.returncode == 0, result.stderr
         else:

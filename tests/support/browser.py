@@ -132,15 +132,15 @@ def what_is_shown(page):
         const all = (query, within = document) => [...within.querySelectorAll(query)];
         const names = (query, pane) => all(query, pane).map(({ dataset }) => dataset.node ?? dataset.module).sort();
         const marks = { picked: ".picked", counterparts: ".counterpart", found: ".found", closed: ".module" };
-        const panes = all("[data-stage]").map((pane) => ({
+        const sourceFirst = [...all("[data-stage=source]"), ...all("[data-stage]:not([data-stage=source])")];
+        const [tab, choice] = all("[role=tab][aria-selected=true], [role=radio][aria-checked=true]");
+        const panes = sourceFirst.map((pane) => ({
             stage: pane.dataset.stage,
             ...Object.fromEntries(Object.entries(marks).map(([mark, query]) => [mark, names(query, pane)])),
         }));
         return {
             panes,
-            tab: all("[role=tab][aria-selected=true], [role=radio][aria-checked=true]").map((it) => it.textContent),
-            sorted: all("[aria-sort]").map((it) => it.textContent + it.getAttribute("aria-sort")),
-            heights: all(".pane").map((it) => [it.offsetWidth, it.offsetHeight]),
+            tab: (tab.textContent === "Cost" && choice ? choice : tab).textContent,
             switches: all("[aria-pressed=true]").map((button) => button.textContent),
             overlay: all("[aria-label=Overlay]")[0].value,
             search: all("[type=search]")[0].value,

@@ -1,4 +1,4 @@
-// Which profiles a view shows: one whose time is everywhere, and one that stands beside it in the Time tab.
+// Which profiles a view shows: one whose time is everywhere, and one that stands beside it under Cost.
 import { methodLabel } from "../graph/format.js";
 
 /** @import { Profile } from "../../schema" */

@@ -32,12 +32,12 @@ export function createDivider(store, { name, label, isAcross = false }, apply) {
   /** @param {number} x @param {number} y */
   function shareAt(x, y) {
     const { left, top, width, height } = (bar.parentElement ?? bar).getBoundingClientRect();
-    return Math.round(100 * (isAcross ? (y - top) / height : (x - left) / width));
+    return Math.round(1000 * (isAcross ? (y - top) / height : (x - left) / width)) / 10;
   }
   const present = () => shareAt(bar.getBoundingClientRect().left, bar.getBoundingClientRect().top);
   /** @param {number} wanted */
   function move(wanted) {
-    const share = Math.max(LEAST, Math.min(MOST, wanted));
+    const share = Number(Math.max(LEAST, Math.min(MOST, wanted)).toFixed(1));
     remembered(name, share);
     const others = store.view.split.filter((it) => !it.startsWith(`${name},`));
     store.update({ split: [...others, `${name},${share}`].sort() }, {});

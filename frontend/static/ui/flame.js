@@ -56,6 +56,7 @@ export function createFlame({ store, documents }, id, { basis, pieces, write, ab
         });
       const text = [
         share >= NARROWEST_NAME && el("span", {}, flame.name),
+        " ",
         share >= NARROWEST_FIGURE && el("span", {}, write(flame.amount)),
       ];
       const attributes = {
@@ -66,7 +67,7 @@ export function createFlame({ store, documents }, id, { basis, pieces, write, ab
       const bar = button(text, choose, {
         ...attributes,
         title: `${flame.name}: ${figure}`,
-        "aria-label": `${flame.name}: ${figure}`,
+        "aria-label": `${flame.name} ${figure}`,
       });
       const children = [...flame.children.values()].sort((a, b) => b.amount - a.amount);
       const leading = children.find((it) => line.has(it));

@@ -89,6 +89,7 @@ class Numbers(Document):
     measured: float | None = Field(default=None, description="Unix time at which the measurement ended.")
     outputs: list[OutputDistance] | None = Field(default=None, description="Of the two files that were measured.")
     harms: list[Harm] | None = Field(default=None, description="Of a quantized file's modules, the worst first.")
+    float_stage: str | None = Field(default=None, description="The stage of the nodes that `harms` names.")
     reading: Reading | None = Field(default=None, description="For a table: what was understood of it.")
 
     def __eq__(self, other: object) -> bool:

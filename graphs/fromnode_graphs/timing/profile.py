@@ -68,7 +68,7 @@ def _require_nanoseconds(listings: Sequence[Listing], runs: Sequence[Run]) -> No
         return
     raise BadInputError(
         f"An ETDump does not say what its clock counts, and {why}; "
-        "give us, ms or a rate such as 400MHz, with --ticks or in the Time tab."
+        "give us, ms or a rate such as 400MHz, with --ticks or in the page, under Cost."
     )
 
 

@@ -122,7 +122,7 @@ export function accuracyReport(store, trace, report) {
         el("p", { class: "alarm" }, `Output ${output} is ${strange ?? `at ${db?.toFixed(1)} dB, below ${LEAST_DB}`}`),
       ),
     jump(broken, `First ${broken?.non_finite}`),
-    report.harms && harmTable(store, report.harms, "exported"),
+    report.harms && report.float_stage && harmTable(store, report.harms, report.float_stage),
     rows.length > 0 ? plot(store, trace, report) : remark("No linked pair holds a tensor."),
     table,
   ];

@@ -155,6 +155,7 @@ def compare_files(files: list[ModelFile], input_choice: str, report: Report) -> 
         rows=[rows[node.id] for node in graph.nodes if node.id in rows],
         notes=notes,
         harms=harms,
+        float_stage=files[0].saved.graph.stage if harms else None,
         outputs=outputs,
         files=named,
         inputs=Fingerprinted(
