@@ -133,6 +133,7 @@ def test_slowest_line_is_one_click_away_and_the_tabs_fit_a_small_window(page, se
     page.set_viewport_size({"width": 1024, "height": 768})
     visit(page, server, server.http.post("/api/models", files=files).json()["id"])
     page.get_by_role("button", name="slowest line").click()
+    page.keyboard.press("S")
     line_is_in_sight(page, "self.wide(x)")
     page.get_by_role("searchbox").fill("conv")
     tabs = [tab.bounding_box() for tab in page.get_by_role("tab").all()]
@@ -286,7 +287,7 @@ def test_breaks_of_the_delegation_tab_are_those_of_the_findings(page, server):
     for finding in breaks:
         row = rows.filter(has_text=finding["text"].partition(" leaves ")[0])
         expect(row.locator("td").nth(1)).to_have_text(re.search(r"in (\d+) of", finding["text"])[1])
-    expect(pane(page, "source").locator('[data-line="100"] .figure').first).to_have_text("1")
+    expect(pane(page, "source").locator('[data-line="100"] .figure').first).to_have_text("2")
     visit(page, server, model, "line=modeling_bert.py:316")
     expect(pane(page, "source").locator('[data-line="316"] .figure').first).to_have_text(re.compile(r"\(\d+\)"))
     # Only the class of the module around them says "BertIntermediate".

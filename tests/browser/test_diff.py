@@ -44,7 +44,7 @@ def test_a_change_selects_both_builds_and_its_line_and_has_a_link(page, new_page
     colleague = new_page()
     colleague.goto(share(page))
     ready(colleague)
-    saved = open_standalone(new_page, export(page, "Standalone"), tmp_path)
+    saved = open_standalone(new_page, export(page, "Standalone HTML"), tmp_path)
     for other in (colleague, saved):
         expect(other.locator(".finding.picked")).to_contain_text("layers.1.up")
         assert what_is_shown(other) == what_is_shown(page)

@@ -51,7 +51,7 @@ def test_focus_keeps_a_write_through_a_view(page, server):
 
 def test_expression_of_several_lines_shows_the_start_of_each(page, server):
     visit(page, server, server.upload((STATIC / "examples/minilm.fromnode").read_bytes()), "source=on&tab=findings")
-    page.locator('[data-kind="memory_peak"] .sentence').click()
+    page.locator(".finding .sentence", has_text="sdpa_attention.py:183").click()
     row = pane(page, "source").locator('[data-line="184"]')
     expect(row.locator("mark").first).to_contain_text("query")
     settle(page)

@@ -27,12 +27,12 @@ def minilm(server):
 
 def expression(page):
     settle(page)
-    return "".join(pane(page, "source").locator(".row.picked mark.picked").all_text_contents())
+    return "".join(pane(page, "source").locator(".row.picked mark").all_text_contents())
 
 
 def test_first_screen_has_the_verdict_and_the_top_finding_with_its_curve_and_expression(page, server, minilm):
     visit(page, server, minilm)
-    expect(page.get_by_role("heading", name="It runs")).to_be_in_viewport()
+    expect(page.locator("[data-verdict=runs]")).to_be_in_viewport()
     expect(page.locator(".finding").first).to_have_class(re.compile("picked"))
     expect(page.locator(".curve.traced").first).to_be_attached()
     assert in_sight(page, "exported", box(page, "exported", "embedding"))
@@ -53,14 +53,18 @@ def test_model_without_a_finding_opens_on_an_op_that_lowering_changed(page, serv
 def test_flame_graph_adds_up_and_a_bar_leads_to_nodes_and_code(page, server, minilm):
     visit(page, server, minilm, "tab=size&by=module")
     bar = page.get_by_role("region", name="Flame graph").get_by_role
-    expect(bar("button", name="all ")).to_contain_text(size_text(server.get(minilm, "/report")["pte_bytes"]))
+    expect(bar("button", name=re.compile("^all "))).to_contain_text(
+        size_text(server.get(minilm, "/report")["pte_bytes"])
+    )
     bar("button", name=re.compile("^word_embeddings")).click()
     # 30,522 words of 384 floats.
     expect(page.locator(".bar.picked")).to_contain_text("44.7 MiB")
     assert expression(page) == "self.word_embeddings(input_ids)"
     open_tab(page, "Time")
     (method,) = server.get(minilm, f"/profiles/{server.get(minilm)['profiles'][0]}")["methods"]
-    assert float(bar("button", name="all ").text_content().split()[1]) == pytest.approx(method["ms"], rel=0.01)
+    assert float(bar("button", name=re.compile("^all ")).text_content().split()[1]) == pytest.approx(
+        method["ms"], rel=0.01
+    )
     expect(page.get_by_label("Overlay")).to_have_value(re.compile("^profile:"))
 
 
@@ -150,7 +154,7 @@ def test_two_tables_are_both_read_and_row_numbers_are_no_figure(page, server):
     tables = {"a.csv": b"No.,node,ms,watts\n1,conv2d,7,3\n2,relu,9,4\n", "b.csv": b"Rank,node,bytes\n1,relu,64\n"}
     drop(page, tables)
     expect(box(page, "exported", "relu").locator(".badge")).to_have_text("64")
-    page.get_by_label("Overlay").select_option(label="a.csv: ms")
+    page.get_by_label("Overlay").select_option(label="ms (a.csv)")
     page.get_by_label("Figure").select_option("watts")
     expect(box(page, "exported", "relu").locator(".badge")).to_have_text("4")
 

@@ -20,6 +20,7 @@ MARKS = """(query) => [...document.querySelectorAll(".both .pane")].map((pane) =
 })"""
 CHOSEN = """() => ({
     choice: document.querySelector("[role=radio][aria-checked=true]")?.textContent,
+    flame: document.querySelector(".flame [aria-pressed=true]")?.textContent,
     sorted: [...document.querySelectorAll("[aria-sort]")].map((it) => it.textContent + it.getAttribute("aria-sort")),
     sizes: [...document.querySelectorAll(".pane")].map((it) => [it.offsetWidth, it.offsetHeight]),
     inThePanel: [...document.querySelectorAll(".panel .picked")].map((it) => it.textContent),

@@ -20,6 +20,7 @@ def test_released_links_show_what_they_showed(page, stalled):
         expect(page.locator(".toast")).to_have_count(0)
         assert CAMERAS.sub("", share(page).partition("#")[2]) == CAMERAS.sub("", fragment)
         # The cameras of a new link are read from the screen. With nothing selected, they are measured as they were.
-        page.keyboard.press("Escape")
+        for _ in ("the note", "any search", "the selection"):
+            page.keyboard.press("Escape")
         settle(page)
         assert CAMERAS.findall(share(page)) == CAMERAS.findall(fragment)

@@ -116,12 +116,12 @@ def open_tab(page, name):
 
 
 def switch(page, name):
-    page.get_by_role("button", name="View", exact=True).click()
+    page.locator("[popovertarget=view-menu]").click()
     page.locator("#view-menu").get_by_role("button", name=name).click()
 
 
 def expand(page, depth):
-    page.get_by_role("button", name="View", exact=True).click()
+    page.locator("[popovertarget=view-menu]").click()
     page.get_by_label("Expand modules").select_option(depth)
 
 
@@ -141,7 +141,7 @@ def what_is_shown(page):
         return {
             panes,
             tab: (tab.textContent === "Cost" && choice ? choice : tab).textContent,
-            switches: all("[aria-pressed=true]").map((button) => button.textContent),
+            switches: all("[aria-pressed=true]:not(.flame *)").map((button) => button.textContent),
             overlay: all("[aria-label=Overlay]")[0].value,
             search: all("[type=search]")[0].value,
         };

@@ -77,6 +77,21 @@ export function parseQuery(query) {
 /** @param {Pick<Term, "field" | "word">} term */
 const isNumber = ({ field, word }) => !field && /^\d+$/.test(word ?? "");
 
+/** A stage before or after the handles were given finds the nodes that are linked to the one that has it.
+ * @param {Ancestry} ancestry @param {Stage} stage @param {Term["test"]} test @returns {(node: Node) => boolean} */
+function withHandle(ancestry, stage, test) {
+  /** @param {Node} node */
+  const has = (node) => test(String(ancestry.handle(stage, node) ?? ""));
+  if (stage.nodes.some(has)) return has;
+  for (const other of ancestry.stages.values()) {
+    if (!ancestry.line(stage).includes(other) && !ancestry.line(other).includes(stage)) continue;
+    const bearers = other.nodes.filter(({ debug_handle: handle }) => handle !== undefined && test(String(handle)));
+    const linked = new Set(bearers.map(({ id }) => id).flatMap((id) => ancestry.crossing(other, stage)(id)));
+    if (bearers.length) return ({ id }) => linked.has(id);
+  }
+  return has;
+}
+
 /** Tests each row of the stage's tables once, rather than once for each node that shares it.
  * @param {Ancestry} ancestry @param {Stage} stage @param {Term} term @param {NodeOutcomes | null} outcomes
  * @param {boolean} namesLayer Then `attention` means all that an attention module holds.
@@ -108,7 +123,7 @@ function matcher(ancestry, stage, { field, word, test }, outcomes, namesLayer) {
       node.sources.some((source) => inChain[source]) || test(outcomes?.pass.get(node) ?? node.created_by ?? ""),
     shape: (node) => node.values.some((value) => inShape[value] || inType[value]),
     dtype: (node) => node.values.some((value) => inDtype[value]),
-    handle: (node) => test(String(ancestry.handle(stage, node) ?? "")),
+    handle: field === "handle" ? withHandle(ancestry, stage, test) : () => false,
   };
   if (field) return tests[field];
   // A bare number is that of a layer, where there is one.

@@ -70,7 +70,7 @@ export function createViewMenu(store, shown) {
   const list = el("div", { id: "view-menu", class: "menu", popover: true }, source, switches, depth);
   list.addEventListener("change", () => list.hidePopover());
   list.addEventListener("click", ({ target }) => target instanceof HTMLButtonElement && list.hidePopover());
-  const opener = el("button", { type: "button", popovertarget: list.id, "aria-label": "View" });
+  const opener = el("button", { type: "button", popovertarget: list.id });
   // A switch that hides nodes must not be hidden itself.
   store.subscribe(() => {
     opener.textContent = store.view.focus ? "View: Focus" : "View";

@@ -78,6 +78,11 @@ export async function showWorkspace({ supply, model, router, features, savedView
   );
   const standalone = supply.path ? () => saveStandalone(jobs, `${supply.path}/standalone`, router.link()) : null;
   const dismiss = () => added.some((it) => it.dismiss?.()) || store.pick([]);
+  let { picks } = store.view;
+  store.subscribe(() => {
+    if (picks !== store.view.picks) dropToast("Link copied");
+    picks = store.view.picks;
+  });
   jobs.subscribe(() => jobs.trouble || dropToast(NO_ANSWER));
   const header = el(
     "header",
