@@ -11,7 +11,7 @@ import torch
 from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
 from executorch.backends.xnnpack.quantizer.xnnpack_quantizer import XNNPACKQuantizer, get_symmetric_quantization_config
 from executorch.devtools.backend_debug import get_delegation_info
-from executorch.exir import to_edge_transform_and_lower
+from executorch.exir import ExecutorchBackendConfig, to_edge_transform_and_lower
 from markdown_it import MarkdownIt
 from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 
@@ -319,3 +319,30 @@ def test_measure_finds_the_slower_build_and_its_file(plain):
     assert (
         note == "forward was not timed, since the .pte of model.fromnode is not beside it; add it with --old or --new."
     )
+
+
+def test_measure_finds_the_weights_beside_the_pte(tmp_path):
+    def ship():
+        config = ExecutorchBackendConfig(external_constants=True)
+        manager = lowered(torch.nn.Sequential(torch.nn.Linear(8, 8)), torch.ones(2, 8), config=config)
+        with (tmp_path / "model.pte").open("wb") as file:
+            manager.write_to_file(file)
+        manager.write_tensor_data_to_file(str(tmp_path))
+
+    recording = tried(ship).save(tmp_path / "model.fromnode")
+    assert fromnode.diff(recording, recording, measure=True).methods[0].time
+    next(tmp_path.glob("*.ptd")).unlink()
+    assert "needs its one .ptd" in fromnode.diff(recording, recording, measure=True).notes[0]
+
+
+def test_finding_on_an_edited_line_is_neither_new_nor_gone():
+    parts = {"a": torch.nn.Linear(8, 8), "b": torch.nn.Linear(8, 8)}
+    old = recorded(Net(lambda net, x: net.b(net.a(x).erf()).relu(), **parts), torch.ones(2, 8), xnnpack=True)
+    new = recorded(Net(lambda net, x: net.b(net.a(x).erf()).sigmoid(), **parts), torch.ones(2, 8), xnnpack=True)
+    diff = fromnode.diff(old, new)
+    assert fromnode.report(old).findings and (diff.new_findings, diff.gone_findings) == ([], [])
+
+
+def test_quantization_is_not_put_on_a_later_pass(plain):
+    top = fromnode.diff(plain.recording, build(Recipe(quantized="head")).recording).changes[0]
+    assert top.module == "head" and top.parts_at in (None, "convert_pt2e")

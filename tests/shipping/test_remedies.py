@@ -6,10 +6,13 @@ import pytest
 import torch
 from executorch import exir
 from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
+from executorch.backends.xnnpack.quantizer.xnnpack_quantizer import XNNPACKQuantizer, get_symmetric_quantization_config
 from executorch.runtime import Runtime
 from torch import nn
 from torch.nn import functional
+from torchao.quantization.pt2e import quantize_pt2e
 
+from fromnode_graphs.capture.trials.remedies.float_modules import float_modules
 from fromnode_graphs.capture.tuning.catalogue import REMEDIES
 from fromnode_graphs.capture.tuning.take_home import take_home
 from tests.support.trials import Net
@@ -163,3 +166,20 @@ def test_a_buffer_that_changes_is_no_constant():
 def test_an_expand_that_repeats_and_a_copy_that_converts_are_kept():
     model = net(lambda x: x[:, :1].expand(2, 6, 8).erf().to(torch.int32) * 2)
     assert {"expand_copy", "_to_dim_order_copy"} <= {*calls_of(program_of(model, (ROWS,), ["needless_copies"]))[0]}
+
+
+def test_file_to_take_home_warns_if_it_meets_another_program():
+    scope = {"__name__": "tuned"}
+    exec(take_home("tuned", 0, ["splits"], ops=7), scope)
+    with scope["apply"](), pytest.warns(UserWarning, match="tuned for a program of 7 ops, and is applied to one of 1"):
+        exir.to_edge(torch.export.export(nn.ReLU(), (torch.ones(2),)))
+
+
+def test_root_module_in_float_leaves_its_layers_quantized_with_their_activations():
+    model = Net(lambda net, x: net.b(net.a(x).relu()).mean((2, 3)), a=nn.Conv2d(3, 4, 1), b=nn.Conv2d(4, 4, 1))
+    quantizer, image = XNNPACKQuantizer().set_global(get_symmetric_quantization_config()), torch.rand(1, 3, 4, 4)
+    with float_modules(["", "b"]):
+        observed = quantize_pt2e.prepare_pt2e(torch.export.export(model.eval(), (image,)).module(), quantizer)
+    observed(image)
+    weights = quantize_pt2e.convert_pt2e(observed).state_dict().values()
+    assert [tuple(it.shape) for it in weights if it.dtype == torch.int8] == [(4, 3, 1, 1)]

@@ -102,6 +102,25 @@ def test_position_past_the_end_of_a_cache_is_not_the_programs_fault(most):
     assert ("do not count" in report.verdict.text) == (most > 8)
 
 
+def test_verdict_holds_when_the_pte_is_added_to_its_recording(tmp_path):
+    model, made = Net(lambda net, x: net.places(torch.arange(x.shape[0])), places=nn.Embedding(8, 6)), []
+    trace = tried(lambda: made.append(lowered(model, ROWS, sizes=({0: Dim("steps", max=9)},))))
+    (tmp_path / "model.pte").write_bytes(made[0].buffer)
+    report = fromnode.report(trace.save(tmp_path / "model.fromnode"), tmp_path / "model.pte")
+    assert (report.verdict.status, report.findings[0].kind) == ("fails", trace.report().findings[0].kind)
+
+
+def test_run_says_nothing_of_a_branch_that_it_did_not_take():
+    def choose(_, x):
+        return torch.cond(x.sum() > 0, lambda it: it + 1, lambda it: (last(it) * 2).contiguous(), (x,))
+
+    report = report_of(Net(choose), IMAGE)
+    assert (report.verdict.status, report.findings[0].kind) == ("untried", "mixed_dim_order")
+    assert "ran only those that these inputs take" in report.verdict.text
+    pte = lowered(Net(choose), IMAGE).buffer
+    assert executes(pte, IMAGE) and not executes(pte, -IMAGE)
+
+
 def test_size_of_1_counts_only_where_it_was_declared():
     def status(**bounds):
         model = Net(lambda _, x: x.index_select(0, torch.ones(1, dtype=torch.long)))

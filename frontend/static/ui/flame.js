@@ -55,7 +55,7 @@ export function createFlame({ store, documents }, id, { basis, pieces, write, ab
           patch: { tab: id, near: stage ? `${stage.id}:${node}` : "" },
         });
       const text = [
-        share >= NARROWEST_NAME && el("span", {}, flame.name),
+        share >= NARROWEST_NAME && el("span", { class: /:\d+$/.test(flame.name) && "from-the-end" }, flame.name),
         " ",
         share >= NARROWEST_FIGURE && el("span", {}, write(flame.amount)),
       ];

@@ -172,7 +172,7 @@ class Edits:
             yield from ["it takes other inputs"] * (not names)
         for name in names:
             was, now = (_short(it.get(name, "its default")) for it in texts)
-            yield f"{name} went from {was} to {now}"
+            yield f"{name} went from {was} to {now}" if name else "it takes other inputs"
 
     def _describe(self, part: Part, new: Node) -> None:
         matching = self._matching

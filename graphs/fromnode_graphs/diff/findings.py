@@ -7,6 +7,7 @@ from fromnode_graphs.delegation import gaps_of
 from fromnode_graphs.diff.changes import plain_line
 from fromnode_graphs.findings.methods import methods_of
 from fromnode_graphs.findings.stages import Stages
+from fromnode_graphs.pairs.matches import expression_of
 from fromnode_graphs.schema.answers import Finding, Report
 from fromnode_graphs.schema.graph import SourceLine
 
@@ -14,7 +15,7 @@ _ONE_FOR_A_METHOD = ("memory_peak", "no_backend", "left_in_float")
 
 
 def _code(line: SourceLine) -> str:
-    return "".join(line.code.split())
+    return "".join(expression_of(line).split())
 
 
 def _keys(finding: Finding) -> set[object]:

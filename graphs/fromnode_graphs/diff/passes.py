@@ -7,7 +7,7 @@ from typing import NamedTuple
 from fromnode_graphs.diff.edits import Part
 from fromnode_graphs.findings.unaccelerated import is_a_product
 from fromnode_graphs.schema.graph import Graph, Link, Node
-from fromnode_graphs.targets import DELEGATE, GETITEM, is_bookkeeping
+from fromnode_graphs.targets import DELEGATE, GETITEM, is_bookkeeping, quantizes
 
 _PARTITIONER = "the partitioner"
 _EMITTER = "the backend's compiler or the emitter"
@@ -50,9 +50,15 @@ def _ops(
     """Each with the number of landmarks that come before it."""
     found: dict[Part, list[tuple[object, int]]] = defaultdict(list)
     passed: set[Part] = set()
+    quantizing = {it.id for it in nodes if it.op == "call_function" and quantizes(it.target)}
     for node in (it for it in nodes if it.id in owners and it.op == "call_function"):
         for part in () if node.target in (GETITEM, DELEGATE) or is_bookkeeping(node.target) else owners[node.id]:
-            look = node.target, node.id.count("/"), *(graph.values[it].dtype for it in node.values)
+            look = (
+                node.target,
+                node.id.count("/"),
+                quantizing.isdisjoint(node.inputs),
+                *(graph.values[it].dtype for it in node.values),
+            )
             found[part].append((look, len(passed)))
             passed.update([part] if part in landmarks and is_a_product(node) else ())
     return found

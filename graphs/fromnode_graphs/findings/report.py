@@ -20,6 +20,7 @@ from fromnode_graphs.findings.unaccelerated import left_in_float, no_backend
 from fromnode_graphs.findings.verdict import Tried, tried_methods, verdict_on
 from fromnode_graphs.findings.weights import declared_weights, stored_weights
 from fromnode_graphs.programs import programs_by_stage
+from fromnode_graphs.read.pte.instructions import in_control_flow
 from fromnode_graphs.schema.answers import Finding, MethodFigures, ProgramFigures, Report, Sizes
 from fromnode_graphs.schema.graph import Graph
 from fromnode_graphs.schema.numbers import Numbers
@@ -82,12 +83,17 @@ def _not_analysed(stages: Stages) -> list[Ranked]:
     return [Ranked(FATAL, Finding(kind="not_analysed", text=not_analysed(it), lines=[], nodes=[])) for it in targets]
 
 
-def _is_settled(finding: Finding, tried: Iterable[Tried], runtime: Runtime | None) -> bool:
+def _is_settled(stages: Stages, finding: Finding, tried: Iterable[Tried], runtime: Runtime | None) -> bool:
     """Whether a static check's finding has been overtaken by what the runtime did."""
     for one in (it for it in tried if (it.method.name, it.method.file) == (finding.method, finding.program)):
         if any(it.kind == finding.kind and it.nodes[:1] == finding.nodes[:1] for it in one.findings):
             return True
-        return bool(one.ran) and finding.kind in ("mixed_dim_order", *["missing_kernel"] * (runtime is None))
+        if finding.kind == "mixed_dim_order":
+            # A run says nothing of the branches that it did not take.
+            graph = one.method.last
+            calls = {stages.node(graph, it.node).instruction for it in finding.nodes}
+            return bool(one.ran) and calls.isdisjoint(in_control_flow(graph))
+        return bool(one.ran) and finding.kind == "missing_kernel" and runtime is None
     return False
 
 
@@ -138,7 +144,7 @@ def make_report(
         sizes, found = _of_program(stages, its, named)
         for _, finding in found:
             finding.program = its[0].file
-        ranked += (found := [it for it in found if not _is_settled(it.finding, tried, named)])
+        ranked += (found := [it for it in found if not _is_settled(stages, it.finding, tried, named)])
         foreseen += [finding for rank, finding in found if rank == FATAL]
         if sizes and (file := its[0].last.program) and file.file_bytes:
             files.append(ProgramFigures(name=its[0].file or "", pte_bytes=file.file_bytes, sizes=sizes))

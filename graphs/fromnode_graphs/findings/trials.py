@@ -17,10 +17,10 @@ def _trial(stages: Stages, tried: TriedRemedy, program: str | None) -> Trial:
 
 
 def _advise(finding: Finding, trials: Sequence[Trial]) -> None:
-    places = {(it.file, it.line) for it in finding.lines}
-    fitting = [
-        it for it in trials if it.program == finding.program and places & {(at.file, at.line) for at in it.lines}
-    ]
+    """Keeping modules in float mends accuracy, and none of these."""
+    places = {it.key for it in finding.lines}
+    own = [it for it in trials if it.program == finding.program and it.remedy != "float_modules"]
+    fitting = [it for it in own if places & {at.key for at in it.lines}]
     if fitting and finding.kind in _REMEDIED:
         trial = max(fitting, key=lambda it: (it.kept, -len(it.lines)))
         finding.advice = f"{trial.title}. That was tried, and {'kept' if trial.kept else 'not kept'}: {trial.why}."

@@ -9,6 +9,7 @@ from fromnode_graphs.findings.methods import Method
 from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.findings.text import listed, place_text
 from fromnode_graphs.read.logs.log import read_log
+from fromnode_graphs.read.pte.instructions import in_control_flow
 from fromnode_graphs.schema.answers import Finding, Verdict
 from fromnode_graphs.schema.graph import Attempt, Graph, TrialRun
 from fromnode_graphs.targets import JUMP, op_stem
@@ -64,7 +65,8 @@ class Tried:
         self.failed: list[str] = []
         self.untried = [it for it in trial.attempts if it.status == "untried"]
         self.excused: list[str] = []
-        """The inputs on which it failed, and that only fromnode made up."""
+        """The inputs on which it failed, and that only fromnode made up, each with its place."""
+        self._has_made_up = any(it.made_up for it in trial.attempts[1:] if it.status == "runs")
         for attempt in (it for it in trial.attempts if it.status == "fails"):
             self._judge(attempt, _explained(stages, method, attempt))
 
@@ -75,7 +77,7 @@ class Tried:
             for it in findings
         )
         if attempt.made_up == "sizes" or (attempt.made_up and by_chance):
-            self.excused.append(attempt.inputs)
+            self.excused.append(attempt.inputs + _at(findings[0]))
             return
         self.failed.append(attempt.inputs)
         for finding in findings:
@@ -92,12 +94,16 @@ class Tried:
     def outcome(self) -> str:
         """As words that follow the method's name."""
         parts = [f"fails on {listed(self.failed)}"] * bool(self.failed)
-        parts += [f"runs on {listed(self.ran)}"] * bool(self.ran)
+        parts += [f"runs on {listed(self.ran)}{' (with made-up values)' * self._has_made_up}"] * bool(self.ran)
+        if self.ran and in_control_flow(self.method.last):
+            parts.append("has branches or loops, and ran only those that these inputs take")
         for why, its in groupby(self.untried, lambda it: it.why):
             inputs = f" on {listed([it.inputs for it in its])}" if self.ran or self.failed else ""
             parts.append(f"was not tried{inputs}, since {why}")
         if self.excused:
-            parts.append(f"refused {listed(self.excused)}, which fromnode made up and which do not count")
+            parts.append(
+                f"failed on {listed(self.excused)}, where made-up inputs do not count, so try real ones of that size"
+            )
         return "; it ".join(parts)
 
 
@@ -126,7 +132,7 @@ def _of_trials(tried: Sequence[Tried], foreseen: str) -> Verdict:
         lead = "It was only partly tried" if any(it.ran for it in tried) else "It was not tried"
         return Verdict(status="untried", text=f"{lead}.{foreseen} {outcomes} Without a run, only {_STATIC}.")
     if foreseen:
-        return Verdict(status="untried", text=f"It was not tried on your runtime.{foreseen} {outcomes}")
+        return Verdict(status="untried", text=f"It was only partly tried.{foreseen} {outcomes}")
     return Verdict(status="runs", text=f"It runs. {outcomes}")
 
 

@@ -35,7 +35,11 @@ def _over_budget(diff: Diff, budgets: Mapping[str, Growth]) -> Iterator[str]:
             if not pair or None in pair:
                 if diff.verdict[1] == "fails" or diff.verdict[0] == "fails":
                     continue
-                remedy = "pass --measure, or add an ETDump of each" if name == "time" else "add the .pte of each"
+                remedy = (
+                    "that takes a --measure that succeeds, or an ETDump of each"
+                    if name == "time"
+                    else "add the .pte of each"
+                )
                 raise BadInputError(f"These builds do not both hold {what}, which --max-{name}-growth needs; {remedy}.")
             if not budget.allows(*pair) and not (name == "time" and method and method.time and method.time.is_noise):
                 old, new = (f"{it:,.3f} ms" if name == "time" else f"{it:,}" for it in pair)

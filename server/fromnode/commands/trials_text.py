@@ -11,11 +11,15 @@ from fromnode_graphs.schema.graph import Harm
 _MOST_HARMS = 12
 
 
+def _cut(code: str, most: int) -> str:
+    return code if len(code) <= most else f"{code[: most - 3]}..."
+
+
 def harm_lines(harms: Sequence[Harm], most: int = _MOST_HARMS) -> Iterator[str]:
     yield "The outputs, if only one module's weights or activations are quantized; the most harmful first:"
     yield f"{'weights':>10}{'activations':>13}{'in float':>11}  module"
     for it in harms[:most]:
-        place = f"  {place_text(it.line)}  {expression_of(it.line)[:60]}" if it.line else ""
+        place = f"  {place_text(it.line)}  {_cut(expression_of(it.line), 60)}" if it.line else ""
         figures = f"{decibel_text(it.weights_db if it.bytes else None):>10}{decibel_text(it.activations_db):>13}"
         yield f"{figures}{size_text(it.bytes) if it.bytes else '-':>11}  {it.module or '(the model itself)'}{place}"
     yield from [f"and {counted(len(harms) - most, 'more module')}"] * (len(harms) > most)
@@ -39,7 +43,7 @@ def _trial_lines(trial: Trial) -> Iterator[str]:
     yield f"{'kept' if trial.kept else 'no':>6}  {trial.title}: {trial.why}."
     for line in trial.lines[:1]:
         more = f", and {counted(len(trial.lines) - 1, 'more line')}" * (len(trial.lines) > 1)
-        yield f"        {place_text(line)}  {expression_of(line)[:70]}{more}"
+        yield f"        {place_text(line)}  {_cut(expression_of(line), 70)}{more}"
     yield from [f"        {figures}"] if (figures := _figures(trial)) else []
 
 

@@ -35,6 +35,7 @@ def _copy(source: Path, target: Path) -> None:
 
 def _deliver(tuner: "Tuner", pte: Path, beside: Path) -> Iterator[str]:
     """`pte` is the script's own file, and `beside` the folder from which the script imports."""
+    from fromnode_graphs.capture.trials.remedies.applying import ops_in
     from fromnode_graphs.capture.tuning.take_home import lines_to_add, take_home
 
     tuned = pte.with_name(f"{pte.stem}.tuned.pte")
@@ -46,7 +47,7 @@ def _deliver(tuner: "Tuner", pte: Path, beside: Path) -> Iterator[str]:
     stem = re.sub(r"\W", "_", pte.stem, flags=re.ASCII)
     names = (f"{'_' * stem[0].isdigit()}{stem}_tuned{number if number > 1 else ''}" for number in range(1, 100))
     name = next(it for it in names if not holds_other_data(beside / f"{it}.py", "list of remedies"))
-    text = take_home(name, tuner.lowering.number, best.names, best.in_float)
+    text = take_home(name, tuner.lowering.number, best.names, best.in_float, ops_in(dict(tuner.lowering.programs)))
     write_output(beside / f"{name}.py", text.encode(), "list of remedies")
     _copy(best.pte, tuned)
     if best.ptd:
@@ -55,6 +56,7 @@ def _deliver(tuner: "Tuner", pte: Path, beside: Path) -> Iterator[str]:
         f"The result is {tuned.name}{f' with {tuned.stem}.ptd' * bool(best.ptd)}. To have the script write it, keep "
         f"{name}.py beside the script, and add before it quantizes or lowers: `{'; '.join(lines_to_add(name))}`"
     )
+    yield "To see the result by line, record the script with those lines, and give both recordings to `fromnode diff`."
 
 
 def _tune(

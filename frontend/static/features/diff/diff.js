@@ -62,7 +62,7 @@ function card({ store }, found, change) {
   const label = el(
     "span",
     { class: "change-head" },
-    el("span", { class: "costs" }, costsOf(change).map(amountText)),
+    el("span", { class: "costs" }, costsOf(change).length ? costsOf(change).map(amountText) : "No cost"),
     el("span", { class: "mono muted" }, breakable(where.filter(Boolean).join(" · "))),
   );
   const sentence = [text, pass && `The builds part at ${pass}`].filter(Boolean).join(". ");

@@ -97,6 +97,15 @@ function findingsTab(owners) {
     failure,
     verdictCard(found.verdict),
     ...headline(owners, found),
+    ...(found.tuned ?? []).map(
+      ({ result }) =>
+        result &&
+        el(
+          "p",
+          {},
+          button(`Tuned: ${result.why}`, () => owners.store.update({ tab: "trials" }), { class: "link" }),
+        ),
+    ),
     cards.length > 0 && section("What to fix first", el("ol", { class: "findings" }, cards)),
     !cards.length && el("h2", {}, isWhole ? nothing : "Nothing to fix so far"),
     others.length > 0 &&

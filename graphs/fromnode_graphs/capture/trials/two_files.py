@@ -17,6 +17,7 @@ from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.read.archive import read_entries
 from fromnode_graphs.read.pte.excerpt import DATA_ENTRY, HEAD_BYTES, PROGRAM_ENTRY, Excerpt, entry_for
 from fromnode_graphs.read.pte.methods import Pte, Tensor, read_pte
+from fromnode_graphs.schema.graph import Program
 
 SECONDS = 4.0
 _LIMIT = 300
@@ -25,6 +26,17 @@ _LIMIT = 300
 def _role(path: Path) -> str | None:
     with path.open("rb") as file:
         return entry_for(file.read(HEAD_BYTES))
+
+
+def _data_file(program: Program, pte: Path, given: Sequence[Path]) -> str | None:
+    """A .ptd has no digest, so one beside the .pte is known by its size."""
+    if not program.external_bytes and not any(it.key.startswith("external:") for it in program.stored):
+        return None
+    beside = [it for it in pte.parent.glob("*.ptd") if it.stat().st_size == program.external_bytes]
+    found = [it for it in given if _role(it) == DATA_ENTRY] or beside
+    if len(found) != 1:
+        raise FromnodeError(f"{pte.name} needs its one .ptd; add that and the .pte with --old or --new")
+    return str(found[0])
 
 
 def _shipped(method: Method, given: Sequence[Path]) -> tuple[Shipment, Pte]:
@@ -37,10 +49,8 @@ def _shipped(method: Method, given: Sequence[Path]) -> tuple[Shipment, Pte]:
         with path.open("rb") as file:
             excerpt = Excerpt.parse(read_entries(file)[0].content)
         if excerpt.digest == program.digest:
-            data = [str(it) for it in given if _role(it) == DATA_ENTRY]
-            return Shipment(
-                str(path), next(iter(data), None), method.name, program.kernels, program.backends
-            ), read_pte(excerpt)
+            data = _data_file(program, path, given)
+            return Shipment(str(path), data, method.name, program.kernels, program.backends), read_pte(excerpt)
     raise FromnodeError(f"the .pte of {given[0].name} is not beside it; add it with --old or --new")
 
 

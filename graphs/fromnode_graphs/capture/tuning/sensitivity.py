@@ -11,6 +11,7 @@ from fromnode_graphs.schema.graph import Graph, Link
 
 # What quantizing an op without weights is taken to be worth, in bytes of weights.
 _WORTH_OF_AN_OP = 256
+_MOST_RETRIED = 8
 
 
 def simulation_of(exact: Any, line: Sequence[Graph], site: Site) -> Simulation:
@@ -38,7 +39,13 @@ class Search:
         """Modules are quantized in the order of their harm for each byte, for as long as the outputs allow."""
         counts = range(1, len(self._order) + 1)
         count = bisect.bisect_left(counts, True, key=lambda it: self._accuracy(self._order[:it]) < least_db)
-        return _shortened([it.module for it in self._order[count:]], [it.module for it in self._order[:count]])
+        quantized, left = self._order[:count], self._order[count:]
+        # The first that did not fit may be followed by some that do.
+        mild = [it for it in left[1:] if decibels(sum(it.noise.values())) > least_db]
+        for unit in sorted(mild, key=lambda it: -it.float_bytes)[:_MOST_RETRIED]:
+            quantized += [unit] * (self._accuracy([*quantized, unit]) >= least_db)
+        modules = [it.module for it in quantized]
+        return _shortened([it.module for it in left if it.module not in modules], modules)
 
 
 def _shortened(floats: Sequence[str], quantized: Sequence[str]) -> tuple[str, ...]:

@@ -25,13 +25,15 @@ def lines_to_add(name: str) -> list[str]:
     return [f"import {name}", f"{name}.apply()"]
 
 
-def take_home(name: str, number: int, names: Sequence[str], in_float: Sequence[str] = ()) -> str:
-    """`name` is that of the module, and `number` that of the lowering in its script."""
+def take_home(
+    name: str, number: int, names: Sequence[str], in_float: Sequence[str] = (), ops: int | None = None
+) -> str:
+    """`name` is that of the module, `number` that of the lowering in its script, and `ops` the size of its programs."""
     remedies = with_needs(names)
     modules = [*(it.module for it in remedies), rewriting, applying]
     steps = {it.step: [one.name for one in remedies if one.step == it.step] for it in remedies}
     arguments = ", ".join(f"{step}=({', '.join(its)},)" for step, its in steps.items())
-    calls, listed = [f"use(Remedies({arguments}), {number})"], ""
+    calls, listed = [f"use(Remedies({arguments}), number={number}, ops={ops})"], ""
     if in_float:
         from fromnode_graphs.capture.trials.remedies import float_modules
 

@@ -21,7 +21,7 @@ from fromnode_graphs.capture.tuning.take_home import take_home
 from fromnode_graphs.errors import BadInputError, FromnodeError
 from fromnode_graphs.findings.methods import Method
 from fromnode_graphs.findings.stages import Stages
-from fromnode_graphs.findings.text import counted, listed
+from fromnode_graphs.findings.text import counted, listed, ms_text
 from fromnode_graphs.schema.graph import NodeRef, TriedRemedy, Tuning
 from fromnode_graphs.schema.profile import Profile
 from fromnode_graphs.sources.outgoing import outgoing_text
@@ -70,6 +70,7 @@ class Tuner:
         self._stopwatch = Stopwatch(runner, self._limits)
         self._quickly, self._can_run, self._longest = CAN_FORK, True, 0.0
         self._timing_seconds = min(6, max(1, wishes.script_seconds / 10))
+        self._left_out: list[str] = []
         self._feeds = {it.name: recording.feeds_of(it) for it in methods}
 
     def _note(self, sentence: str) -> None:
@@ -161,7 +162,7 @@ class Tuner:
             return None
         names = [it.remedy.name for it in leads]
         if not self._has_time():
-            self._note(f"The time budget left no room for {listed(names)}; raise it with --budget.")
+            self._left_out += names
             return None
         title = f"Together: {', '.join(it.replace('_', ' ') for it in names)}" if leads[1:] else leads[0].remedy.title
         row = self._row(names, title, [node for it in leads for node in it.nodes], before)
@@ -198,6 +199,8 @@ class Tuner:
             self._try_leads(small)
         for lead in (it for it in leads if it.remedy.is_lossy):
             self._try_leads([lead])
+        if self._left_out:
+            self._note(f"The time budget left no room for {listed(self._left_out)}; raise it with --budget.")
         if not leads:
             self._note("No remedy is for an op of this program that runs outside the backend.")
 
@@ -250,6 +253,10 @@ class Tuner:
         if not final.in_float and not (why := gain_of(self._original, final, times)):
             raise FromnodeError("a second timing did not confirm the gain")
         row.why = f"it reaches {row.sqnr_db[1]:.1f} dB" if final.in_float else why or ""
+        for name, it in zip(self._feeds, times, strict=True) if times[1:] else ():
+            self._note(
+                f"{name} went from {ms_text(it.ms[0])} to {ms_text(it.ms[1])}{', within the noise' * it.is_noise}."
+            )
 
     def sum_up(self) -> TriedRemedy | None:
         """As far as it has come."""
@@ -277,6 +284,8 @@ class Tuner:
         if why := next((it.why for it in attempts if it.status == "untried"), None):
             self._can_run = False
             self._note(f"Only the structure is compared, and time is unknown, since {why}.")
+        if self._methods[1:]:
+            self._note(f"The trials' times, arenas and partitions are the sums of {listed([*self._feeds])}.")
         name, path = self._methods[0].name, self._wishes.inputs
         samples: list[Sequence[Any]] = [*samples_in(path, self.lowering.floats[name])] if path else []
         self._held_out = samples[1::2]

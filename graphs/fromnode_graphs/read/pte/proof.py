@@ -122,7 +122,9 @@ def _twin(files: Shipped, method: Method, recorded: Graph, stages: dict[str, Gra
     ids = {node.id for node in recorded.nodes}
     shipped.program.stored = [it for it in shipped.program.stored if it.node in ids]
     shipped.program.external_bytes = shipped.program.external_bytes or recorded.program.external_bytes
-    shipped.program.name, shipped.program.measured = recorded.program.name, recorded.program.measured
+    # What the script's run found out is true of the file, and is in no .pte.
+    for observed in ("name", "measured", "trial", "tuning"):
+        setattr(shipped.program, observed, getattr(recorded.program, observed))
     return recorded.model_copy(update={"program": shipped.program})
 
 

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import itertools
 import sys
+import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 from unittest import mock
@@ -49,9 +50,15 @@ def _each(things: Any, change: Callable[[Any], Any]) -> Any:
     return {name: change(it) for name, it in things.items()} if isinstance(things, dict) else change(things)
 
 
+def ops_in(programs: Any) -> int:
+    """Tells one model from another, however it is quantized."""
+    graphs = [it.graph for it in (programs.values() if isinstance(programs, dict) else [programs])]
+    return sum(it.op == "call_function" and "quantize" not in str(it.target) for graph in graphs for it in graph.nodes)
+
+
 class _Lowerings:
-    def __init__(self, remedies: Remedies, number: int) -> None:
-        self._remedies, self._left = remedies, number + 1
+    def __init__(self, remedies: Remedies, number: int, ops: int | None) -> None:
+        self._remedies, self._left, self._ops = remedies, number + 1, ops
         self._functions = {name: getattr(exir, name) for name in _PARAMETERS}
         self._to_backend = exir.EdgeProgramManager.to_backend
 
@@ -60,6 +67,9 @@ class _Lowerings:
         if self._left:
             return self._functions[name](*args, **kwargs)
         arguments = dict(zip(_PARAMETERS[name], args, strict=False)) | kwargs
+        if self._ops not in (None, found := ops_in(arguments["programs"])):
+            text = f"{__name__} was tuned for a program of {self._ops} ops, and is applied to one of {found}"
+            warnings.warn(f"{text}. If the script or the model has changed, tune it again.", stacklevel=2)
         programs = _each(arguments.pop("programs"), lambda it: _rewritten(it, self._remedies))
         for change in self._remedies.on_arguments:
             name = change(arguments)
@@ -80,9 +90,9 @@ def replace_everywhere(patches: contextlib.ExitStack, name: str, old: Any, new: 
         patches.enter_context(mock.patch.object(module, name, new))
 
 
-def use(remedies: Remedies, number: int) -> contextlib.ExitStack:
-    """For the script's lowering of this number, counted from 0. Closing the result undoes it."""
-    lowerings, patches = _Lowerings(remedies, number), contextlib.ExitStack()
+def use(remedies: Remedies, number: int, ops: int | None) -> contextlib.ExitStack:
+    """For the script's lowering of this number, counted from 0, which had so many ops. Closing the result undoes it."""
+    lowerings, patches = _Lowerings(remedies, number, ops), contextlib.ExitStack()
     for name in _PARAMETERS:
         replace_everywhere(patches, name, getattr(exir, name), functools.partial(lowerings.lower, name))
     method = lambda manager, partitioner: lowerings.to_backend(manager, partitioner)  # noqa: E731
