@@ -25,6 +25,7 @@ for count in (10, 11):
 
 
 def recording(attention: str, layers: int) -> Path:
+    CACHE.mkdir(parents=True, exist_ok=True)
     path = CACHE / f"{attention}{layers}.fromnode"
     if not path.exists():
         words = [
@@ -71,6 +72,7 @@ def noise() -> None:
 
     ten, eleven = CACHE / "layers10.pte", CACHE / "layers11.pte"
     if not eleven.exists():
+        CACHE.mkdir(parents=True, exist_ok=True)
         subprocess.run([sys.executable, "-c", LAYERS, str(CACHE)], check=True, capture_output=True)
     for load, surroundings in (("", contextlib.nullcontext), (", with a busy core", a_busy_core)):
         for what, other in (("against itself", ten), ("with a tenth more work", eleven)):

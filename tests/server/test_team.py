@@ -40,7 +40,7 @@ def test_main_job_behind_a_proxy_and_the_link_opens_on_either_server(team, new_p
         colleague.goto(link.replace(team.url, root))
         ready(colleague)
         assert marked(colleague, "exported", "counterpart") == {"conv2d"}
-        expect(colleague.get_by_role("tab")).to_have_text(["Findings", "Node", "Cost", "Changes", "Source"])
+        expect(colleague.get_by_role("tab")).to_have_text(["Findings", "Node", "Changes", "Source"])
     page.get_by_role("button", name="Revoke").click()
     expect(page.locator(".toast")).to_contain_text("stopped working")
     colleague.reload()
@@ -84,8 +84,8 @@ def test_no_route_gives_or_changes_data_without_the_token_or_link(team):
             reads_a_model = method == "get" and "{id}" in path
             # This one stores nothing, and here only lacks its text.
             only_asks = path.endswith("/explain")
-            # This model has no profile.
-            found = 404 if "{profile}" in path else 200
+            # This model has no profile, and is no pair.
+            found = 404 if "{profile}" in path else 422 if path.endswith("/diff") else 200
             assert status(key) == (found if reads_a_model else 422 if only_asks else 401), path
             assert status(revoked) == status("0" * 40) == (404 if reads_a_model or only_asks else 401), path
         assert stranger.get(f"/api/models/{key}/%2e%2e/{other_id}").status_code == 404

@@ -271,7 +271,7 @@ def test_budgets_on_growth_set_the_exit_code(plain, wider, capsys):
     assert [code("--max-partition-growth", it) for it in "01"] == [1, 0]
     assert code("--max-size-growth", "0", builds=(wider, plain)) == 0
     assert code("--max-time-growth", "5%") == 2
-    assert "pass --measure, or add an ETDump of each" in capsys.readouterr().err
+    assert "a --measure that succeeds, or an ETDump of each" in capsys.readouterr().err
 
 
 def test_a_verdict_that_turns_to_fails_sets_the_exit_code(capsys):
@@ -329,10 +329,10 @@ def test_measure_finds_the_weights_beside_the_pte(tmp_path):
             manager.write_to_file(file)
         manager.write_tensor_data_to_file(str(tmp_path))
 
-    recording = tried(ship).save(tmp_path / "model.fromnode")
-    assert fromnode.diff(recording, recording, measure=True).methods[0].time
+    files = [tried(ship).save(tmp_path / "model.fromnode"), tmp_path / "model.pte"]
+    assert fromnode.diff(files, files, measure=True).methods[0].time
     next(tmp_path.glob("*.ptd")).unlink()
-    assert "needs its one .ptd" in fromnode.diff(recording, recording, measure=True).notes[0]
+    assert "needs its one .ptd" in fromnode.diff(files, files, measure=True).notes[0]
 
 
 def test_finding_on_an_edited_line_is_neither_new_nor_gone():

@@ -348,7 +348,9 @@ def test_command_route_and_function_give_one_document(server):
         == server.get(link.rpartition("/")[2], "/report")
         == json.loads(fromnode.report(run.pte, run.recording).to_json())
     )
-    assert printed["methods"] == [*stock("mixed")[1].values()] and printed["findings"]
+    (method,) = printed["methods"]
+    assert method.pop("trial") and method.pop("memory_bytes")
+    assert [method] == [*stock("mixed")[1].values()] and printed["findings"]
 
 
 def test_bare_pt2_holds_no_figure_and_gets_an_estimate():

@@ -47,7 +47,8 @@ def test_each_call_leads_to_its_own_line_whatever_the_pte_came_with(suffix):
     bundle = linked(pte.with_suffix(suffix), pte)
     assert code_by_call(bundle) == MIXED
     report = make_report(bundle.graphs)
-    assert [it.model_dump(exclude_none=True) for it in report.methods] == [*stock("mixed")[1].values()]
+    figures = [it.model_dump(exclude_none=True, exclude={"trial", "memory_bytes"}) for it in report.methods]
+    assert figures == [*stock("mixed")[1].values()]
     sizes = {row.name: row.bytes for row in report.sizes.by_weight}
     assert [sizes[name] for name in ("table.weight", "first.weight", "second.bias")] == [8 * 16 * 4, 16 * 16 * 4, 4 * 4]
 

@@ -153,6 +153,6 @@ def test_log_is_held_to_the_program_that_it_fits(alike):
 
 def test_two_recordings_are_not_answered_as_if_they_were_one():
     builds = [released() / f"{name}-a.fromnode" for name in ("slope", "portable_slope")]
-    assert [it.kind for it in fromnode.report(*builds).findings] == ["not_analysed"]
+    assert [it.name for it in fromnode.report(*builds).programs] == ["old", "new"]
     with pytest.raises(BadInputError, match="two exports side by side"):
         fromnode.explain(*builds, text="KernelCall failed at instruction 0:0 in operator aten::relu.out: 0x12")

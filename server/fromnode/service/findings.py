@@ -63,7 +63,8 @@ class Findings:
         wanted = {*held, "edge", *(model.further or ())}
         ready = [stage for stage in model.stages if stage.id in wanted and stage.status == "ready"]
         graphs = {stage.id: store.stages.packed(model_id, stage.id) for stage in ready}
-        programs = [graphs[stage.id] for stage in ready if "instructions" in (stage.holds or ())]
+        # A stage with matches shows that these are two builds.
+        programs = [graphs[it.id] for it in ready if not {"instructions", "matches"}.isdisjoint(it.holds or ())]
         return store.capped.run(explanation_json, log, programs, list(graphs.values()), bare)
 
     def _make(self, model_id: str, runtime: str, _state: tuple[object, ...]) -> bytes:
