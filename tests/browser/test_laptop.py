@@ -7,11 +7,15 @@ import torch
 from playwright.sync_api import expect
 from transformers import GPT2Config, GPT2Model
 
+import fromnode
 from fromnode.page.assets import STATIC
 from fromnode_graphs.findings.text import size_text
-from tests.browser.test_answers import drop
+from fromnode_graphs.read.recording import write_bundle
+from tests.browser.test_answers import drop, paste
+from tests.scripts import device_errors
 from tests.support.archives import sample, save, variant_of
 from tests.support.browser import box, in_sight, marked, open_tab, pane, ready, settle, share, switch, visit
+from tests.support.dumps import dumped
 
 
 @pytest.fixture
@@ -166,3 +170,31 @@ def test_log_in_a_txt_is_explained_and_a_link_may_end_in_a_slash(page, server, m
     drop(page, {"logcat.txt": (STATIC / "examples/minilm.log").read_bytes()})
     expect(page.get_by_role("tabpanel")).to_contain_text("InvalidArgument")
     assert expression(page) == "self.word_embeddings(input_ids)"
+
+
+def test_input_error_selects_its_line_and_the_next_answer_clears_that(page, server, capfd):
+    with fromnode.record(sources=True) as run:
+        pte = device_errors.ship("input_dtype").buffer
+    with pytest.raises(RuntimeError) as raised:
+        device_errors.run(pte, "input_dtype")
+    visit(page, server, server.upload(write_bundle(run.bundle())), "tab=changes")
+    paste(page, f"{capfd.readouterr().err}RuntimeError: {raised.value}\n")
+    line = pane(page, "source").locator(".row.picked")
+    expect(line).to_contain_text("y.sin()")
+    paste(page, "an error\nof another program")
+    expect(page.get_by_text("No known error")).to_be_visible()
+    expect(line).to_have_count(0)
+
+
+def test_dynamic_tensor_in_a_blob_is_shown_as_a_bound(page, server, minilm):
+    visit(page, server, minilm, "node=exported:gelu&rightText=1")
+    expect(pane(page, "program").locator(".counterpart", has_text="Gelu")).to_contain_text("≤[1, 256, 1536]")
+
+
+def test_two_dumps_of_one_name_are_told_apart(page, stalled):
+    files = [("file", (name, dumped(name).read_bytes())) for name in ("heavy.etrecord", "heavy.pte")]
+    dumps = [("file", ("run.etdp", dumped(name).read_bytes())) for name in ("heavy.etdp", "both.etdp")]
+    model = stalled.http.post("/api/models", files=[*files, *dumps]).json()
+    visit(page, stalled, model["id"], "tab=profile")
+    names = page.get_by_label("Beside it").locator("option", has_text="run.etdp").all_text_contents()
+    assert names and all(re.search(r"run\.etdp #\w{4}", it) for it in names)

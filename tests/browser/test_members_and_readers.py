@@ -56,6 +56,19 @@ def test_dead_link_is_not_copied(team, page):
     expect(page.locator(".toast")).to_contain_text("This link was revoked")
 
 
+def test_revoked_link_invites_no_drop_and_an_ended_session_gets_a_form(team, page):
+    page.goto(f"{team.url}/m/{'0' * 40}")
+    expect(page.get_by_role("heading", name="This link opens nothing")).to_be_visible()
+    expect(page.locator('input[type="file"]')).to_have_count(0)
+    page.goto(team.url)
+    sign_in(page)
+    example = page.get_by_role("button", name="Control flow")
+    example.wait_for()
+    page.context.clear_cookies()
+    example.click()
+    expect(page.get_by_label("Token")).to_be_visible()
+
+
 def test_list_shows_what_is_shared_revokes_it_and_signs_out(team, page):
     model_id = team.upload(variant_of(sample("conv"), "listed"), "listed.pt2")
     link = link_to(team, model_id)

@@ -28,6 +28,8 @@ import { SourcePane } from "./source.js";
  * @property {(what: string) => void} dropped Called with a part of the view that could not be restored.
  */
 
+const ZOOM_BUTTONS = 40;
+
 export class SideBySide {
   curves = new Curves();
   /** @type {WeakSet<TextView>} */
@@ -206,9 +208,13 @@ export class SideBySide {
       const [before, traced] = [canvas.shot, sides[side]];
       if (!before || !traced || (restore && view[`${side}Camera`])) continue;
       const boxes = [...traced.picked, ...traced.counterpart].map((id) => shownItem(before.scene, id));
-      const items = [...new Set(boxes)].filter((item) => item > 0);
-      const settled =
-        side === leader && (from || (items.every((item) => sees(before, item)) && before.eye.zoom >= 0.5));
+      const all = [...new Set(boxes)].filter((item) => item > 0);
+      // Of an open blob, the ops are wanted, and its heading can be far above them.
+      const ops = all.filter((item) => !before.scene.layout.open[item]);
+      const items = ops.length ? ops : all;
+      /** @param {number} item */
+      const isClear = (item) => sees(before, item) && screenRect(before, item).bottom < before.height - ZOOM_BUTTONS;
+      const settled = side === leader && (from || (items.every(isClear) && before.eye.zoom >= 0.5));
       if (!settled) this[side].bringIntoView(items, height, glide);
       const after = { ...before, eye: canvas.eye };
       const seen = items.find((item) => sees(after, item));

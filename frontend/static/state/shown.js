@@ -235,7 +235,9 @@ export class Shown {
     return all.flatMap((stage) => {
       const { id, title } = stage;
       if (own.includes(stage) || (this.isPair() && this.methods().length <= 2)) return { id, title };
-      return present.includes(id) ? { id, title: `${title} (${this.#methodsWith(id).join(", ")})` } : [];
+      // The method's name says which build it is of.
+      const plain = title.replace(/ \((?:old|new)\)$/, "");
+      return present.includes(id) ? { id, title: `${plain} (${this.#methodsWith(id).join(", ")})` } : [];
     });
   }
 

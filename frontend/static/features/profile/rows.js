@@ -91,7 +91,11 @@ export function piecesOf({ ms, instructions }, stage) {
   const piece = (amount, ids, name) => ({ amount, name, places: stage ? ids.map((id) => [stage, id]) : [] });
   const ofCalls = instructions.flatMap(({ ms: whole, nodes, inside, op }) => {
     const placed = inside.filter((it) => it.nodes.length);
-    const rest = piece(whole - sum(placed), placed.length ? [] : nodes, `(${shortOp(op)})`);
+    const rest = piece(
+      whole - sum(placed),
+      placed.length ? placed.flatMap((it) => it.nodes) : nodes,
+      `(${shortOp(op)})`,
+    );
     return [...placed.map((it) => piece(it.ms, it.nodes, `(${it.op})`)), rest];
   });
   return [...ofCalls, piece(ms - sum(instructions), [], "(between instructions)")];
