@@ -53,7 +53,7 @@ def measure(page: Page, server: Server, model_id: str) -> dict[str, list[float]]
     found = {"JSON to first view, ms (under 1,000)": _first_view(page)}
     visit(page, server, model_id, "node=edge:aten_mm_default_700")
     page.evaluate(PROBES)
-    found["expand everything, both panes, ms (under 2,000)"] = [page.evaluate("probes.expandAll()")]
+    found["expand everything, both panes, ms (at most 450)"] = [page.evaluate("probes.expandAll()")]
     settle(page)
     found["click to highlight, all expanded, ms (under 100)"] = [
         _click_milliseconds(page, stage, index) for index in range(3) for stage in ("edge", "exported")

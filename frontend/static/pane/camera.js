@@ -107,6 +107,18 @@ export function withinReach(shot, { x, y, zoom }) {
   return { x: clamp(x, -slackX, width[0] + slackX), y: clamp(y, -slackY, height[0] + slackY), zoom };
 }
 
+/** The boxes from where most of them lie within one screen. An op's constants can be made far ahead of its work.
+ * @param {Shot} shot @param {number[]} items */
+export function fromTheThickest({ scene: { layout }, height }, items) {
+  const sorted = items.toSorted((a, b) => layout.y[a] - layout.y[b]);
+  let [best, most, end] = [0, 0, 0];
+  sorted.forEach((item, at) => {
+    while (end < sorted.length && layout.y[sorted[end]] - layout.y[item] < height) end++;
+    if (end - at > most) [best, most] = [at, end - at];
+  });
+  return sorted.slice(best);
+}
+
 /** Brings boxes into sight: all of them if they fit, else the first.
  * @param {Shot} shot @param {number[]} items @param {number} [screenY] where their middle should be @returns {Eye} */
 export function framing(shot, items, screenY = shot.height / 2) {

@@ -3,7 +3,7 @@ import { keepLast } from "../graph/memo.js";
 import { otherSide, SIDES } from "../state/store.js";
 import { createDivider } from "../ui/divider.js";
 import { el, showError } from "../ui/dom.js";
-import { screenRect, sees } from "./camera.js";
+import { fromTheThickest, screenRect, sees } from "./camera.js";
 import { boxPairs, Curves } from "./curves.js";
 import { ladder, matchingHeight } from "./in-step.js";
 import { Pane } from "./pane.js";
@@ -211,7 +211,8 @@ export class SideBySide {
       const all = [...new Set(boxes)].filter((item) => item > 0);
       // Of an open blob, the ops are wanted, and its heading can be far above them.
       const ops = all.filter((item) => !before.scene.layout.open[item]);
-      const items = ops.length ? ops : all;
+      const wanted = ops.length ? ops : all;
+      const items = side === leader ? wanted : fromTheThickest(before, wanted);
       /** @param {number} item */
       const isClear = (item) => sees(before, item) && screenRect(before, item).bottom < before.height - ZOOM_BUTTONS;
       const settled = side === leader && (from || (items.every(isClear) && before.eye.zoom >= 0.5));

@@ -89,8 +89,11 @@ export function createSidebar(store, all) {
     body.setAttribute("aria-label", current.title);
     fill(body, current.content());
     if (hasScrolled) body.scrollTop = top;
+    // Of a tall card, the sentence will do, so that the verdict above it stays in sight.
     if (current !== details && store.view.picks !== picks)
-      body.querySelector(".picked")?.scrollIntoView({ block: "nearest" });
+      (body.querySelector(".picked > .sentence") ?? body.querySelector(".picked"))?.scrollIntoView({
+        block: "nearest",
+      });
     picks = store.view.picks;
     if (focused)
       /** @type {HTMLElement | null} */ (document.querySelector(`.panel [data-key="${CSS.escape(focused)}"]`))?.focus({

@@ -63,7 +63,7 @@ function card({ store }, found, change) {
     "span",
     { class: "change-head" },
     el("span", { class: "costs" }, costsOf(change).length ? costsOf(change).map(amountText) : "No cost"),
-    el("span", { class: "mono muted" }, breakable(where.filter(Boolean).join(" · "))),
+    where.some(Boolean) && el("span", { class: "mono muted" }, breakable(where.filter(Boolean).join(" · "))),
   );
   const sentence = [text, pass && `The builds part at ${pass}`].filter(Boolean).join(". ");
   const choose = () => store.pick([pick], { patch: { tab: ID, ...viewOf(found, change) } });
