@@ -148,7 +148,7 @@ def test_search_finds_what_the_api_lists_in_both_panes(page, server, llama):
         "handle:5": lambda n: n.get("debug_handle") == 5,
         r"name:/^linear_1\d$/": lambda n: n["id"] in [f"linear_1{digit}" for digit in range(10)],
     }
-    visit(page, server, llama)
+    visit(page, server, llama, "tab=changes")
     for query, matches in searches.items():
         count = sum(map(matches, nodes))
         assert count, query

@@ -10,7 +10,7 @@ export function selectFirst({ store, shown }, added) {
   const giveUp = () => {
     isOwed = false;
   };
-  for (const name of ["pointerdown", "wheel", "keydown", "popstate"])
+  for (const name of ["pointerdown", "wheel", "keydown", "input", "popstate"])
     addEventListener(name, giveUp, { once: true, capture: true });
   function choose() {
     for (const { firstPick } of isOwed && shown.stages().length ? added : []) {

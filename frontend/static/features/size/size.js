@@ -55,7 +55,7 @@ function sizeTab({ store }, sizes, flame) {
         [
           { title: column, sort: ({ name }) => name, cell: (row) => nameCell(row, total) },
           { title: "Size", sort, cell: (row) => bytes(row.bytes), numeric: true },
-          { title: "Share", sort, cell: (row) => percent(row.bytes / total), numeric: true },
+          { title: "Part", sort, cell: (row) => percent(row.bytes / total), numeric: true },
         ],
         sizes[table],
         (row) => ({ kind: "row", value: keyOf(table, row) }),
