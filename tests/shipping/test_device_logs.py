@@ -10,7 +10,6 @@ import pytest
 import torch
 from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
 from executorch.exir import ExecutorchBackendConfig, to_edge_transform_and_lower
-from executorch.extension.pybindings import portable_lib
 from executorch.runtime import Runtime
 from torch import nn
 
@@ -52,10 +51,10 @@ def log_of(capfd):
     def fail(*inputs, pte=None):
         pte = pte or built()[1]
         capfd.readouterr()
-        with pytest.raises(RuntimeError) as raised:
+        with pytest.raises((RuntimeError, ValueError)) as raised:
             Runtime.get().load_program(pte).load_method("decode").execute(inputs)
         lines = [it for it in capfd.readouterr().err.splitlines() if "cpuinfo" not in it and "program.cpp:1" not in it]
-        return "\n".join([*lines, f"RuntimeError: {raised.value}", ""])
+        return "\n".join([*lines, f"{raised.typename}: {raised.value}", ""])
 
     return fail
 
@@ -113,9 +112,9 @@ def test_file_that_is_cut_off_or_another_or_absent(capfd, tmp_path):
         if content:
             (tmp_path / "m.pte").write_bytes(content)
         capfd.readouterr()
-        with pytest.raises(RuntimeError):
-            portable_lib._load_for_executorch(str(tmp_path / "m.pte")).run_method("decode", [TOKENS, MASK])
-        return answers(capfd.readouterr().err)
+        with pytest.raises(RuntimeError) as raised:
+            Runtime.get().load_program(tmp_path / "m.pte").load_method("decode")
+        return answers(f"{capfd.readouterr().err}RuntimeError: {raised.value}")
 
     assert [it.kind for it in kinds_for(None)] == ["file_unreadable"]
     assert [it.kind for it in kinds_for(b"PK\3\4" + bytes(1000))] == ["not_a_program"]

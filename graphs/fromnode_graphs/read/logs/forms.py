@@ -67,7 +67,11 @@ OWN_FORMS = {
     ],
     "xnnpack_rank": [r"XNNPACK backend accepts tensors with at most \d+ dims"],
     "qnn_refused": [rf"Failed to validate op {_NAME}"],
-    "input_size": [rf"Error resizing tensor at input {_N}", rf"Error setting input {_N}"],
+    "input_size": [
+        rf"Error resizing tensor at input {_N}",
+        rf"Error setting input {_N}",
+        rf"Input {_N} of method '\w{{1,200}}' has rank",
+    ],
     "input_dtype": [
         rf"Input {_N} has unexpected scalar type: expected {_NAME} but was (?P<rest>\w+)",
         rf"Input {_N} of method '[\w.]{{1,200}}' has dtype (?P<rest>\w+) but(?: the method expects {_NAME})?",
@@ -77,6 +81,7 @@ OWN_FORMS = {
     "input_layout": [rf"Input {_N} for method [\w.]{{1,200}} should be contiguous or channels-last"],
     "input_count": [
         rf"Invalid number of inputs provided\. Expected {_N}, but got {_SECOND}",
+        rf"Method '\w{{1,200}}' takes {_N} inputs, but got {_SECOND}",
         rf"Input index \({_SECOND}\) must be less than the number of inputs in method \({_N}\)",
         rf"input size: {_SECOND} does not match method input size: {_N}",
     ],
@@ -97,7 +102,10 @@ OWN_FORMS = {
         r"Tag: \d+ (?:in|out)put: \d+ is not Tensor",
     ],
     "input_type_in_app": [r"Unknown Tensor jdtype", r"Unsupported input EValue type code", r"Unsupported python type"],
-    "rank": [rf"Attempted to change the tensor rank which is immutable: old={_N}, new={_SECOND}"],
+    "rank": [
+        rf"Attempted to change the tensor rank which is immutable: old={_N}, new={_SECOND}",
+        rf"ValueError: Input \d+ of method '\w{{1,200}}' has rank {_SECOND}, but the method expects rank {_N}",
+    ],
     "resize": [rf'Attempted to resize a (?P<rest>(?:static|bounded) tensor(?:(?!"){_IN_LINE}){{0,200}})'],
     "dim_orders": [r"input tensors have different dim orders"],
     "dim_order": [r"Expected tensor to have (?P<rest>default or channels last|default|channels last) dim order"],
@@ -166,6 +174,8 @@ OWN_FORMS = {
     "unopened": [r"Cannot load [\w ]{1,40}: (?P<rest>path (?:does not exist|is not a file|is not readable|is null))"],
     "no_native_library": [r'library "libexecutorch\w*\.so" not found', r"find DSO to load: libexecutorch"],
     "method": [
+        rf"Method '{_METHOD}' takes \d+ inputs, but got",
+        rf"of method '{_METHOD}' has rank",
         rf"for method '{_METHOD}' failed",
         rf"of method '{_METHOD}' has dtype",
         rf"Execution of method {_METHOD} failed",

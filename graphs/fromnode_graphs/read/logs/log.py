@@ -1,5 +1,6 @@
 """The messages of ExecuTorch's runtime, out of a log with any prefixes and any noise around them."""
 
+import bisect
 import functools
 import re
 from collections import defaultdict
@@ -19,6 +20,8 @@ _LONGEST_LINE = 4000
 _READ_WHOLE = 256 * 1024
 # Of a longer log, only its end and the lines with one of these are read.
 _MARKS = ("xecuTorch", "xecutorch", ".cpp:", ".h:", "KernelCall", "CALL_DELEGATE", "Missing operator", "xecution of")
+_ECHO = re.compile(r"error:?\s+0x[0-9a-fA-F]{1,2}:\s")
+_MOST_ECHOED = 8
 _KERNEL_FILE = re.compile(r"\bop_(\w+)\.cpp:\d+")
 
 
@@ -96,7 +99,7 @@ def _message(form: str, found: re.Match[str], before: str) -> Message:
 
 
 def _messages(text: str) -> list[Message]:
-    text, messages = with_entries_apart(text), []
+    messages = []
     for words, forms in _by_first_words().items():
         for at in _places(text, words):
             for form, pattern, is_common in forms:
@@ -121,6 +124,23 @@ def _wholeness(messages: list[Message]) -> int:
     )
 
 
+def _without_echoes(text: str, messages: list[Message]) -> list[Message]:
+    """From ExecuTorch 1.6 on, Python's exception repeats what was just logged."""
+    places, echoes = [it.at for it in messages], set[int]()
+    for found in _ECHO.finditer(text):
+        first, end = (
+            bisect.bisect(places, found.end() - 1),
+            text.find(".cpp:", found.end(), found.end() + _LONGEST_LINE),
+        )
+        said = [it.form for it in messages[max(0, first - _MOST_ECHOED) : first]]
+        for at in range(first, bisect.bisect(places, found.end() + _LONGEST_LINE if end < 0 else end))[:_MOST_ECHOED]:
+            if messages[at].form not in said:
+                break
+            said.remove(messages[at].form)
+            echoes.add(at)
+    return [it for at, it in enumerate(messages) if at not in echoes]
+
+
 def _bare_code(text: str) -> list[Message]:
     """Of a text that is nothing but a code or its name."""
     word = text.strip() if len(text) < 100 else ""
@@ -135,7 +155,8 @@ def read_log(content: bytes) -> Log:
     text = plain(decoded(content))
     read = _shortened(text)
     # Nothing says how a log was wrapped, so the way that leaves most messages whole is taken.
-    messages = max(map(_messages, dict.fromkeys(unwrappings(read))), key=_wholeness) or _bare_code(read)
+    readings = ((it, _messages(it)) for it in map(with_entries_apart, dict.fromkeys(unwrappings(read))))
+    messages = _without_echoes(*max(readings, key=lambda it: _wholeness(it[1]))) or _bare_code(read)
     at = max(map(text.rfind, EXPORT_MARKS))
     at = text.rfind("Traceback (most recent call last)") if at < 0 else at
     return Log(messages, "" if at < 0 else text[max(0, at - _AROUND) : at + _AROUND])
