@@ -102,7 +102,7 @@ def _sentence(change: Change) -> str:
 
 def _change_lines(diff: Diff, number: int, change: Change) -> Iterator[str]:
     where = _where(diff, change)
-    lead = "Also:" if change.kind in ("rest", "affected") else f"{number}."
+    lead = "Also:" if change.kind == "rest" else f"{number}."
     yield from ["", f"{lead} {_costs(change)}", f"  {where and f'In {where}: '}{_sentence(change)}."]
     yield from [f"  {change.reason}"] if change.reason else []
     for line in change.lines[:_MOST_LINES]:
