@@ -4,6 +4,9 @@
 /** @import { Ancestry } from "./ancestry.js" */
 /** @import { Stage } from "./stage.js" */
 
+/** A module's `forward` goes by its class. @param {Frame} frame */
+export const calledName = (frame) => frame.function.replace(/\.forward$|^.*<locals>\./g, "");
+
 /** Outermost first, without torch's own frames. A node with no line of its own has its first origin's, and a weight
  * its first user's.
  * @param {Ancestry} ancestry @param {Stage} stage @param {string} id @returns {Frame[]} */

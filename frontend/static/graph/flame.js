@@ -1,5 +1,5 @@
 // Costs as a tree, by the calls or by the modules under which their ops were made.
-import { callsOf } from "./calls.js";
+import { calledName, callsOf } from "./calls.js";
 import { opName, placeText } from "./format.js";
 
 /** @import { Ancestry } from "./ancestry.js" */
@@ -14,9 +14,7 @@ function namesOf(ancestry, stage, id, byModule) {
   const node = stage.node(id);
   if (byModule) return [...(node.module.match(/[^.]+(?:\.\d+(?![^.]))*/g) ?? []), opName(node)];
   const calls = callsOf(ancestry, stage, id);
-  const functions = calls.map((it) =>
-    it.function === "forward" ? placeText(it) : it.function.replace(/\.forward$|^.*<locals>\./g, ""),
-  );
+  const functions = calls.map((it) => (it.function === "forward" ? placeText(it) : calledName(it)));
   return [...new Set([...functions, ...calls.slice(-1).map(placeText)])];
 }
 

@@ -1,6 +1,6 @@
 // The calls that lead to the selection, and the module that it is in.
 
-import { callsOf } from "../graph/calls.js";
+import { calledName, callsOf } from "../graph/calls.js";
 import { shortFile } from "../graph/files.js";
 import { placeText } from "../graph/format.js";
 import { button, el, refiller } from "../ui/dom.js";
@@ -16,7 +16,7 @@ export function createTrail({ store, shown, documents }) {
   const refill = refiller(element);
   /** @param {Frame} frame @param {number} at */
   function call(frame, at) {
-    const name = at ? frame.function.replace(/\.forward$|^.*<locals>\./g, "") : placeText(frame);
+    const name = at ? calledName(frame) : placeText(frame);
     const title = `${placeText(frame)}: ${frame.code}`;
     return button(name, () => store.update({ file: shortFile(frame.file) }, { step: true, reveal: true }), {
       class: "quiet",
