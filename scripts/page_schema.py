@@ -5,7 +5,8 @@ from typing import Any
 
 from pydantic.json_schema import models_json_schema
 
-from fromnode_graphs.schema import answers, diff, graph, model, numbers, profile
+from fromnode_graphs.schema import answers, diff, graph, model, numbers, profile, trials
+from fromnode_graphs.schema.document import Document
 
 
 def _for_typescript(part: Any) -> Any:
@@ -23,7 +24,9 @@ def _for_typescript(part: Any) -> Any:
 
 
 if __name__ == "__main__":
-    kinds = (kind for family in (graph, numbers, profile, model, answers, diff) for kind in vars(family).values())
-    documents = dict.fromkeys(kind for kind in kinds if isinstance(kind, type) and issubclass(kind, graph.Document))
+    kinds = (
+        kind for family in (graph, trials, numbers, profile, model, answers, diff) for kind in vars(family).values()
+    )
+    documents = dict.fromkeys(kind for kind in kinds if isinstance(kind, type) and issubclass(kind, Document))
     _, definitions = models_json_schema([(kind, "serialization") for kind in documents])
     print(json.dumps({"title": "Documents", "type": "object", **_for_typescript(definitions)}))

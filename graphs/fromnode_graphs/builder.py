@@ -7,7 +7,8 @@ from typing import Generic, NamedTuple, TypeVar
 
 from fromnode_graphs import limits
 from fromnode_graphs.errors import TooLargeError
-from fromnode_graphs.schema.graph import Document, Frame, Graph, Module, Node, Role, Source, Value
+from fromnode_graphs.schema.document import Document
+from fromnode_graphs.schema.graph import Frame, Graph, Module, Node, Role, Source, Value
 from fromnode_graphs.sources.paths import in_package
 from fromnode_graphs.targets import short_target
 

@@ -7,12 +7,12 @@ from pydantic import Field
 
 from fromnode_graphs import limits
 from fromnode_graphs.provenance.places import Place, Places, frames_of
+from fromnode_graphs.schema.document import Document
 from fromnode_graphs.schema.graph import (
     FORMAT,
     ChainEntry,
     Conflict,
     Delegation,
-    Document,
     Frame,
     Graph,
     Kernel,

@@ -15,7 +15,8 @@ from typing import Any, get_args
 from pydantic import BaseModel
 
 from fromnode_graphs.errors import BadInputError, quoted
-from fromnode_graphs.schema.graph import Content, Document
+from fromnode_graphs.schema.document import Document
+from fromnode_graphs.schema.graph import Content
 from fromnode_graphs.schema.model import Offer, Option, StageState, Status
 
 EXPORTED = "exported"

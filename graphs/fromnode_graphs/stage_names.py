@@ -5,8 +5,10 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from fromnode_graphs.programs import programs_by_stage
-from fromnode_graphs.schema.graph import Graph, NodeRef, Tuning
+from fromnode_graphs.schema.document import NodeRef
+from fromnode_graphs.schema.graph import Graph
 from fromnode_graphs.schema.model import Bundle
+from fromnode_graphs.schema.trials import Tuning
 
 PROGRAM_TITLE = "Program"
 

@@ -18,7 +18,8 @@ from fromnode_graphs.errors import FromnodeError
 from fromnode_graphs.kinds import PROGRAM, chosen_kind
 from fromnode_graphs.provenance.places import Places
 from fromnode_graphs.read.pte.files import unpacked
-from fromnode_graphs.schema.graph import Document, Graph
+from fromnode_graphs.schema.document import Document
+from fromnode_graphs.schema.graph import Graph
 
 Result = TypeVar("Result")
 

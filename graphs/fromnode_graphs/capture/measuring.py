@@ -22,8 +22,9 @@ from fromnode_graphs.capture.watch.trail import Nodes, Trail
 from fromnode_graphs.errors import FromnodeError
 from fromnode_graphs.findings.methods import Method, methods_of
 from fromnode_graphs.findings.stages import Stages
-from fromnode_graphs.schema.graph import Graph, Measured
+from fromnode_graphs.schema.graph import Graph
 from fromnode_graphs.schema.model import Bundle
+from fromnode_graphs.schema.trials import Measured
 from fromnode_graphs.sources.code import Code
 from fromnode_graphs.timing.profile import make_profile
 

@@ -16,7 +16,8 @@ from fromnode_graphs.findings.weights import Weight
 from fromnode_graphs.pairs.builds import OLD_FOLDER, Compared
 from fromnode_graphs.pairs.matches import Export
 from fromnode_graphs.schema.diff import Change
-from fromnode_graphs.schema.graph import Graph, NodeRef, SourceLine
+from fromnode_graphs.schema.document import NodeRef
+from fromnode_graphs.schema.graph import Graph, SourceLine
 from fromnode_graphs.schema.profile import MethodTime
 
 Timed = tuple[MethodTime, float]

@@ -16,8 +16,9 @@ from fromnode_graphs.findings.verdict import tried_methods
 from fromnode_graphs.pairs.builds import Compared, apart, compared_methods
 from fromnode_graphs.schema.answers import Report
 from fromnode_graphs.schema.diff import Change, Counts, Diff, Gained, MethodDiff, TimeDifference, Totals
-from fromnode_graphs.schema.graph import EXACT_DB, Graph, Outcome
+from fromnode_graphs.schema.graph import Graph
 from fromnode_graphs.schema.profile import MethodTime, Profile
+from fromnode_graphs.schema.trials import EXACT_DB, Outcome
 from fromnode_graphs.timing.difference import of_dumps
 
 # It writes a new UUID and the time into each file.

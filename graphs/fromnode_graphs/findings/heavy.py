@@ -9,7 +9,7 @@ from fromnode_graphs.findings.text import counted, size_text
 from fromnode_graphs.findings.unaccelerated import is_a_product, only_moves
 from fromnode_graphs.findings.weights import Weight
 from fromnode_graphs.schema.answers import Finding
-from fromnode_graphs.schema.graph import NodeRef
+from fromnode_graphs.schema.document import NodeRef
 from fromnode_graphs.targets import DELEGATE, op_stem
 
 _LEAST_BYTES = 64 * 1024

@@ -8,8 +8,10 @@ from fromnode_graphs.findings.methods import methods_of
 from fromnode_graphs.findings.stages import FATAL, Ranked, Stages
 from fromnode_graphs.findings.text import listed
 from fromnode_graphs.schema.answers import Finding
-from fromnode_graphs.schema.graph import Graph, Measured, Node, NodeRef, OutputDistance, Parting
+from fromnode_graphs.schema.document import NodeRef
+from fromnode_graphs.schema.graph import Graph, Node
 from fromnode_graphs.schema.numbers import Numbers
+from fromnode_graphs.schema.trials import Measured, OutputDistance, Parting
 from fromnode_graphs.targets import quantizes
 
 _CAUSES = {

@@ -7,7 +7,8 @@ from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.findings.weights import Weight
 from fromnode_graphs.read.pte.methods import external_key
 from fromnode_graphs.schema.answers import SizeRow, Sizes
-from fromnode_graphs.schema.graph import Graph, NodeRef
+from fromnode_graphs.schema.document import NodeRef
+from fromnode_graphs.schema.graph import Graph
 
 _SHARED = "(shared by several)"
 

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from fromnode_graphs.programs import made_from
 from fromnode_graphs.provenance.places import Place, Places, by_line, may_be_caller, own_places
 from fromnode_graphs.schema.answers import Finding
-from fromnode_graphs.schema.graph import Frame, Graph, Node, NodeRef, SourceLine, Span
+from fromnode_graphs.schema.document import NodeRef, Span
+from fromnode_graphs.schema.graph import Frame, Graph, Node, SourceLine
 from fromnode_graphs.targets import DELEGATE
 
 FATAL = 10.0

@@ -6,7 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PureWindowsPath
 
 from fromnode_graphs.schema.answers import Finding
-from fromnode_graphs.schema.graph import EXACT_DB, SourceLine, Span, Value
+from fromnode_graphs.schema.document import Span
+from fromnode_graphs.schema.graph import SourceLine, Value
+from fromnode_graphs.schema.trials import EXACT_DB
 
 OR_BELOW = "in or below this call; fromnode run finds the exact expression"
 _MOST_LINES = 5

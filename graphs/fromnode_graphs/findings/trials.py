@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from fromnode_graphs.findings.methods import Method
 from fromnode_graphs.findings.stages import Stages, merged
 from fromnode_graphs.schema.answers import Finding, Report, Trial, Tuned
-from fromnode_graphs.schema.graph import TriedRemedy
+from fromnode_graphs.schema.trials import TriedRemedy
 
 _MOST_LINES = 20
 _REMEDIED = ("slow_op", "partition_break", "no_backend", "memory_peak")

@@ -11,7 +11,8 @@ from fromnode_graphs.findings.text import listed, place_text
 from fromnode_graphs.read.logs.log import read_log
 from fromnode_graphs.read.pte.instructions import in_control_flow
 from fromnode_graphs.schema.answers import Finding, Verdict
-from fromnode_graphs.schema.graph import Attempt, Graph, TrialRun
+from fromnode_graphs.schema.graph import Graph
+from fromnode_graphs.schema.trials import Attempt, TrialRun
 from fromnode_graphs.targets import JUMP, op_stem
 
 _SIZES_FROM_VALUES = ("local_scalar_dense", "nonzero", "masked_select", "repeat_interleave")

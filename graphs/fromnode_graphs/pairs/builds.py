@@ -12,7 +12,8 @@ from fromnode_graphs.findings.methods import Method, by_program, methods_of
 from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.pairs.matches import Matching
 from fromnode_graphs.programs import BUILDS, builds_among, in_build
-from fromnode_graphs.schema.graph import Graph, Span
+from fromnode_graphs.schema.document import Span
+from fromnode_graphs.schema.graph import Graph
 from fromnode_graphs.schema.model import Bundle, Sources
 from fromnode_graphs.sources.paths import frames_in, source_names
 from fromnode_graphs.stage_names import renamed

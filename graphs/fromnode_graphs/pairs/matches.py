@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from fromnode_graphs.pairs.modules import match_modules, module_tree
 from fromnode_graphs.provenance.places import own_places
-from fromnode_graphs.schema.graph import Graph, Match, Node, Span
+from fromnode_graphs.schema.document import Span
+from fromnode_graphs.schema.graph import Graph, Match, Node
 from fromnode_graphs.sources.code import without_comments
 
 REFERENCE = re.compile(r"%([\w/]+)")

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from fromnode_graphs.pairs.quantized import folded_norms, is_quantizing
 from fromnode_graphs.pairs.values import DROP_DB, Pair, lowered_pairs, mark_drops, quantized_pairs
-from fromnode_graphs.schema.graph import Graph, Link, Node, Parting
+from fromnode_graphs.schema.graph import Graph, Link, Node
 from fromnode_graphs.schema.numbers import Row
+from fromnode_graphs.schema.trials import Parting
 from fromnode_graphs.targets import GETITEM
 
 

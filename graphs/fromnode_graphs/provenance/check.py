@@ -4,7 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from fromnode_graphs.schema.graph import Document, Graph, Node
+from fromnode_graphs.schema.document import Document
+from fromnode_graphs.schema.graph import Graph, Node
 from fromnode_graphs.targets import DELEGATE, GETITEM, is_bookkeeping
 
 

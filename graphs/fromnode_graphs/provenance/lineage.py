@@ -13,7 +13,8 @@ from typing import Any, cast
 from fromnode_graphs.allowance import spend
 from fromnode_graphs.errors import NotFoundError, quoted
 from fromnode_graphs.schema.answers import Lineage, TracedLink
-from fromnode_graphs.schema.graph import Evidence, Graph, NodeRef
+from fromnode_graphs.schema.document import NodeRef
+from fromnode_graphs.schema.graph import Evidence, Graph
 
 _DOCUMENT_BYTES = 800
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
 from fromnode_graphs.allowance import spend
-from fromnode_graphs.schema.graph import Frame, Graph, Link, Node, Span
+from fromnode_graphs.schema.document import Span
+from fromnode_graphs.schema.graph import Frame, Graph, Link, Node
 
 AnySpan = TypeVar("AnySpan", bound=Span)
 

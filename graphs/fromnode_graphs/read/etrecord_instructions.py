@@ -14,7 +14,8 @@ from fromnode_graphs.read.pte.instructions import in_control_flow
 from fromnode_graphs.read.pte.parameters import kernel_fits, unequal_blob
 from fromnode_graphs.read.pte.proof import describe_instruction, not_a_pair
 from fromnode_graphs.read.validation import validate
-from fromnode_graphs.schema.graph import Delegation, Document, Graph, Link, Node, Noted
+from fromnode_graphs.schema.document import Document
+from fromnode_graphs.schema.graph import Delegation, Graph, Link, Node, Noted
 from fromnode_graphs.targets import DELEGATE, GETITEM, op_stem
 
 # The emitter adds these on its own, or from nodes that have no handle.

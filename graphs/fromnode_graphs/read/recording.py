@@ -14,9 +14,10 @@ from fromnode_graphs.allowance import spend, spend_on_json
 from fromnode_graphs.builder import too_many_nodes
 from fromnode_graphs.errors import BadInputError, TooLargeError
 from fromnode_graphs.read.validation import validate
-from fromnode_graphs.schema.graph import FORMAT, Graph, Link, Node, Tuning
+from fromnode_graphs.schema.graph import FORMAT, Graph, Link, Node
 from fromnode_graphs.schema.model import Bundle
 from fromnode_graphs.schema.profile import Profile
+from fromnode_graphs.schema.trials import Tuning
 from fromnode_graphs.sources.outgoing import outgoing
 from fromnode_graphs.sources.paths import source_names
 from fromnode_graphs.targets import DELEGATE

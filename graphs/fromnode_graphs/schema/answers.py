@@ -4,19 +4,9 @@ from typing import Literal
 
 from pydantic import Field
 
-from fromnode_graphs.schema.graph import (
-    Document,
-    Evidence,
-    Harm,
-    Link,
-    Measured,
-    NodeRef,
-    Outcome,
-    SourceLine,
-    StackCost,
-    TrialRun,
-    TriedRemedy,
-)
+from fromnode_graphs.schema.document import Document, NodeRef
+from fromnode_graphs.schema.graph import Evidence, Link, SourceLine, StackCost
+from fromnode_graphs.schema.trials import Harm, Measured, Outcome, TrialRun, TriedRemedy
 
 
 class Finding(Document):

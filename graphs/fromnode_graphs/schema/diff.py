@@ -5,7 +5,9 @@ from typing import Literal
 from pydantic import Field
 
 from fromnode_graphs.schema.answers import Finding
-from fromnode_graphs.schema.graph import Document, NodeRef, Outcome, SourceLine
+from fromnode_graphs.schema.document import Document, NodeRef
+from fromnode_graphs.schema.graph import SourceLine
+from fromnode_graphs.schema.trials import Outcome
 
 Counts = tuple[int | None, int | None]
 

@@ -1,36 +1,18 @@
 """A stage: its nodes, its links, and whatever else it holds."""
 
-import math
-from typing import Any, Literal
+from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
+from fromnode_graphs.schema.document import Document, Span
+from fromnode_graphs.schema.trials import Measured, TrialRun, Tuning
 from fromnode_graphs.targets import DELEGATE
 
 FORMAT = 1
-EXACT_DB = 999.0
 Op = Literal["placeholder", "call_function", "call_method", "call_module", "get_attr", "output"]
 Role = Literal["input", "parameter", "buffer", "constant", "body"]
 Evidence = Literal["from_node", "signature", "observed", "handle", "root", "serves", "unpacks", "stack", "emitted"]
-Outcome = Literal["runs", "fails", "untried"]
 Content = Literal["steps", "partitions", "plan", "code", "matches", "instructions", "failure"]
-
-
-def _require_all_but_optional(schema: dict[str, Any], model: type[BaseModel]) -> None:
-    # Documents are written without their None fields, so every other field is always there.
-    schema["required"] = [name for name, field in model.model_fields.items() if field.default is not None]
-
-
-class Document(BaseModel):
-    def to_json(self) -> bytes:
-        return self.model_dump_json(exclude_none=True).encode()
-
-    model_config = ConfigDict(json_schema_extra=_require_all_but_optional, defer_build=True)
-
-
-class NodeRef(Document):
-    stage: str
-    node: str
 
 
 class Value(Document):
@@ -42,22 +24,6 @@ class Value(Document):
     expression: str | None = Field(default=None, description="What a symbolic scalar equals.")
     dim_order: list[int] | None = Field(default=None, description="Set in a .pte, unless it is the plain order.")
     bounded: bool | None = Field(default=None, description="Set in a .pte where `shape` is only an upper bound.")
-
-
-class Span(Document):
-    """A line of source code. Where fromnode saw it run, also the expression, which begins on that line."""
-
-    file: str
-    line: int
-    code: str = Field(description="The line, without its indentation.")
-    column: int | None = Field(default=None, description="In characters, from 0.")
-    end_line: int | None = None
-    end_column: int | None = Field(default=None, description="The first that is not a part of it.")
-    indent: int | None = Field(default=None, description="The column at which `code` begins, if it was seen to run.")
-
-    @property
-    def key(self) -> tuple[str, int, int | None, int | None, int | None]:
-        return self.file, self.line, self.column, self.end_line, self.end_column
 
 
 class Frame(Span):
@@ -205,102 +171,6 @@ class Stored(Document):
     size: int
     node: str
     backend: str | None = None
-
-
-class OutputDistance(Document):
-    output: int
-    sqnr_db: float | None = Field(default=None, description="Absent if the two are equal, or with `non_finite`.")
-    largest_error: float | None = None
-    cosine: float | None = None
-    non_finite: str | None = Field(default=None, description="NaN or Inf, if it has that where it should not.")
-
-    @property
-    def quality(self) -> float:
-        return -math.inf if self.non_finite else math.inf if self.sqnr_db is None else self.sqnr_db
-
-
-class Parting(Document):
-    """Where a program's values leave those that it should have."""
-
-    cause: Literal["quantization", "passes", "runtime", "both", "initial_values"]
-    stage: str
-    nodes: list[str] = Field(
-        description="Several, if the values between them were not seen. None, if not found. "
-        "For `initial_values`, the buffers."
-    )
-    inputs_db: float | None = Field(default=None, description="Absent if their inputs are exact.")
-    result_db: float | None = None
-    not_found: str | None = Field(default=None, description="Why no op is named.")
-    non_finite: str | None = Field(default=None, description="NaN or Inf, if that is what begins at these ops.")
-
-
-class Measured(Document):
-    """A method's outputs on the runtime of the machine that exported it."""
-
-    inputs: str
-    against: str = Field(description="What the outputs were compared with.")
-    outputs: list[OutputDistance]
-    parting: Parting | None = None
-    error: str | None = Field(default=None, description="Why there are no outputs.")
-
-
-class Attempt(Document):
-    """A method, loaded afresh and run once."""
-
-    inputs: str = Field(description="What it was given, as words that follow `on`.")
-    status: Outcome
-    made_up: Literal["values", "sizes"] | None = Field(
-        default=None, description="What the script did not give. With `sizes`, it did not even declare them."
-    )
-    why: str | None = Field(default=None, description="What kept it from being tried, or what ended its process.")
-    log: str | None = Field(default=None, description="What the runtime said as it failed.")
-    instruction: int | None = Field(default=None, description="The one at which its process ended.")
-    memory_bytes: int | None = Field(default=None, description="How far the process grew to load and run it.")
-
-
-class TrialRun(Document):
-    """What the runtime of the exporting machine made of a method."""
-
-    runtime: str
-    attempts: list[Attempt]
-
-
-class Harm(Document):
-    """How close the outputs stay to the float model's, if only this module is quantized. 999 stands for equal."""
-
-    module: str
-    nodes: list[str] = Field(description="Its quantized ops, in the float graph.")
-    line: Span | None = None
-    bytes: int = Field(description="What its weights take in float.")
-    weights_db: float
-    activations_db: float
-
-
-class TriedRemedy(Document):
-    """One lowering with a remedy. Each pair of figures is before and after it, and null where it is not known."""
-
-    remedy: str = Field(description="The names of several are joined by a plus.")
-    title: str
-    kept: bool
-    why: str = Field(description="Why it was kept, or was not.")
-    ms: tuple[float | None, float | None] = Field(description="Of all methods together, on the exporting machine.")
-    pte_bytes: tuple[int, int | None]
-    arena_bytes: tuple[int, int | None]
-    partitions: tuple[int, int | None]
-    sqnr_db: tuple[float | None, float | None] = Field(description="Against the float model. 999 stands for equal.")
-    nodes: list[NodeRef] = Field(description="The ops that it is for.")
-
-
-class Tuning(Document):
-    """What `fromnode tune` made of one .pte."""
-
-    trials: list[TriedRemedy]
-    result: TriedRemedy | None = Field(default=None, description="All that was kept, against the script's own program.")
-    harms: list[Harm] | None = Field(default=None, description="The most harmful first.")
-    float_stage: str | None = Field(default=None, description="That of the harms' nodes.")
-    in_float: list[str] | None = Field(default=None, description="The modules that were kept in float.")
-    host: str
-    notes: list[str]
 
 
 class Program(Document):

@@ -4,7 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from fromnode_graphs.schema.graph import FORMAT, Content, Document, Graph
+from fromnode_graphs.schema.document import Document
+from fromnode_graphs.schema.graph import FORMAT, Content, Graph
 from fromnode_graphs.schema.numbers import Numbers
 from fromnode_graphs.schema.profile import Profile
 

@@ -4,7 +4,9 @@ from typing import Literal
 
 from pydantic import Field
 
-from fromnode_graphs.schema.graph import FORMAT, Document, Harm, OutputDistance
+from fromnode_graphs.schema.document import Document
+from fromnode_graphs.schema.graph import FORMAT
+from fromnode_graphs.schema.trials import Harm, OutputDistance
 
 DecimalMark = Literal[".", ","]
 

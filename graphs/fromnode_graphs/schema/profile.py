@@ -4,7 +4,8 @@ from typing import Annotated
 
 from pydantic import Field, FiniteFloat
 
-from fromnode_graphs.schema.graph import FORMAT, Document, SourceLine, StackCost
+from fromnode_graphs.schema.document import Document
+from fromnode_graphs.schema.graph import FORMAT, SourceLine, StackCost
 
 BETWEEN = "Between instructions"
 

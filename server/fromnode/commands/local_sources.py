@@ -16,7 +16,7 @@ from fromnode.commands.terminal import printable
 from fromnode.output import holds_other_data
 from fromnode_graphs import limits
 from fromnode_graphs.read.recording import ENTRY
-from fromnode_graphs.schema.graph import Document
+from fromnode_graphs.schema.document import Document
 from fromnode_graphs.schema.model import SourceFile, Sources
 from fromnode_graphs.sources.code import text_digest
 

@@ -18,7 +18,8 @@ from fromnode_graphs.findings.methods import methods_of
 from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.findings.text import OR_BELOW, counted, underlined
 from fromnode_graphs.provenance.places import Places, by_line, may_be_caller
-from fromnode_graphs.schema.graph import Graph, NodeRef
+from fromnode_graphs.schema.document import NodeRef
+from fromnode_graphs.schema.graph import Graph
 
 _MARGIN = " " * 13
 

@@ -6,7 +6,7 @@ from typing import Any
 from fromnode_graphs.findings.text import counted, decibel_text, ms_text, place_text, size_text
 from fromnode_graphs.pairs.matches import expression_of
 from fromnode_graphs.schema.answers import Report, Trial
-from fromnode_graphs.schema.graph import Harm
+from fromnode_graphs.schema.trials import Harm
 
 _MOST_HARMS = 12
 

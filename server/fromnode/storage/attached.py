@@ -12,7 +12,7 @@ from fromnode.storage.records import Records
 from fromnode.storage.upgrade import Upgrade
 from fromnode.tasks.packed import id_of, pack, parse, unpack
 from fromnode_graphs.errors import BadInputError, NotFoundError
-from fromnode_graphs.schema.graph import Document
+from fromnode_graphs.schema.document import Document
 
 
 class Attached:

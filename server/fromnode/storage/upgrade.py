@@ -15,7 +15,8 @@ from fromnode.storage.records import Records
 from fromnode.tasks.packed import PackedGraph, parse
 from fromnode.tasks.stages import files_of, holds_of, programs_of, upgraded_graphs, upgraded_profile
 from fromnode_graphs.errors import FromnodeError
-from fromnode_graphs.schema.graph import Content, Document
+from fromnode_graphs.schema.document import Document
+from fromnode_graphs.schema.graph import Content
 from fromnode_graphs.schema.model import Model
 
 _KEPT = 16

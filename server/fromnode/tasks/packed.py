@@ -20,7 +20,8 @@ from fromnode_graphs.derived import with_derived
 from fromnode_graphs.errors import NotReadyError
 from fromnode_graphs.programs import stage_states
 from fromnode_graphs.provenance.places import Places
-from fromnode_graphs.schema.graph import FORMAT, Document, Graph
+from fromnode_graphs.schema.document import Document
+from fromnode_graphs.schema.graph import FORMAT, Graph
 from fromnode_graphs.schema.model import Bundle, Model, StageState
 from fromnode_graphs.sources.paths import source_names
 

@@ -14,7 +14,7 @@ from fromnode_graphs.errors import (
     NotReadyError,
     TooLargeError,
 )
-from fromnode_graphs.schema.graph import Document
+from fromnode_graphs.schema.document import Document
 from fromnode_graphs.schema.numbers import Question
 
 _STATUSES: dict[type, int] = {

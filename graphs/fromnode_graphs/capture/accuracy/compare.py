@@ -26,9 +26,10 @@ from fromnode_graphs.errors import BadInputError, FromnodeError
 from fromnode_graphs.pairs.pair import pair_models
 from fromnode_graphs.pairs.values import COLUMNS, Pair, lowered_pairs, mark_drops, quantized_pairs
 from fromnode_graphs.read import archive
-from fromnode_graphs.schema.graph import Graph, OutputDistance
+from fromnode_graphs.schema.graph import Graph
 from fromnode_graphs.schema.model import Bundle
 from fromnode_graphs.schema.numbers import Fingerprinted, Numbers, Row
+from fromnode_graphs.schema.trials import OutputDistance
 
 _RANKING_SECONDS = 120
 

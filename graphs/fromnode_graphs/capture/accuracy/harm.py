@@ -17,7 +17,9 @@ from torch.fx import Node, map_arg
 from fromnode_graphs.capture.accuracy.run import copied, run
 from fromnode_graphs.errors import FromnodeError
 from fromnode_graphs.provenance.places import own_line
-from fromnode_graphs.schema.graph import EXACT_DB, Graph, Harm, Span
+from fromnode_graphs.schema.document import Span
+from fromnode_graphs.schema.graph import Graph
+from fromnode_graphs.schema.trials import EXACT_DB, Harm
 from fromnode_graphs.targets import op_stem, quantizes, short_target
 
 _FUSED = ("relu", "hardtanh", "relu6", "clamp")

@@ -9,7 +9,7 @@ from torch.export import ExportedProgram
 from torch.export.graph_signature import InputKind, OutputKind
 from torch.utils import _pytree as pytree
 
-from fromnode_graphs.schema.graph import OutputDistance
+from fromnode_graphs.schema.trials import OutputDistance
 
 Observer = Callable[[torch.fx.Node, Any], None]
 

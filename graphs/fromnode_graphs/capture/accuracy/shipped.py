@@ -13,8 +13,9 @@ from fromnode_graphs.capture.accuracy.taps import Lowering, tapped_run
 from fromnode_graphs.pairs.parting import locate_parting, pairs_along
 from fromnode_graphs.pairs.quantized import is_quantizing
 from fromnode_graphs.pairs.values import CEILING_DB, COLUMNS
-from fromnode_graphs.schema.graph import Graph, Measured, Parting
+from fromnode_graphs.schema.graph import Graph
 from fromnode_graphs.schema.numbers import Numbers, Row
+from fromnode_graphs.schema.trials import Measured, Parting
 
 
 class Standard(NamedTuple):

@@ -9,7 +9,7 @@ from fromnode_graphs.capture.accuracy.harm import decibels, noise_share
 from fromnode_graphs.capture.trials.inputs import Feed
 from fromnode_graphs.capture.trials.running import load
 from fromnode_graphs.capture.trials.shipment import Shipment
-from fromnode_graphs.schema.graph import EXACT_DB
+from fromnode_graphs.schema.trials import EXACT_DB
 
 
 def _run(module: Any, shipment: Shipment, feed: Feed) -> list[Any]:

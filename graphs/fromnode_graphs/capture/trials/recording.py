@@ -18,8 +18,9 @@ from fromnode_graphs.capture.watch.trail import Nodes, Trail
 from fromnode_graphs.errors import FromnodeError
 from fromnode_graphs.findings.methods import Method, methods_of
 from fromnode_graphs.findings.stages import Stages
-from fromnode_graphs.schema.graph import Attempt, Graph, TrialRun
+from fromnode_graphs.schema.graph import Graph
 from fromnode_graphs.schema.model import Bundle
+from fromnode_graphs.schema.trials import Attempt, TrialRun
 from fromnode_graphs.sources.code import Code
 
 

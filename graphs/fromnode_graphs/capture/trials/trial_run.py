@@ -13,7 +13,8 @@ from fromnode_graphs.capture.trials.shipment import Shipment
 from fromnode_graphs.findings.libraries import homes, release_of
 from fromnode_graphs.findings.text import listed, size_text
 from fromnode_graphs.read.logs.log import read_log
-from fromnode_graphs.schema.graph import Attempt, Program
+from fromnode_graphs.schema.graph import Program
+from fromnode_graphs.schema.trials import Attempt
 from fromnode_graphs.sources.outgoing import outgoing_text
 from fromnode_graphs.versions import installed
 

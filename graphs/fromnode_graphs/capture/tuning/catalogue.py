@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from fromnode_graphs.capture.trials import remedies
 from fromnode_graphs.diff.costs import outside_ops
 from fromnode_graphs.findings.stages import Stages
-from fromnode_graphs.schema.graph import Graph, Node, NodeRef
+from fromnode_graphs.schema.document import NodeRef
+from fromnode_graphs.schema.graph import Graph, Node
 from fromnode_graphs.targets import DELEGATE, op_stem
 
 _COPIES = ("clone", "clone_dim_order", "expand", "alias", "to_dim_order", "to")

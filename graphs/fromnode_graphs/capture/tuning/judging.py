@@ -15,7 +15,7 @@ from fromnode_graphs.capture.tuning.cases import cases
 from fromnode_graphs.errors import FromnodeError
 from fromnode_graphs.findings.text import size_text
 from fromnode_graphs.schema.diff import TimeDifference
-from fromnode_graphs.schema.graph import EXACT_DB
+from fromnode_graphs.schema.trials import EXACT_DB
 
 # Float32 rounding, summed over a deep model, stays above this.
 _ROUNDING_DB = 80

@@ -22,8 +22,9 @@ from fromnode_graphs.errors import BadInputError, FromnodeError
 from fromnode_graphs.findings.methods import Method
 from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.findings.text import counted, listed, ms_text
-from fromnode_graphs.schema.graph import NodeRef, TriedRemedy, Tuning
+from fromnode_graphs.schema.document import NodeRef
 from fromnode_graphs.schema.profile import Profile
+from fromnode_graphs.schema.trials import TriedRemedy, Tuning
 from fromnode_graphs.sources.outgoing import outgoing_text
 
 FLOAT_MODULES = "float_modules"

@@ -9,7 +9,8 @@ from fromnode_graphs.findings.text import counted, listed, value_text
 from fromnode_graphs.read.logs.forms import ERROR_NAMES
 from fromnode_graphs.read.logs.log import Message
 from fromnode_graphs.schema.answers import Finding
-from fromnode_graphs.schema.graph import Graph, Node, NodeRef
+from fromnode_graphs.schema.document import NodeRef
+from fromnode_graphs.schema.graph import Graph, Node
 from fromnode_graphs.targets import DELEGATE, op_stem
 
 SAME_BUILD = "Give the recording or .pte of the build that wrote this log."

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Depends, Request, Response
 
 from fromnode.service import Service
-from fromnode_graphs.schema.graph import Document
+from fromnode_graphs.schema.document import Document
 
 
 async def _service(request: Request) -> Service:

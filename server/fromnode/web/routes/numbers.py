@@ -15,7 +15,7 @@ from fromnode.tasks.tables import table_json
 from fromnode.web.routes import CurrentService, respond
 from fromnode_graphs import limits
 from fromnode_graphs.errors import TooLargeError
-from fromnode_graphs.schema.graph import Document
+from fromnode_graphs.schema.document import Document
 from fromnode_graphs.schema.model import Model
 from fromnode_graphs.schema.numbers import DecimalMark, Numbers
 from fromnode_graphs.scratch import ScratchFolder

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Form, Response, UploadFile
 from fromnode.files import Named
 from fromnode.tasks.stages import trace_json
 from fromnode.web.routes import CurrentService
-from fromnode_graphs.schema.graph import Document
+from fromnode_graphs.schema.document import Document
 from fromnode_graphs.schema.profile import Profile
 
 router = APIRouter(prefix="/api/models/{id}/profiles")

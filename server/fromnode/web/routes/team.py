@@ -13,7 +13,7 @@ from fromnode.web.guard import PAGE_HEADER
 from fromnode.web.routes import CurrentService
 from fromnode.web.statuses import problem
 from fromnode_graphs.errors import FromnodeError
-from fromnode_graphs.schema.graph import Document
+from fromnode_graphs.schema.document import Document
 
 router = APIRouter()
 
