@@ -58,7 +58,7 @@ def tune(name: str, folder: Path) -> None:
     print(f"{name}: {whole:.0f} s, {whole / own:.1f} times the script's {own:.0f} s")
     for tuned in report.tuned or ():
         for it in filter(None, [*(report.trials or ()), tuned.result]):
-            print(f"  {it.remedy}: {'kept' if it.kept else 'no'}, {it.why}; {it.ms} ms, arena {it.arena_bytes}")
+            print(f"  {it.remedy}: {'kept' if it.kept else 'no'}, {it.why}; {it.ms} ms, memory {it.memory_bytes}")
         print(*(f"  {it[:150]}" for it in tuned.notes), sep="\n")
     if (folder / "model.tuned.pte").exists():
         script.write_text(PASTED + script.read_text())

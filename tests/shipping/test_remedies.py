@@ -19,6 +19,7 @@ from tests.support.trials import Net
 
 torch.manual_seed(0)
 HEADS, ROWS = torch.randn(2, 4, 6, 8), torch.randn(2, 6, 8)
+IMAGE = torch.randn(1, 64, 66, 66)
 ONE_ROW_MASKED = (torch.rand(2, 1, 6, 6) > 0.4) & (torch.arange(6) != 2)[:, None]
 ADDED = torch.randn(2, 1, 6, 6).masked_fill(~ONE_ROW_MASKED, -torch.inf)
 attend = functional.scaled_dot_product_attention
@@ -115,6 +116,28 @@ def test_a_1d_convolution_gets_a_height():
     torch.testing.assert_close(outputs_of(tuned, (ROWS,)), model(ROWS))
 
 
+@pytest.mark.parametrize(
+    ("padding", "size"),
+    [(1, (1, 64, 28, 32)), (0, (2, 64, 41, 34)), ((2, 0), (1, 64, 38, 37)), ("same", (1, 64, 32, 32))],
+)
+def test_a_wide_3_by_3_convolution_becomes_matrix_products_and_its_weights_keep_their_size(padding, size):
+    model, image = nn.Conv2d(64, 96, 3, padding=padding, bias=padding != 1), (torch.randn(size),)
+    tuned = program_of(model, image, ["winograd"])
+    assert (calls_of(tuned), "aten.convolution.default" in ops_in_partitions(tuned)) == (([], 1), False)
+    assert len(tuned.buffer) < 1.2 * model.weight.nbytes
+    torch.testing.assert_close(outputs_of(tuned, image), model(*image), atol=1e-4, rtol=0)
+
+
+def test_constants_survive_a_script_that_has_constants_worked_out_again():
+    model = with_weights(lambda x, weight: x.erf() * weight.erf() + (x.erf() * 3).erf(), (8,))
+    scope = {"__name__": __name__}
+    exec(take_home("tuned", 0, ["constants"]), scope)
+    with scope["apply"]():
+        edge = exir.to_edge(torch.export.export(model, (ROWS,)))
+    tuned = edge.to_executorch(exir.ExecutorchBackendConfig(do_quant_fusion_and_const_prop=True))
+    torch.testing.assert_close(outputs_of(tuned, (ROWS,)), model(ROWS))
+
+
 def test_an_embedding_in_int8_takes_a_quarter():
     model, tokens = nn.Embedding(512, 128), (torch.arange(8),)
     before, after = (program_of(model, tokens, names) for names in ([], ["int8_embeddings"]))
@@ -146,6 +169,12 @@ MUST_NOT = {
     "addmm_as_linear": (net(lambda x, bias: torch.addmm(bias, x, x.T)), (ROWS[0], torch.ones(6))),
     "splits": (net(lambda x: x.chunk(2)), (torch.arange(4),)),
     "convolutions_1d": (nn.Conv2d(4, 4, 3), (HEADS,)),
+    "winograd": (nn.Conv2d(64, 64, 3, stride=2), (IMAGE,)),
+    "winograd, dilated": (nn.Conv2d(64, 64, 3, dilation=2), (IMAGE,)),
+    "winograd, in groups": (nn.Conv2d(64, 256, 3, groups=2), (IMAGE,)),
+    "winograd, with few channels": (nn.Conv2d(64, 8, 3), (IMAGE,)),
+    "winograd, on a small picture": (nn.Conv2d(64, 64, 3, padding=1), (IMAGE[..., :7, :7].clone(),)),
+    "winograd, channels-last": (nn.Conv2d(64, 64, 3), (IMAGE.to(memory_format=torch.channels_last),)),
     "layouts": (net(lambda x: x.softmax(-1)), (ROWS,)),
     "int8_embeddings": (nn.Embedding(4, 8), (torch.arange(4),)),
 }

@@ -17,9 +17,11 @@ from fromnode_graphs.capture.trials.runner import Limits
 from fromnode_graphs.capture.trials.stopwatch import Stopwatch, value_of
 from fromnode_graphs.capture.tuning.builds import Build
 from fromnode_graphs.capture.tuning.calls import Lowering
-from fromnode_graphs.capture.tuning.judging import Judge
+from fromnode_graphs.capture.tuning.judging import Judge, gain_of
 from fromnode_graphs.errors import FromnodeError
 from fromnode_graphs.read.pte.methods import Tensor
+from fromnode_graphs.schema.trials import TriedRemedy
+from fromnode_graphs.timing.difference import in_turns
 from tests.support.scripts import SCRIPTS, python
 from tests.support.sharing import new_folder, once_per_run
 from tests.support.trials import Net, lowered, runner
@@ -60,6 +62,8 @@ def test_a_remedy_that_helps_is_kept_and_can_be_taken_home():
         True,
     )
     assert result.pte_bytes == tuple((folder / it).stat().st_size for it in ("model.pte", "model.tuned.pte"))
+    # The scores alone are 8 * 256 * 256 floats, and they leave the arena for the backend's own memory.
+    assert result.arena_bytes[1] < 2**21 < result.memory_bytes[1] - result.arena_bytes[1]
     assert "That was tried, and kept" in report.findings[0].advice
     assert "timed on one thread of the exporting machine" in printed
     x, mask = (
@@ -142,6 +146,32 @@ def test_plain_softmax_is_refused_for_a_wholly_masked_row(tmp_path):
     judge.require_same_outputs(safe, safe)
     with pytest.raises(FromnodeError, match="its outputs differ on a row of -inf in input 0"):
         judge.require_same_outputs(safe, plain)
+
+
+def judged(ms, *, arena=(0, 0), memory=(100, 100), least=1):
+    mib = lambda pair: tuple(it * 2**20 for it in pair)  # noqa: E731
+    sizes = {"pte_bytes": mib((50, 50)), "arena_bytes": mib(arena), "memory_bytes": mib(memory), "partitions": (1, 1)}
+    row = TriedRemedy(remedy="", title="", kept=False, why="", ms=ms, sqnr_db=(None, None), nodes=[], **sizes)
+    try:
+        return gain_of(row, [in_turns([ms] * 4, "")], least)
+    except FromnodeError as error:
+        return f"refused: {error}"
+
+
+@pytest.mark.parametrize(
+    ("ms", "figures", "expected"),
+    [
+        ((10, 10), {"arena": (30, 10), "memory": (100, 82)}, "the arena is 20 MiB smaller"),
+        ((10, 10), {"arena": (30, 10), "memory": (100, 101)}, None),
+        ((10, 10), {"arena": (30, 10), "memory": (100, 150)}, "refused: it takes 50 MiB more memory"),
+        ((10, 5), {"memory": (100, 150)}, "2.00 times as fast, but it takes 50 MiB more memory"),
+        ((10, 9), {"memory": (100, 150)}, "refused: it takes 50 MiB more memory"),
+        ((103, 100), {}, "1.03 times as fast"),
+        ((103, 100), {"least": 1.05}, None),
+    ],
+)
+def test_a_gain_is_weighed_against_the_memory_that_the_process_took(ms, figures, expected):
+    assert judged(ms, **figures) == expected
 
 
 def test_closeness_is_that_of_the_worst_output():

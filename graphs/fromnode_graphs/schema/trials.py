@@ -90,6 +90,9 @@ class TriedRemedy(Document):
     ms: tuple[float | None, float | None] = Field(description="Of all methods together, on the exporting machine.")
     pte_bytes: tuple[int, int | None]
     arena_bytes: tuple[int, int | None]
+    memory_bytes: tuple[int, int] | None = Field(
+        default=None, description="How far a process grew to load and run it. Of several methods, the most."
+    )
     partitions: tuple[int, int | None]
     sqnr_db: tuple[float | None, float | None] = Field(description="Against the float model. 999 stands for equal.")
     nodes: list[NodeRef] = Field(description="The ops that it is for.")

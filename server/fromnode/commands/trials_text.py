@@ -30,6 +30,7 @@ def _figures(trial: Trial) -> str:
         ("time", trial.ms, ms_text),
         ("file", trial.pte_bytes, size_text),
         ("arena", trial.arena_bytes, size_text),
+        ("memory", trial.memory_bytes or (None, None), size_text),
         ("partitions", trial.partitions, str),
         ("accuracy", trial.sqnr_db, decibel_text),
     ]

@@ -16,12 +16,13 @@ const ID = "trials";
 const keyOf = ({ trials = [] }, trial) => `trial:${trials.indexOf(trial)}`;
 
 /** @param {Trial} trial */
-function figures({ ms, pte_bytes, arena_bytes, partitions, sqnr_db }) {
+function figures({ ms, pte_bytes, arena_bytes, memory_bytes, partitions, sqnr_db }) {
   /** @type {[string, unknown, (value: number) => string][]} */
   const all = [
     ["Time", ms, milliseconds],
     ["File", pte_bytes, bytes],
     ["Arena", arena_bytes, bytes],
+    ["Memory", memory_bytes ?? [null, null], bytes],
     ["Partitions", partitions, grouped],
     ["Accuracy", sqnr_db, decibels],
   ];

@@ -136,6 +136,7 @@ REMEDIES = {
         Remedy("addmm_as_linear", "on_ops", _all_by_rule, needs=("constants",)),
         Remedy("splits", "on_ops"),
         Remedy("convolutions_1d", "on_ops", _all_by_rule, needs=("constants",)),
+        Remedy("winograd", "on_ops", _all_by_rule, needs=("constants",)),
         Remedy("layouts", "on_ops"),
         Remedy("int8_embeddings", "on_ops", needs=("constants",), is_lossy=True),
         Remedy("constants", "on_program", _of_constants),
@@ -157,6 +158,9 @@ class Lead(NamedTuple):
     remedy: Remedy
     nodes: list[NodeRef]
     weight: float
+    """Of its ops outside the backend."""
+    is_inside: bool
+    """Whether it has ops inside too, whose own time no profile gives."""
 
 
 def _lead(remedy: Remedy, sites: Sequence[Site]) -> Iterator[Lead]:
@@ -164,7 +168,8 @@ def _lead(remedy: Remedy, sites: Sequence[Site]) -> Iterator[Lead]:
     found.sort(key=lambda it: -it[0].weight(it[1]))
     weight = sum(site.weight(node) for site, node in found if "/" not in node.id)
     if found:
-        yield Lead(remedy, [NodeRef(stage=site.line[-1].stage, node=node.id) for site, node in found], weight)
+        nodes = [NodeRef(stage=site.line[-1].stage, node=node.id) for site, node in found]
+        yield Lead(remedy, nodes, weight, any("/" in it.node for it in nodes))
 
 
 def leads_in(sites: Sequence[Site], *, lossy: bool) -> list[Lead]:

@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from fromnode_graphs.capture.accuracy.run import run
@@ -15,7 +15,7 @@ from fromnode_graphs.capture.tuning.cases import cases
 from fromnode_graphs.errors import FromnodeError
 from fromnode_graphs.findings.text import size_text
 from fromnode_graphs.schema.diff import TimeDifference
-from fromnode_graphs.schema.trials import EXACT_DB
+from fromnode_graphs.schema.trials import EXACT_DB, TriedRemedy
 
 # Float32 rounding, summed over a deep model, stays above this.
 _ROUNDING_DB = 80
@@ -23,6 +23,8 @@ _ROUNDING_DB = 80
 _LEAST_FLOOR_DB, _BELOW_THE_FLOOR_DB = 25, 6
 _PROMISING = 0.95
 _LEAST_SAVING, _MOST_GROWTH, _FREE_BYTES = 0.1, 0.1, 256 * 1024
+# A process also grows by the code that it runs for the first time.
+_FREE_MEMORY = 8 * 2**20
 
 
 class Judge:
@@ -38,6 +40,7 @@ class Judge:
         self._stopwatch, self._original, self._lowering = stopwatch, original, lowering
         self._feeds, self._samples = feeds, samples
         self._accuracies: dict[object, float | None] = {}
+        self._memories: dict[object, int] = {}
 
     def _on_samples(self, method: str) -> list[Feed]:
         first = self._feeds[method][0]
@@ -64,6 +67,13 @@ class Judge:
             ]
             self._accuracies[build.pte] = min(found) if len(found) == len(self._feeds) else None
         return self._accuracies[build.pte]
+
+    def memory(self, build: Build) -> int:
+        """Of the method that takes most. The arena leaves out what a backend allocates, so a process is measured."""
+        if build.pte not in self._memories:
+            runs = [(build.shipment(name), its[0]) for name, its in self._feeds.items()]
+            self._memories[build.pte] = max(self._stopwatch.call("running", "run_once", *it) for it in runs)
+        return self._memories[build.pte]
 
     def _least_agreement(self, method: str) -> float:
         program, feeds = self._lowering.programs[method], self._feeds[method][:1]
@@ -92,23 +102,41 @@ class Judge:
         is_promising = found.is_noise and found.ms[1] < _PROMISING * found.ms[0]
         return self._stopwatch.difference(shipments, feeds, 3 * seconds) if is_promising else found
 
-    def times(self, before: Build, after: Build, seconds: float) -> list[TimeDifference]:
-        return [self._time(before, after, it, seconds / len(self._feeds)) for it in self._feeds]
+    def measure(self, row: TriedRemedy, before: Build, after: Build, seconds: float) -> list[TimeDifference]:
+        """Fills in the figures that take a run, and gives each method's times."""
+        times = [self._time(before, after, it, seconds / len(self._feeds)) for it in self._feeds]
+        row.ms = sum(it.ms[0] for it in times), sum(it.ms[1] for it in times)
+        row.sqnr_db = self.accuracy(before), self.accuracy(after)
+        row.memory_bytes = self.memory(before), self.memory(after)
+        return times
 
 
-def gain_of(before: Build, after: Build, times: Sequence[TimeDifference]) -> str | None:
-    """What it is better in, or None if it makes no difference. Raises what it is worse in."""
+def _size_gains(row: TriedRemedy, *, is_as_fast: bool) -> Iterator[str]:
+    """Raises what has grown too much."""
+    assert row.memory_bytes
+    for what, (was, now) in (("file", row.pte_bytes), ("arena", row.arena_bytes)):
+        assert now is not None
+        if now - was > max(_FREE_BYTES, _MOST_GROWTH * max(was, row.pte_bytes[0])):
+            raise FromnodeError(f"its {what} is {size_text(now - was)} larger")
+        # What leaves the arena may only have moved into a backend's own memory.
+        is_real = what == "file" or row.memory_bytes[0] - row.memory_bytes[1] > (was - now) / 2
+        if was - now > max(_FREE_BYTES, _LEAST_SAVING * was) and is_real and is_as_fast:
+            yield f"the {what} is {size_text(was - now)} smaller"
+
+
+def gain_of(row: TriedRemedy, times: Sequence[TimeDifference], least_ratio: float = 1) -> str | None:
+    """What a measured trial is better in, or None if it makes no difference. Raises what it is worse in."""
+    assert row.memory_bytes
     old, new = (sum(it.ms[at] for it in times) for at in (0, 1))
     clear = [it.ms[1] < it.ms[0] for it in times if not it.is_noise]
     if not all(clear):
         raise FromnodeError("it is slower" if new > old else "one of its methods is slower")
-    gains = [f"{old / new:.2f} times as fast"] * bool(clear)
-    for what, was, now in (
-        ("file", before.file_bytes, after.file_bytes),
-        ("arena", before.arena_bytes, after.arena_bytes),
-    ):
-        if now - was > max(_FREE_BYTES, _MOST_GROWTH * max(was, before.file_bytes)):
-            raise FromnodeError(f"its {what} is {size_text(now - was)} larger")
-        if was - now > max(_FREE_BYTES, _LEAST_SAVING * was) and new <= old + sum(it.spread_ms for it in times) / 2:
-            gains.append(f"the {what} is {size_text(was - now)} smaller")
-    return ", and ".join(gains) or None
+    gains = [f"{old / new:.2f} times as fast"] * (bool(clear) and old / new >= least_ratio)
+    gains += _size_gains(row, is_as_fast=new <= old + sum(it.spread_ms for it in times) / 2)
+    was, now = row.memory_bytes
+    if now - was <= max(_FREE_MEMORY, _MOST_GROWTH * was):
+        return ", and ".join(gains) or None
+    cost = f"it takes {size_text(now - was)} more memory"
+    if not clear or now * new > (was + _FREE_MEMORY) * old:
+        raise FromnodeError(cost)
+    return f"{', and '.join(gains)}, but {cost}" if gains else None

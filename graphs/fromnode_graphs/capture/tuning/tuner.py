@@ -1,6 +1,7 @@
 """The trials of one .pte. Each remedy is tried on top of those that were kept before it."""
 
 import functools
+import math
 import shutil
 import tempfile
 import time
@@ -31,6 +32,8 @@ FLOAT_MODULES = "float_modules"
 _NO_GAIN = "the difference is within the noise"
 # Alone, a remedy for less of the time than this could not show through the noise.
 _LEAST_SHARE = 0.03
+# A smaller gain comes and goes from one process to the next.
+_LEAST_RATIO = 1.05
 # The search has seen other inputs than those that confirm it.
 _MARGINS_DB = (1.5, 4.0, 8.0)
 _RANKED_SAMPLES = 8
@@ -121,15 +124,13 @@ class Tuner:
             raise FromnodeError("its time is unknown, since it cannot be run here")
         if after.is_same(before):
             raise FromnodeError("it gives the same program")
-        times = self._judge.times(before, after, self._timing_seconds)
-        row.ms = sum(it.ms[0] for it in times), sum(it.ms[1] for it in times)
-        row.sqnr_db = self._judge.accuracy(before), self._judge.accuracy(after)
+        times = self._judge.measure(row, before, after, self._timing_seconds)
         least, reached = self._wishes.least_db, row.sqnr_db[1]
         if is_lossy and (reached is None or least is None or reached < least):
             raise FromnodeError("its accuracy is unknown" if reached is None else f"it is below {least:g} dB")
         if after.in_float != before.in_float:
             row.why = f"it reaches {reached:.1f} dB on inputs that the search did not use"
-        elif not (why := gain_of(before, after, times)):
+        elif not (why := gain_of(row, times)):
             raise FromnodeError(_NO_GAIN)
         else:
             if not is_lossy:
@@ -191,7 +192,7 @@ class Tuner:
     def _try_remedies(self, sites: Sequence[Site]) -> None:
         leads = leads_in(sites, lossy=self._wishes.least_db is not None)
         whole = sum(it.total_ms for it in self.profiles)
-        small = [it for it in leads if not it.remedy.is_lossy and it.weight < _LEAST_SHARE * whole]
+        small = [it for it in leads if not it.remedy.is_lossy and not it.is_inside and it.weight < _LEAST_SHARE * whole]
         for lead in (it for it in leads if not it.remedy.is_lossy and it not in small):
             if (row := self._try_leads([lead])) and row.why == _NO_GAIN:
                 small.append(lead)
@@ -201,9 +202,11 @@ class Tuner:
         for lead in (it for it in leads if it.remedy.is_lossy):
             self._try_leads([lead])
         if self._left_out:
-            self._note(f"The time budget left no room for {listed(self._left_out)}; raise it with --budget.")
+            more = (len(self._left_out) + 3) * max(self._longest, self._wishes.script_seconds)
+            enough = 10 * math.ceil((self._wishes.seconds + more) / 10)
+            self._note(f"The time budget left no room for {listed(self._left_out)}; try --budget {enough}.")
         if not leads:
-            self._note("No remedy is for an op of this program that runs outside the backend.")
+            self._note("No remedy fits an op of this program.")
 
     def _rank_modules(self, site: Site, samples: Sequence[Sequence[Any]]) -> None:
         method, least = self._methods[0], self._wishes.least_db
@@ -248,11 +251,9 @@ class Tuner:
             self._judge.require_same_outputs(best, final)
         self.best, row = final, self.sum_up()
         assert row
-        times = self._judge.times(self._original, final, 2 * self._timing_seconds)
-        row.ms = sum(it.ms[0] for it in times), sum(it.ms[1] for it in times)
-        row.sqnr_db = self._judge.accuracy(self._original), self._judge.accuracy(final)
-        if not final.in_float and not (why := gain_of(self._original, final, times)):
-            raise FromnodeError("a second timing did not confirm the gain")
+        times = self._judge.measure(row, self._original, final, 2 * self._timing_seconds)
+        if not final.in_float and not (why := gain_of(row, times, _LEAST_RATIO)):
+            raise FromnodeError(f"a second timing did not confirm a gain of {_LEAST_RATIO - 1:.0%}")
         row.why = f"it reaches {row.sqnr_db[1]:.1f} dB" if final.in_float else why or ""
         for name, it in zip(self._feeds, times, strict=True) if times[1:] else ():
             self._note(
