@@ -51,7 +51,10 @@ if __name__ == "__main__":
     if sys.argv[1] == "yolo11":
         from ultralytics import YOLO
 
-        folder = YOLO("yolo11n.yaml").export(format="executorch", imgsz=320)
+        detector = YOLO("yolo11n.yaml")
+        # Without statistics in its batch norms, the untrained model gives the same outputs for every picture.
+        torch.optim.swa_utils.update_bn([torch.rand(4, 3, 320, 320)], detector.model)
+        folder = detector.export(format="executorch", imgsz=320)
         shutil.move(next(Path(folder).glob("*.pte")), sys.argv[2])
     else:
         model, inputs = built(sys.argv[1], **({"num_hidden_layers": int(sys.argv[3])} if sys.argv[3:] else {}))

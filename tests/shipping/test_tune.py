@@ -126,23 +126,36 @@ def test_a_lowering_that_crashes_is_only_a_failed_trial():
         value_of(runner().run_in_a_copy(60, 2**30, lambda: signal.raise_signal(signal.SIGTERM)), "its lowering")
 
 
+def judge_of(folder, inputs, *bodies):
+    """With a build of each body, of which the first is the original."""
+    models = [Net(lambda _, *its, body=body: body(*its)) for body in bodies]
+    for at, model in enumerate(models):
+        (folder / f"{at}.pte").write_bytes(lowered(model, *inputs).buffer)
+    builds = [Build.at(folder / f"{at}.pte", None) for at in range(len(models))]
+    planned = [Tensor(str(it.dtype)[6:], tuple(it.shape), (0, 1), False, 0, None, None, "") for it in inputs]
+    lowering = Lowering(0, {"forward": torch.export.export(models[0], inputs)}, {}, {}, ())
+    feeds = {"forward": [Feed("the examples", planned, inputs, [None] * len(inputs))]}
+    return Judge(Stopwatch(runner(), Limits()), builds[0], lowering, feeds, {}), *builds
+
+
+@pytest.mark.parametrize("example", [torch.zeros(2, 4), torch.ones(2, 4), torch.zeros(2, 4, dtype=torch.int64)])
+def test_an_example_of_one_value_does_not_hide_a_difference(tmp_path, example):
+    judge, *builds = judge_of(tmp_path, (example,), lambda x: x * 1, lambda x: x.flip(1))
+    with pytest.raises(FromnodeError, match="its outputs differ on inputs from the seed"):
+        judge.require_same_outputs(*builds)
+    assert not [*judge.unmoved()]
+
+
+def test_outputs_that_no_input_moves_are_noticed(tmp_path):
+    assert [*judge_of(tmp_path, (torch.zeros(2, 4),), lambda x: x * 1e-12 + 1)[0].unmoved()] == ["forward"]
+
+
 def test_plain_softmax_is_refused_for_a_wholly_masked_row(tmp_path):
-    def build(name, softmax):
-        model = Net(lambda _, x, mask: softmax(x.masked_fill(~mask, -torch.inf), -1))
-        (tmp_path / name).write_bytes(lowered(model, *inputs).buffer)
-        return Build.at(tmp_path / name, None), torch.export.export(model, inputs)
+    def masked(softmax):
+        return lambda x, mask: softmax(x.masked_fill(~mask, -torch.inf), -1)
 
     inputs = torch.randn(2, 4), torch.ones(2, 4, dtype=torch.bool)
-    (safe, program), (plain, _) = build("safe.pte", torch._safe_softmax), build("plain.pte", torch.softmax)
-    planned = [Tensor(it, (2, 4), (0, 1), False, 0, None, None, "") for it in ("float32", "bool")]
-    lowering = Lowering(0, {"forward": program}, {}, {}, ())
-    judge = Judge(
-        Stopwatch(runner(), Limits()),
-        safe,
-        lowering,
-        {"forward": [Feed("the examples", planned, inputs, [None] * 2)]},
-        {},
-    )
+    judge, safe, plain = judge_of(tmp_path, inputs, masked(torch._safe_softmax), masked(torch.softmax))
     judge.require_same_outputs(safe, safe)
     with pytest.raises(FromnodeError, match="its outputs differ on a row of -inf in input 0"):
         judge.require_same_outputs(safe, plain)

@@ -56,6 +56,7 @@ def _deliver(tuner: "Tuner", pte: Path, beside: Path) -> Iterator[str]:
         f"The result is {tuned.name}{f' with {tuned.stem}.ptd' * bool(best.ptd)}. To have the script write it, keep "
         f"{name}.py beside the script, and add before it quantizes or lowers: `{'; '.join(lines_to_add(name))}`"
     )
+    yield "A gain here can be smaller on your device, so time both files there."
     yield "To see the result by line, record the script with those lines, and give both recordings to `fromnode diff`."
 
 

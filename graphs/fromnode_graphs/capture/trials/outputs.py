@@ -1,5 +1,6 @@
 """What is done in a trial's own process to compare the outputs of programs."""
 
+import contextlib
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -20,6 +21,16 @@ def closeness(shipment: Shipment, feeds: Sequence[Feed], expected: Sequence[Sequ
     """In dB, to what torch gave."""
     module = load(shipment)
     return decibels(noise_share(expected, (_run(module, shipment, it) for it in feeds)))
+
+
+def likeness(shipment: Shipment, feeds: Sequence[Feed]) -> float:
+    """In dB, of the outputs for the first feed to the most different ones for another."""
+    module, found = load(shipment), EXACT_DB
+    first = _run(module, shipment, feeds[0])
+    for feed in feeds[1:]:
+        with contextlib.suppress(RuntimeError):
+            found = min(found, decibels(noise_share([first], [_run(module, shipment, feed)])))
+    return found
 
 
 def _form(outputs: list[Any]) -> Iterator[object]:

@@ -11,16 +11,16 @@ from fromnode_graphs.capture.trials.inputs import Feed
 from fromnode_graphs.capture.trials.stopwatch import Stopwatch
 from fromnode_graphs.capture.tuning.builds import Build
 from fromnode_graphs.capture.tuning.calls import Lowering
-from fromnode_graphs.capture.tuning.cases import cases
+from fromnode_graphs.capture.tuning.cases import cases, seeded
 from fromnode_graphs.errors import FromnodeError
 from fromnode_graphs.findings.text import size_text
 from fromnode_graphs.schema.diff import TimeDifference
 from fromnode_graphs.schema.trials import EXACT_DB, TriedRemedy
 
 # Float32 rounding, summed over a deep model, stays above this.
-_ROUNDING_DB = 80
+ROUNDING_DB = 80
 # A quantized model turns such rounding into whole steps, so the runtime and torch differ by this much themselves.
-_LEAST_FLOOR_DB, _BELOW_THE_FLOOR_DB = 25, 6
+_LEAST_DB, _BELOW_THE_FLOOR_DB = 25, 6
 _PROMISING = 0.95
 _LEAST_SAVING, _MOST_GROWTH, _FREE_BYTES = 0.1, 0.1, 256 * 1024
 # A process also grows by the code that it runs for the first time.
@@ -76,17 +76,29 @@ class Judge:
         return self._memories[build.pte]
 
     def _least_agreement(self, method: str) -> float:
-        program, feeds = self._lowering.programs[method], self._feeds[method][:1]
-        is_quantized = any("quantize" in str(it.target) for it in program.graph.nodes)
-        expected = self._torchs(program, feeds) if is_quantized else None
-        floor = self.closeness(self._original, method, feeds, expected) if expected else EXACT_DB
-        return _ROUNDING_DB if floor < _LEAST_FLOOR_DB else min(_ROUNDING_DB, floor - _BELOW_THE_FLOOR_DB)
+        """One input can happen to have no value near a step, so the floor is the lowest of several."""
+        program, floors = self._lowering.programs[method], []
+        if any("quantize" in str(it.target) for it in program.graph.nodes):
+            for feed in cases(self._feeds[method][:1], self._samples.get(method, ())):
+                if expected := self._torchs(program, [feed]):
+                    with contextlib.suppress(FromnodeError):
+                        floors.append(self.closeness(self._original, method, [feed], expected))
+        return min([ROUNDING_DB, *(max(_LEAST_DB, it - _BELOW_THE_FLOOR_DB) for it in floors if it > 0)])
+
+    def unmoved(self) -> Iterator[str]:
+        """The methods that give the same outputs for other inputs, so that comparing outputs cannot fail."""
+        for method, (first, *_) in self._feeds.items():
+            feeds = [first, *seeded(first), *self._on_samples(method)[:2]]
+            if self._stopwatch.call("outputs", "likeness", self._original.shipment(method), feeds) >= ROUNDING_DB:
+                yield method
 
     @functools.cached_property
     def _thresholds(self) -> dict[str, float]:
         return {it: self._least_agreement(it) for it in self._feeds}
 
-    def require_same_outputs(self, before: Build, after: Build) -> None:
+    def require_same_outputs(self, before: Build, after: Build) -> float:
+        """Gives how well they agree at worst."""
+        worst = EXACT_DB
         for method, feeds in self._feeds.items():
             its = [*cases(feeds, self._samples.get(method, ()))]
             found = self._stopwatch.call("outputs", "agreement", before.shipment(method), after.shipment(method), its)
@@ -94,6 +106,8 @@ class Judge:
             if db < self._thresholds[method]:
                 how = "in shape, layout, NaN or Inf" if db == -EXACT_DB else f"by {db:.0f} dB"
                 raise FromnodeError(f"its outputs differ on {title}, {how}")
+            worst = min(worst, db)
+        return worst
 
     def _time(self, before: Build, after: Build, method: str, seconds: float) -> TimeDifference:
         shipments, feeds = [before.shipment(method), after.shipment(method)], [self._feeds[method][0]] * 2

@@ -15,8 +15,8 @@ from fromnode_graphs.capture.trials.runner import Limits, Runner
 from fromnode_graphs.capture.trials.stopwatch import HOST, Stopwatch, value_of
 from fromnode_graphs.capture.tuning.builds import Build, built_in, lower_again
 from fromnode_graphs.capture.tuning.calls import TuningRecording
-from fromnode_graphs.capture.tuning.catalogue import Lead, Site, leads_in
-from fromnode_graphs.capture.tuning.judging import Judge, gain_of
+from fromnode_graphs.capture.tuning.catalogue import REMEDIES, Lead, Site, leads_in
+from fromnode_graphs.capture.tuning.judging import ROUNDING_DB, Judge, gain_of
 from fromnode_graphs.capture.tuning.sensitivity import Search, simulation_of
 from fromnode_graphs.capture.tuning.take_home import take_home
 from fromnode_graphs.errors import BadInputError, FromnodeError
@@ -247,14 +247,24 @@ class Tuner:
         """What the user takes home is lowered as their script will, and timed against the script's own program."""
         self._tell("Lowering once more with all that was kept.")
         final = self._lower(best.names, best.in_float, quickly=False) if self._quickly else best
-        if not final.is_same(best):
-            self._judge.require_same_outputs(best, final)
+        is_lossy = best.in_float or any(REMEDIES[it].is_lossy for it in best.names)
+        agreement = self._judge.require_same_outputs(best if is_lossy else self._original, final)
         self.best, row = final, self.sum_up()
         assert row
         times = self._judge.measure(row, self._original, final, 2 * self._timing_seconds)
         if not final.in_float and not (why := gain_of(row, times, _LEAST_RATIO)):
             raise FromnodeError(f"a second timing did not confirm a gain of {_LEAST_RATIO - 1:.0%}")
         row.why = f"it reaches {row.sqnr_db[1]:.1f} dB" if final.in_float else why or ""
+        if agreement < ROUNDING_DB:
+            self._note(
+                f"Quantization turns float rounding into whole steps, so the outputs agree with the original's only to "
+                f"{agreement:.0f} dB on the worst input tried."
+            )
+        if unmoved := [*self._judge.unmoved()]:
+            self._note(
+                f"The outputs of {listed(unmoved)} were the same for all inputs tried, as untrained weights can make "
+                "them. So whether the remedies change the outputs is unknown; tune with trained weights and --inputs."
+            )
         for name, it in zip(self._feeds, times, strict=True) if times[1:] else ():
             self._note(
                 f"{name} went from {ms_text(it.ms[0])} to {ms_text(it.ms[1])}{', within the noise' * it.is_noise}."
