@@ -100,8 +100,19 @@ def write_at(net, x, position):
 def test_position_past_the_end_of_a_cache_is_not_the_programs_fault(most):
     model = Net(write_at, cache=torch.zeros(8, 6))
     report = report_of(model, ROWS, torch.tensor([3]), sizes=({0: Dim("steps", max=most)}, None))
-    assert (report.verdict.status, [it.kind for it in report.findings]) == ("runs", [])
+    assert (report.verdict.status, report.findings) == ("untried" if most > 8 else "runs", [])
     assert ("do not count" in report.verdict.text) == (most > 8)
+
+
+@pytest.mark.parametrize(("most", "status"), [(8, "runs"), (9, "untried")])
+def test_positions_count_on_so_that_a_cache_smaller_than_its_bound_does_not_pass(most, status):
+    model, steps = (
+        Net(lambda net, x, at: net.cache.index_copy_(0, at, x).sum(0), cache=torch.zeros(8, 6)),
+        Dim("steps", max=most),
+    )
+    report = report_of(model, ROWS, torch.arange(len(ROWS)) + 2, sizes=({0: steps}, {0: steps}))
+    assert (report.verdict.status, report.findings) == (status, [])
+    assert f"{'failed on ' * (most > 8)}steps = {most} with indexes that count from 0" in report.verdict.text
 
 
 def test_verdict_holds_when_the_pte_is_added_to_its_recording(tmp_path):

@@ -67,6 +67,8 @@ class Tried:
         self.untried = [it for it in trial.attempts if it.status == "untried"]
         self.excused: list[str] = []
         """The inputs on which it failed, and that only fromnode made up, each with its place."""
+        self._has_open_bound = False
+        """Whether such inputs were of a size that the script declares, which then is not known to work."""
         self._has_made_up = any(it.made_up for it in trial.attempts[1:] if it.status == "runs")
         for attempt in (it for it in trial.attempts if it.status == "fails"):
             self._judge(attempt, _explained(stages, method, attempt))
@@ -79,6 +81,7 @@ class Tried:
         )
         if attempt.made_up == "sizes" or (attempt.made_up and by_chance):
             self.excused.append(attempt.inputs + _at(findings[0]))
+            self._has_open_bound |= attempt.made_up == "values"
             return
         self.failed.append(attempt.inputs)
         for finding in findings:
@@ -90,7 +93,7 @@ class Tried:
 
     @property
     def is_sound(self) -> bool:
-        return bool(self.ran) and not self.failed and not self.untried
+        return bool(self.ran) and not self.failed and not self.untried and not self._has_open_bound
 
     def outcome(self) -> str:
         """As words that follow the method's name."""
@@ -131,7 +134,8 @@ def _of_trials(tried: Sequence[Tried], foreseen: str) -> Verdict:
         return Verdict(status="fails", text=f"It fails{_at(failing[0].findings[0])}. {outcomes}")
     if not all(it.is_sound for it in tried):
         lead = "It was only partly tried" if any(it.ran for it in tried) else "It was not tried"
-        return Verdict(status="untried", text=f"{lead}.{foreseen} {outcomes} Without a run, only {_STATIC}.")
+        static = f" Without a run, only {_STATIC}." * any(it.untried or not it.ran for it in tried)
+        return Verdict(status="untried", text=f"{lead}.{foreseen} {outcomes}{static}")
     if foreseen:
         return Verdict(status="untried", text=f"It was only partly tried.{foreseen} {outcomes}")
     return Verdict(status="runs", text=f"It runs. {outcomes}")

@@ -12,6 +12,11 @@ Shape = tuple[int, ...] | int | None
 """Of a tensor; the value of a dynamic integer; or None for an input that stays as it is."""
 
 
+def _counts_on(example: Any, dim: int, size: int) -> bool:
+    is_index = isinstance(example, torch.Tensor) and example.dtype in (torch.int32, torch.int64)
+    return is_index and 1 < example.shape[dim] < size and bool((example.diff(dim=dim) == 1).all())
+
+
 class Feed(NamedTuple):
     """The inputs of one run. They are made only in the process that runs them."""
 
@@ -24,6 +29,8 @@ class Feed(NamedTuple):
     made_up: Literal["values", "sizes"] | None = None
     zeroed: bool = False
     """Whether integers are 0, which is in range as an index and as a position."""
+    counting: bool = False
+    """Whether integers that count up in the example count from 0 at this size, as real positions would."""
 
     def values(self) -> list[Any]:
         generator = torch.Generator().manual_seed(0)
@@ -40,7 +47,10 @@ class Feed(NamedTuple):
         else:
             value = example
             for dim, size in enumerate(sizes):
-                if size != value.shape[dim]:
+                if self.counting and _counts_on(example, dim, size):
+                    along = [size if it == dim else 1 for it in range(len(sizes))]
+                    value = torch.arange(size, dtype=dtype).reshape(along).expand(sizes)
+                elif size != value.shape[dim]:
                     value = value.index_select(dim, torch.arange(size) % value.shape[dim])
         # The runtime copies an input's bytes, and reads them in the order that it planned.
         return value.permute(planned.dim_order).clone(memory_format=torch.contiguous_format).view(sizes)
@@ -74,9 +84,13 @@ class Examples(NamedTuple):
         plain = Feed("the example inputs", planned, kept, [None] * len(planned))
         yield plain if all(fitting) else plain._replace(title="made-up inputs", made_up="values")
         ranks = [len(it.sizes) if isinstance(it, Tensor) else None for it in planned]
-        for title, shapes, is_declared in self.bounds:
-            if ranks == [len(it) if isinstance(it, tuple) else None for it in shapes]:
-                yield plain._replace(title=title, shapes=shapes, made_up="values" if is_declared else "sizes")
+        bounds = [it for it in self.bounds if ranks == [len(at) if isinstance(at, tuple) else None for at in it.shapes]]
+        for title, shapes, is_declared in bounds:
+            yield (feed := plain._replace(title=title, shapes=shapes, made_up="values" if is_declared else "sizes"))
+            # Repeated positions never reach the end of a cache.
+            sizes = [(it, shape) for it, shape in zip(kept, shapes, strict=True) if isinstance(shape, tuple)]
+            if any(_counts_on(it, *size) for it, shape in sizes for size in enumerate(shape)):
+                yield feed._replace(title=f"{title} with indexes that count from 0", counting=True)
 
 
 def plain_values(example_inputs: Any) -> list[Any]:

@@ -102,7 +102,7 @@ class MethodTrial:
             return untried(why, feed.title)
         if (
             feed.made_up
-            and not feed.zeroed
+            and not (feed.zeroed or feed.counting)
             and (other := self._attempt(feed._replace(zeroed=True))).status != "untried"
         ):
             return other
