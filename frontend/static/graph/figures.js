@@ -15,7 +15,7 @@ export function figure(value) {
 
 /** @param {number} count */
 export function bytes(count) {
-  const power = Math.min(3, Math.floor(Math.log2(Math.max(1, count)) / 10));
+  const power = [0, 1, 2].find((it) => Math.round((10 * count) / 1024 ** it) < 10240) ?? 3;
   return `${grouped(Math.round((10 * count) / 1024 ** power) / 10)} ${["B", "KiB", "MiB", "GiB"][power]}`;
 }
 

@@ -21,12 +21,13 @@ def counted(count: int, noun: str) -> str:
 
 def size_text(size: int) -> str:
     """As the page writes it."""
-    power = min(3, (max(1, size).bit_length() - 1) // 10)
+    power = next((it for it in range(3) if round(size / 1024**it, 1) < 1024), 3)
     return f"{size / 1024**power:,.1f}".removesuffix(".0") + " " + ("B", "KiB", "MiB", "GiB")[power]
 
 
 def ms_text(ms: float) -> str:
-    return f"{ms:,.{0 if ms >= 100 else 1 if ms >= 10 else 2 if ms >= 1 else 3}f} ms"
+    digits = 0 if ms >= 100 else 1 if ms >= 10 else 2 if ms >= 1 else 6 if 0 < ms < 0.001 else 3
+    return f"{ms:,.{digits}f} ms"
 
 
 def decibel_text(value: float | None) -> str:

@@ -129,7 +129,8 @@ def make_profile(
     for fitting, runs in _runs_by_fit(listings, found.runs).items():
         listing = _choose([listings[at] for at in fitting], method)
         by_method[listing.method.label] += runs
-        if fitting[1:]:
+        # The exporting machine is known to have run only that method.
+        if fitting[1:] and not host:
             notes.append(f"Other methods have the same instructions; all such runs count as {quoted(method or '')}.")
     ran = [it for it in listings if it.method.label in by_method]
     if not ticks:

@@ -190,7 +190,8 @@ export const profile = {
       );
       /** @param {string} tone @param {string} meaning */
       const key = (tone, meaning) => el("span", {}, el("span", { class: `swatch tone-${tone}` }), meaning);
-      const legend = el("div", { class: "muted keys" }, key("teal", "delegated"), key("purple", "not delegated"));
+      const keys = [key("teal", "delegated"), key("purple", "not delegated")];
+      const legend = el("div", { class: "muted keys" }, keys, picked.length > 0 && key("selected", "selected"));
       return section("The median run", plots, legend);
     }
 

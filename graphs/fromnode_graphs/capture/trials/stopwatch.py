@@ -46,7 +46,7 @@ class Stopwatch:
 
     def difference(self, shipments: Sequence[Shipment], feeds: Sequence[Feed], seconds: float) -> TimeDifference:
         rounds = self.call("turns", "rounds_of", shipments, feeds, seconds)
-        return in_turns(rounds, f"on one thread of this machine ({HOST}), in {len(rounds)} rounds")
+        return in_turns(rounds, f"on one thread of this machine ({HOST})")
 
     def profiles(
         self, shipments: Sequence[Shipment], feeds: Sequence[Feed], methods: Sequence[tuple[Stages, Method]]
