@@ -1,5 +1,6 @@
 """`fromnode tune` on scripts. The gains here are several times over, so that no busy machine hides them."""
 
+import functools
 import shutil
 import signal
 import subprocess
@@ -8,6 +9,8 @@ import sys
 import numpy
 import pytest
 import torch
+from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
+from executorch.exir.passes.external_constants_pass import delegate_external_constants_pass_unlifted
 from executorch.runtime import Runtime
 
 import fromnode
@@ -15,9 +18,10 @@ from fromnode_graphs.capture.accuracy.harm import decibels, noise_share
 from fromnode_graphs.capture.trials.inputs import Feed
 from fromnode_graphs.capture.trials.runner import Limits
 from fromnode_graphs.capture.trials.stopwatch import Stopwatch, value_of
-from fromnode_graphs.capture.tuning.builds import Build
-from fromnode_graphs.capture.tuning.calls import Lowering
-from fromnode_graphs.capture.tuning.judging import Judge, gain_of
+from fromnode_graphs.capture.tuning.builds import Build, built_in, lower_again
+from fromnode_graphs.capture.tuning.calls import Call, Lowering
+from fromnode_graphs.capture.tuning.judging import Judge, gain_of, require_weights_in_place
+from fromnode_graphs.capture.tuning.take_home import take_home
 from fromnode_graphs.errors import FromnodeError
 from fromnode_graphs.read.pte.methods import Tensor
 from fromnode_graphs.schema.trials import TriedRemedy
@@ -73,6 +77,27 @@ def test_a_remedy_that_helps_is_kept_and_can_be_taken_home():
     expected = torch.nn.functional.scaled_dot_product_attention(x, x, x, mask)
     torch.testing.assert_close(outputs_of(folder / "model.tuned.pte", x, mask), expected, atol=1e-5, rtol=1e-4)
     assert_pasted_lines_give_the_tuned_program(folder, "attention", printed)
+
+
+def test_a_script_with_its_pasted_lines_is_recorded_and_not_tuned_again(tmp_path):
+    kept = take_home("model_tuned", 0, ["missing_partitioner"])
+    (tmp_path / "model_tuned.py").write_text(kept)
+    (tmp_path / "export.py").write_text(
+        f"import model_tuned; model_tuned.apply()\n{(SCRIPTS / 'tunable.py').read_text()}"
+    )
+    result = python("-m", "fromnode", "tune", "export.py", "model.pte", "plain", cwd=tmp_path)
+    assert "the script applies model_tuned.py already" in result.stderr
+    assert (fromnode.report(tmp_path / "export.fromnode").verdict.status, result.returncode) == ("runs", 0)
+    assert (tmp_path / "model_tuned.py").read_text() == kept
+
+
+def test_a_budget_too_small_for_a_trial_starts_none_and_names_a_larger_one():
+    _, printed = tuned("attention", "--budget", "0.5")
+    assert ("Lowering again" in printed, "no room for attention" in printed, "try --budget" in printed) == (
+        False,
+        True,
+        True,
+    )
 
 
 def test_a_planted_layer_ranks_first_and_is_kept_in_float():
@@ -161,6 +186,25 @@ def test_plain_softmax_is_refused_for_a_wholly_masked_row(tmp_path):
         judge.require_same_outputs(safe, plain)
 
 
+def test_a_remedy_that_moves_weights_out_of_the_ptd_is_refused(tmp_path):
+    image = torch.randn(1, 128, 34, 34)
+    module = torch.export.export(torch.nn.Conv2d(128, 128, 3), (image,)).module()
+    delegate_external_constants_pass_unlifted(module, lambda _: "weights")
+    programs = {"forward": torch.export.export(module, (image,))}
+    lowers = Call("to_edge_transform_and_lower", (), {"partitioner": [XnnpackPartitioner()]})
+    lowering, builds = Lowering(0, programs, {}, {}, (lowers, Call("to_executorch", (), {}))), []
+    for name in ("splits", "winograd"):
+        (tmp_path / name).mkdir()
+        work = functools.partial(
+            lower_again, lowering, [], take_home("trial", 0, [name]), tmp_path / name, quickly=False
+        )
+        value_of(runner().run_in_a_copy(120, 2**32, work), "its lowering")
+        builds.append(built_in(tmp_path / name))
+    require_weights_in_place(builds[0], builds[0])
+    with pytest.raises(FromnodeError, match=r"it moves 57\d(\.\d)? KiB of weights from the \.ptd into the \.pte"):
+        require_weights_in_place(*builds)
+
+
 def judged(ms, *, arena=(0, 0), memory=(100, 100), least=1):
     mib = lambda pair: tuple(it * 2**20 for it in pair)  # noqa: E731
     sizes = {"pte_bytes": mib((50, 50)), "arena_bytes": mib(arena), "memory_bytes": mib(memory), "partitions": (1, 1)}
@@ -178,7 +222,7 @@ def judged(ms, *, arena=(0, 0), memory=(100, 100), least=1):
         ((10, 10), {"arena": (30, 10), "memory": (100, 101)}, None),
         ((10, 10), {"arena": (30, 10), "memory": (100, 150)}, "refused: it takes 50 MiB more memory"),
         ((10, 5), {"memory": (100, 150)}, "2.00 times as fast, but it takes 50 MiB more memory"),
-        ((10, 9), {"memory": (100, 150)}, "refused: it takes 50 MiB more memory"),
+        ((10, 9), {"memory": (100, 150)}, "refused: it is 1.11 times as fast, but it takes 50 MiB more memory"),
         ((103, 100), {}, "1.03 times as fast"),
         ((103, 100), {"least": 1.05}, None),
     ],

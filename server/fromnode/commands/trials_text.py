@@ -55,4 +55,5 @@ def tuned_lines(report: Report) -> Iterator[str]:
         of = f" of {tuned.program}" if tuned.program else ""
         yield from ["", f"Trials{of}, timed on one thread of the exporting machine ({tuned.host}):"] * bool(trials)
         yield from (line for it in (*trials, *filter(None, [tuned.result])) for line in _trial_lines(it))
+        yield from ["Nothing was kept."] * bool(trials and not tuned.result)
         yield from ["", *tuned.notes] * bool(tuned.notes)

@@ -53,8 +53,9 @@ def _deliver(tuner: "Tuner", pte: Path, beside: Path) -> Iterator[str]:
     if best.ptd:
         _copy(best.ptd, tuned.with_suffix(".ptd"))
     yield (
-        f"The result is {tuned.name}{f' with {tuned.stem}.ptd' * bool(best.ptd)}. To have the script write it, keep "
-        f"{name}.py beside the script, and add before it quantizes or lowers: `{'; '.join(lines_to_add(name))}`"
+        f"The result is {tuned.name}{f' with {tuned.stem}.ptd' * bool(best.ptd)}, beside {pte.name}. "
+        f"To have the script write it, keep {name}.py beside the script, "
+        f"and add before it quantizes or lowers: `{'; '.join(lines_to_add(name))}`"
     )
     yield "A gain here can be smaller on your device, so time both files there."
     yield "To see the result by line, record the script with those lines, and give both recordings to `fromnode diff`."
@@ -70,11 +71,15 @@ def _tune(
     trace: "Trace",
     runner: Runner,
 ) -> None:
+    from fromnode_graphs.capture.tuning.take_home import applied_already
     from fromnode_graphs.capture.tuning.tuner import Tuner, Wishes
     from fromnode_graphs.findings.methods import by_program, methods_of
     from fromnode_graphs.findings.stages import Stages
     from fromnode_graphs.scratch import ScratchFolder
 
+    if earlier := applied_already():
+        tell(f"Nothing is tuned, since the script applies {earlier}.py already. Take out its lines, and tune again.")
+        return
     bundle, script_seconds = trace.bundle(), recording.ended - started
     end, stages = time.monotonic() + (budget or _SCRIPTS_IN_A_BUDGET * script_seconds), Stages(bundle.graphs)
     programs = [(its, it.digest) for its in by_program(methods_of(stages)) if (it := its[0].last.program)]
@@ -83,8 +88,9 @@ def _tune(
         if digest not in recording.lowerings:
             tell(f"{pte.name} is not tuned, since it was not made with to_edge or to_edge_transform_and_lower.")
             continue
-        wishes = Wishes((end - time.monotonic()) / left, script_seconds / len(programs), inputs, least_db)
-        tell(f"Tuning {pte.name} for at most {wishes.seconds:.0f} s; Ctrl+C keeps what has helped so far.")
+        shares = script_seconds / len(programs), recording.lowering_seconds / len(programs)
+        wishes = Wishes((end - time.monotonic()) / left, *shares, inputs, least_db)
+        tell(f"Tuning {pte.name} with a budget of {wishes.seconds:.0f} s; Ctrl+C keeps what has helped so far.")
         with ScratchFolder() as folder:
             tuner = Tuner(recording, stages, methods, runner, folder, wishes, tell)
             try:

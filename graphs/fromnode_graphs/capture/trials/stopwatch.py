@@ -44,9 +44,11 @@ class Stopwatch:
         if backends or kernels:
             raise FromnodeError(f"this machine's runtime lacks {listed([*backends, *kernels])}")
 
-    def difference(self, shipments: Sequence[Shipment], feeds: Sequence[Feed], seconds: float) -> TimeDifference:
-        rounds = self.call("turns", "rounds_of", shipments, feeds, seconds)
-        return in_turns(rounds, f"on one thread of this machine ({HOST})")
+    def difference(
+        self, shipments: Sequence[Shipment], feeds: Sequence[Feed], seconds: float, threads: int = 1
+    ) -> TimeDifference:
+        rounds = self.call("turns", "rounds_of", shipments, feeds, seconds, threads)
+        return in_turns(rounds, f"on {f'{threads} threads' if threads > 1 else 'one thread'} of this machine ({HOST})")
 
     def profiles(
         self, shipments: Sequence[Shipment], feeds: Sequence[Feed], methods: Sequence[tuple[Stages, Method]]

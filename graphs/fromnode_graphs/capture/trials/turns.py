@@ -1,4 +1,7 @@
-"""What is done in a trial's own process to time two programs: they take turns, on one thread."""
+"""What is done in a trial's own process to time two programs: they take turns.
+
+One thread is the rule. Threads wait for each other, so one busy core would make every time noise.
+"""
 
 import tempfile
 import time
@@ -29,11 +32,6 @@ class _Loaded(NamedTuple):
         return time.perf_counter() - started
 
 
-def _on_one_thread() -> None:
-    """Threads wait for each other, so one busy core would make every time noise."""
-    portable_lib._unsafe_reset_threadpool(1)
-
-
 def _round(loaded: Sequence[_Loaded], seconds: float) -> list[float]:
     samples, end = [[it.seconds()] for it in loaded], time.perf_counter() + seconds
     while time.perf_counter() < end or (len(samples[0]) < 3 and max(samples)[0] < _SLOW_SECONDS):
@@ -43,9 +41,11 @@ def _round(loaded: Sequence[_Loaded], seconds: float) -> list[float]:
     return [1000 * sorted(its)[len(its) // 4] for its in samples]
 
 
-def rounds_of(shipments: Sequence[Shipment], feeds: Sequence[Feed], seconds: float) -> list[tuple[float, float]]:
+def rounds_of(
+    shipments: Sequence[Shipment], feeds: Sequence[Feed], seconds: float, threads: int
+) -> list[tuple[float, float]]:
     """Milliseconds. Both are loaded afresh for each round, since where their memory lies changes their speed."""
-    _on_one_thread()
+    portable_lib._unsafe_reset_threadpool(threads)
     inputs, end = [it.values() for it in feeds], time.perf_counter() + seconds
     rounds: list[tuple[float, float]] = []
     while len(rounds) < _FEWEST_ROUNDS or (len(rounds) < _MOST_ROUNDS and time.perf_counter() < end):
@@ -59,7 +59,7 @@ def rounds_of(shipments: Sequence[Shipment], feeds: Sequence[Feed], seconds: flo
 
 def dumps_of(shipments: Sequence[Shipment], feeds: Sequence[Feed], seconds: float) -> list[bytes] | None:
     """An ETDump of each. None if this runtime was built without a tracer."""
-    _on_one_thread()
+    portable_lib._unsafe_reset_threadpool(1)
     loaded = [
         _Loaded(load(it, traced=True), it.method, feed.values()) for it, feed in zip(shipments, feeds, strict=True)
     ]

@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import functools
+import inspect
 import itertools
 import time
 import weakref
@@ -62,6 +63,7 @@ class TuningRecording(TryingRecording):
         self.lowerings: dict[str | None, Lowering] = {}
         """By the digest of the file."""
         self.ended = 0.0
+        self.lowering_seconds = 0.0
         self.quantizings: list[Quantizing] = []
         self._managers: weakref.WeakKeyDictionary[Any, Lowering] = weakref.WeakKeyDictionary()
         self._modules: weakref.WeakKeyDictionary[Any, Quantizing] = weakref.WeakKeyDictionary()
@@ -101,10 +103,12 @@ class TuningRecording(TryingRecording):
             with self.sparing_the_user():
                 after = before(first, call if args else call._replace(kwargs=dict([*kwargs.items()][1:])))
             self._depth += 1
+            started = time.monotonic()
             try:
                 result = function(*args, **kwargs)
             finally:
                 self._depth -= 1
+                self.lowering_seconds += time.monotonic() - started
             with self.sparing_the_user():
                 after(result)
             return result
@@ -132,7 +136,7 @@ class TuningRecording(TryingRecording):
         from executorch import exir
 
         with contextlib.ExitStack() as stack:
-            for entry in (exir.to_edge, exir.to_edge_transform_and_lower):
+            for entry in filter(inspect.isfunction, (exir.to_edge, exir.to_edge_transform_and_lower)):
                 # The script may hold the entry already, but that only calls the function inside it.
                 inner = next((it.cell_contents for it in entry.__closure__ or () if callable(it.cell_contents)), entry)
                 stack.enter_context(wrapped(inner, lambda function: self._outermost(function, self._lowering)))

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -13,7 +14,7 @@ from fromnode_graphs.capture.tuning.builds import Build
 from fromnode_graphs.capture.tuning.calls import Lowering
 from fromnode_graphs.capture.tuning.cases import cases, seeded
 from fromnode_graphs.errors import FromnodeError
-from fromnode_graphs.findings.text import size_text
+from fromnode_graphs.findings.text import ms_text, size_text
 from fromnode_graphs.schema.diff import TimeDifference
 from fromnode_graphs.schema.trials import EXACT_DB, TriedRemedy
 
@@ -22,6 +23,8 @@ ROUNDING_DB = 80
 # A quantized model turns such rounding into whole steps, so the runtime and torch differ by this much themselves.
 _LEAST_DB, _BELOW_THE_FLOOR_DB = 25, 6
 _PROMISING = 0.95
+# A phone's runtime takes its fast cores.
+_MOST_THREADS = 4
 _LEAST_SAVING, _MOST_GROWTH, _FREE_BYTES = 0.1, 0.1, 256 * 1024
 # A process also grows by the code that it runs for the first time.
 _FREE_MEMORY = 8 * 2**20
@@ -109,12 +112,15 @@ class Judge:
             worst = min(worst, db)
         return worst
 
-    def _time(self, before: Build, after: Build, method: str, seconds: float) -> TimeDifference:
+    def _difference(self, before: Build, after: Build, method: str, seconds: float, threads: int = 1) -> TimeDifference:
         shipments, feeds = [before.shipment(method), after.shipment(method)], [self._feeds[method][0]] * 2
-        found = self._stopwatch.difference(shipments, feeds, seconds)
+        return self._stopwatch.difference(shipments, feeds, seconds, threads)
+
+    def _time(self, before: Build, after: Build, method: str, seconds: float) -> TimeDifference:
+        found = self._difference(before, after, method, seconds)
         # Too few rounds can hide a real gain. The second timing stands alone, so chance is not counted twice.
         is_promising = found.is_noise and found.ms[1] < _PROMISING * found.ms[0]
-        return self._stopwatch.difference(shipments, feeds, 3 * seconds) if is_promising else found
+        return self._difference(before, after, method, 3 * seconds) if is_promising else found
 
     def measure(self, row: TriedRemedy, before: Build, after: Build, seconds: float) -> list[TimeDifference]:
         """Fills in the figures that take a run, and gives each method's times."""
@@ -124,14 +130,30 @@ class Judge:
         row.memory_bytes = self.memory(before), self.memory(after)
         return times
 
+    def on_several_threads(self, build: Build, seconds: float) -> str | None:
+        """Only for the user to know: a busy core makes such a time too unsteady to decide anything."""
+        if (threads := min(_MOST_THREADS, os.cpu_count() or 1)) == 1:
+            return None
+        times = [self._difference(self._original, build, it, seconds / len(self._feeds), threads) for it in self._feeds]
+        old, new = (sum(it.ms[at] for it in times) for at in (0, 1))
+        gain = "within the noise" if all(it.is_noise for it in times) else f"{old / new:.2f} times as fast"
+        return f"On {threads} threads it went from {ms_text(old)} to {ms_text(new)}, which is {gain}."
 
-def _size_gains(row: TriedRemedy, *, is_as_fast: bool) -> Iterator[str]:
-    """Raises what has grown too much."""
+
+def require_weights_in_place(before: Build, after: Build) -> None:
+    """Whoever keeps the weights in a .ptd wants to ship or change them apart from the program."""
+    was, now = (it.ptd.stat().st_size if it.ptd else 0 for it in (before, after))
+    if (moved := min(was - now, after.pte.stat().st_size - before.pte.stat().st_size)) > _FREE_BYTES:
+        raise FromnodeError(f"it moves {size_text(moved)} of weights from the .ptd into the .pte")
+
+
+def _size_gains(row: TriedRemedy, lead: str, *, is_as_fast: bool) -> Iterator[str]:
+    """Raises what has grown too much, after `lead`."""
     assert row.memory_bytes
     for what, (was, now) in (("file", row.pte_bytes), ("arena", row.arena_bytes)):
         assert now is not None
         if now - was > max(_FREE_BYTES, _MOST_GROWTH * max(was, row.pte_bytes[0])):
-            raise FromnodeError(f"its {what} is {size_text(now - was)} larger")
+            raise FromnodeError(f"{lead}its {what} is {size_text(now - was)} larger")
         # What leaves the arena may only have moved into a backend's own memory.
         is_real = what == "file" or row.memory_bytes[0] - row.memory_bytes[1] > (was - now) / 2
         if was - now > max(_FREE_BYTES, _LEAST_SAVING * was) and is_real and is_as_fast:
@@ -146,11 +168,12 @@ def gain_of(row: TriedRemedy, times: Sequence[TimeDifference], least_ratio: floa
     if not all(clear):
         raise FromnodeError("it is slower" if new > old else "one of its methods is slower")
     gains = [f"{old / new:.2f} times as fast"] * (bool(clear) and old / new >= least_ratio)
-    gains += _size_gains(row, is_as_fast=new <= old + sum(it.spread_ms for it in times) / 2)
+    lead = f"it is {gains[0]}, but " if gains else ""
+    gains += _size_gains(row, lead, is_as_fast=new <= old + sum(it.spread_ms for it in times) / 2)
     was, now = row.memory_bytes
     if now - was <= max(_FREE_MEMORY, _MOST_GROWTH * was):
         return ", and ".join(gains) or None
     cost = f"it takes {size_text(now - was)} more memory"
     if not clear or now * new > (was + _FREE_MEMORY) * old:
-        raise FromnodeError(cost)
+        raise FromnodeError(lead + cost)
     return f"{', and '.join(gains)}, but {cost}" if gains else None

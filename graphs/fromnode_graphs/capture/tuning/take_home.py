@@ -3,6 +3,7 @@
 import ast
 import inspect
 import re
+import sys
 from collections.abc import Sequence
 from types import ModuleType
 
@@ -19,6 +20,13 @@ def _parts(module: ModuleType) -> tuple[list[str], str]:
     kept = [line for it in imports if "fromnode" not in (line := ast.unparse(it))]
     body = "\n".join(source.splitlines()[imports[-1].end_lineno :]).strip()
     return kept, f"# {(module.__doc__ or '').removesuffix('.')}.\n\n{re.sub(r'  # (type: ignore|noqa).*', '', body)}"
+
+
+def applied_already() -> str | None:
+    """The name of an earlier such file, if the script has applied one."""
+    entry = getattr(sys.modules.get("executorch.exir"), "to_edge", None)
+    module = inspect.getmodule(getattr(entry, "func", None))
+    return module.__name__ if module and f'"""{module.__doc__}'.startswith(HEAD) else None
 
 
 def lines_to_add(name: str) -> list[str]:

@@ -16,7 +16,7 @@ from fromnode_graphs.capture.trials.stopwatch import HOST, Stopwatch, value_of
 from fromnode_graphs.capture.tuning.builds import Build, built_in, lower_again
 from fromnode_graphs.capture.tuning.calls import TuningRecording
 from fromnode_graphs.capture.tuning.catalogue import REMEDIES, Lead, Site, leads_in
-from fromnode_graphs.capture.tuning.judging import ROUNDING_DB, Judge, gain_of
+from fromnode_graphs.capture.tuning.judging import ROUNDING_DB, Judge, gain_of, require_weights_in_place
 from fromnode_graphs.capture.tuning.sensitivity import Search, simulation_of
 from fromnode_graphs.capture.tuning.take_home import take_home
 from fromnode_graphs.errors import BadInputError, FromnodeError
@@ -44,6 +44,8 @@ class Wishes(NamedTuple):
     seconds: float
     """For all trials of this program."""
     script_seconds: float
+    lowering_seconds: float
+    """Of the script's time, what it took to export, quantize and lower."""
     inputs: Path | None = None
     least_db: float | None = None
 
@@ -72,8 +74,9 @@ class Tuner:
         self._end = time.monotonic() + wishes.seconds
         self._limits = Limits(max(_LEAST_LIMIT, wishes.seconds))
         self._stopwatch = Stopwatch(runner, self._limits)
-        self._quickly, self._can_run, self._longest = CAN_FORK, True, 0.0
+        self._quickly, self._can_run = CAN_FORK, True
         self._timing_seconds = min(6, max(1, wishes.script_seconds / 10))
+        self._longest = wishes.lowering_seconds + self._timing_seconds
         self._left_out: list[str] = []
         self._feeds = {it.name: recording.feeds_of(it) for it in methods}
 
@@ -120,6 +123,7 @@ class Tuner:
         """Fills in the row. Raises why the build is not kept."""
         row.pte_bytes, row.arena_bytes = (before.file_bytes, after.file_bytes), (before.arena_bytes, after.arena_bytes)
         row.partitions = before.partitions, after.partitions
+        require_weights_in_place(before, after)
         if not self._can_run:
             raise FromnodeError("its time is unknown, since it cannot be run here")
         if after.is_same(before):
@@ -156,7 +160,7 @@ class Tuner:
 
     def _has_time(self) -> bool:
         """For one more trial, and for the last lowering, which takes no shortcuts."""
-        return time.monotonic() + 2 * self._longest + self._wishes.script_seconds * bool(self._longest) < self._end
+        return time.monotonic() + 2 * self._longest + self._wishes.lowering_seconds < self._end
 
     def _try_leads(self, leads: Sequence[Lead]) -> TriedRemedy | None:
         before = self.best or self._original
@@ -255,6 +259,8 @@ class Tuner:
         if not final.in_float and not (why := gain_of(row, times, _LEAST_RATIO)):
             raise FromnodeError(f"a second timing did not confirm a gain of {_LEAST_RATIO - 1:.0%}")
         row.why = f"it reaches {row.sqnr_db[1]:.1f} dB" if final.in_float else why or ""
+        if threads := self._judge.on_several_threads(final, self._timing_seconds):
+            self._note(threads)
         if agreement < ROUNDING_DB:
             self._note(
                 f"Quantization turns float rounding into whole steps, so the outputs agree with the original's only to "
@@ -274,13 +280,13 @@ class Tuner:
         """As far as it has come."""
         if best := self.best:
             kept = [it for it in self.tuning.trials if it.kept]
-            row = self._row([it.remedy for it in kept], "All that was kept", [], self._original)
+            row = self._row([it.remedy for it in kept], "All that was kept, timed again", [], self._original)
             row.pte_bytes, row.arena_bytes = (row.pte_bytes[0], best.file_bytes), (row.arena_bytes[0], best.arena_bytes)
             row.partitions, row.sqnr_db = (
                 (row.partitions[0], best.partitions),
                 (kept[0].sqnr_db[0], kept[-1].sqnr_db[1]),
             )
-            row.kept, row.why = True, "the whole was not timed"
+            row.kept, row.why = True, "it was stopped before that"
             self.tuning.result, self.tuning.in_float = row, list(best.in_float) or None
         return self.tuning.result
 
@@ -310,8 +316,9 @@ class Tuner:
         try:
             samples = self._prepare()
             sites = self._sites()
-            self._tell("Lowering again as the script did, to see that this gives the same program.")
-            self._require_the_same_again()
+            if self._has_time():
+                self._tell("Lowering again as the script did, to see that this gives the same program.")
+                self._require_the_same_again()
         except BadInputError:
             raise
         except FromnodeError as error:
@@ -328,7 +335,7 @@ class Tuner:
             if self.best:
                 self._finish(self.best)
         except FromnodeError as error:
-            self._note(f"Nothing is kept after all, since {error}.")
+            self._note(f"What helped at first was given up, since {error}.")
             self.best = self.tuning.result = self.tuning.in_float = None
             for row in (it for it in self.tuning.trials if it.kept):
                 row.kept, row.why = False, f"{row.why} at first, which did not hold"

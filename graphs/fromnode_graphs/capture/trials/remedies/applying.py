@@ -69,7 +69,7 @@ class _Lowerings:
         arguments = dict(zip(_PARAMETERS[name], args, strict=False)) | kwargs
         if self._ops not in (None, found := ops_in(arguments["programs"])):
             text = f"{__name__} was tuned for a program of {self._ops} ops, and is applied to one of {found}"
-            warnings.warn(f"{text}. If the script or the model has changed, tune it again.", stacklevel=2)
+            warnings.warn(f"{text}. If the model has changed, take out its lines and tune again.", stacklevel=2)
         programs = _each(arguments.pop("programs"), lambda it: _rewritten(it, self._remedies))
         for change in self._remedies.on_arguments:
             name = change(arguments)

@@ -1,14 +1,16 @@
 """Partitions that only move data, left out"""
 
 import collections
+import logging
 from typing import Any
 
 from executorch.exir.backend.partitioner import Partitioner
+from executorch.exir.backend.utils import WhyNoPartition
 
 _MOVES = ("permute_copy", "view_copy", "slice_copy", "unsqueeze_copy", "clone", "_clone_dim_order", "cat")
 
 
-class _WithoutIdlePartitions(Partitioner):  # type: ignore[misc]
+class WithoutIdlePartitions(Partitioner):  # type: ignore[misc]
     def __init__(self, inner: Any) -> None:
         super().__init__()
         self._inner = inner
@@ -25,8 +27,11 @@ class _WithoutIdlePartitions(Partitioner):  # type: ignore[misc]
                 del result.partition_tags[tag]
                 for node in nodes:
                     del node.meta["delegation_tag"]
+                    WhyNoPartition(logging.getLogger(__name__))(
+                        node, "tuning left out its partition, which only moved data"
+                    )
         return result
 
 
 def idle_partitions(partitioner: Any) -> Any:
-    return _WithoutIdlePartitions(partitioner)
+    return WithoutIdlePartitions(partitioner)
