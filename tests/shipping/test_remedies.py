@@ -15,7 +15,7 @@ from torchao.quantization.pt2e import quantize_pt2e
 from fromnode_graphs.capture.trials.remedies.float_modules import float_modules
 from fromnode_graphs.capture.tuning.catalogue import REMEDIES
 from fromnode_graphs.capture.tuning.take_home import take_home
-from tests.support.trials import Net
+from tests.support.trials import Net, tried
 
 torch.manual_seed(0)
 HEADS, ROWS = torch.randn(2, 4, 6, 8), torch.randn(2, 6, 8)
@@ -150,6 +150,15 @@ def test_only_a_partition_that_computes_nothing_is_left_out():
     before, after = (program_of(model, (ROWS,), names) for names in ([], ["idle_partitions"]))
     assert (calls_of(before)[1], calls_of(after)[1], ops_in_partitions(after)) == (2, 1, {"aten.sigmoid.default"})
     torch.testing.assert_close(outputs_of(after, (ROWS,)), model(ROWS))
+
+
+def test_a_recording_tells_the_backends_refusals_from_a_partition_that_was_left_out():
+    model = net(lambda x: x.erf().permute(0, 2, 1).erf().sigmoid())
+    graphs = tried(lambda: program_of(model, (ROWS,), ["idle_partitions"])).bundle().graphs
+    assert {it.not_delegated for graph in graphs for it in graph.nodes} - {None} == {
+        "XNNPACK has no partitioner config for this op.",
+        "XNNPACK refused it: tuning left out its partition, which only moved data.",
+    }
 
 
 def test_a_missing_partitioner_is_added():
