@@ -16,6 +16,11 @@ class Attention(torch.nn.Module):
         return torch.nn.functional.scaled_dot_product_attention(x, x, x, mask)
 
 
+def require_two_threads(_module):
+    """On another number of threads, a large model calibrates to other scales."""
+    assert torch.get_num_threads() == 2
+
+
 def sensitive():
     """One weight of layer 3 is so large that the others round to nothing, and what it multiplies is always 0."""
     layers = [torch.nn.Conv2d(16, 16, 1), torch.nn.BatchNorm2d(16), torch.nn.ReLU(), torch.nn.Conv2d(16, 16, 1)]
@@ -24,6 +29,8 @@ def sensitive():
         model[1].weight.uniform_(2, 4)
         model[1].weight[0], model[1].bias[0], model[3].weight[:, 0] = 0, -1, 60
     quantizer = XNNPACKQuantizer().set_global(get_symmetric_quantization_config(is_per_channel=True))
+    torch.set_num_threads(2)
+    quantizer.validate = require_two_threads
     inputs = torch.rand(8, 1, 16, 8, 8)
     observed = prepare_pt2e(torch.export.export(model, (inputs[0],)).module(), quantizer)
     for batch in inputs:

@@ -195,9 +195,7 @@ def test_a_remedy_that_moves_weights_out_of_the_ptd_is_refused(tmp_path):
     lowering, builds = Lowering(0, programs, {}, {}, (lowers, Call("to_executorch", (), {}))), []
     for name in ("splits", "winograd"):
         (tmp_path / name).mkdir()
-        work = functools.partial(
-            lower_again, lowering, [], take_home("trial", 0, [name]), tmp_path / name, quickly=False
-        )
+        work = functools.partial(lower_again, lowering, take_home("trial", 0, [name]), tmp_path / name, quickly=False)
         value_of(runner().run_in_a_copy(120, 2**32, work), "its lowering")
         builds.append(built_in(tmp_path / name))
     require_weights_in_place(builds[0], builds[0])

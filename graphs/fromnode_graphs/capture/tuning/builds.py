@@ -5,6 +5,7 @@ import copy
 import gc
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -74,24 +75,35 @@ def _quantized_again(one: Quantizing) -> Any:
     return torch.export.export(converted, *one.export.args, **one.export.kwargs)
 
 
-def lower_again(lowering: Lowering, again: Sequence[Quantizing], text: str, folder: Path, *, quickly: bool) -> None:
-    """`text` is a file to take home, for lowering number 0. The programs of `again` are quantized anew."""
+def _applied(text: str) -> Any:
+    module = sys.modules.setdefault("fromnode_trial", ModuleType("fromnode_trial"))
+    exec(compile(text, "remedies", "exec"), vars(module))
+    return module.apply()
+
+
+def with_modules_in_float(lowering: Lowering, quantizings: Sequence[Quantizing], text: str) -> Lowering:
+    """In the script's own process: a copy has one thread, and would calibrate to other scales than the script will."""
+    try:
+        with _applied(text):
+            fresh = {id(it.program): _quantized_again(it) for it in quantizings}
+    except Exception as error:
+        raise FromnodeError(f"quantizing again failed ({type(error).__name__}: {str(error)[:200]})") from error
+    return replace(lowering, programs={name: fresh.get(id(it), it) for name, it in lowering.programs.items()})
+
+
+def lower_again(lowering: Lowering, text: str, folder: Path, *, quickly: bool) -> None:
+    """`text` is a file to take home, for lowering number 0."""
     from executorch import exir
 
     if CAN_FORK:
         # The threads of this process's pool were left behind in its parent.
         torch.set_num_threads(1)
         gc.disable()
-    module = sys.modules.setdefault("fromnode_trial", ModuleType("fromnode_trial"))
-    exec(compile(text, "remedies", "exec"), vars(module))
     first, *later = lowering.calls
-    with module.apply():
-        fresh = {id(it.program): _quantized_again(it) for it in again}
-        programs = {name: fresh.get(id(it), it) for name, it in lowering.programs.items()}
-        with shortcuts() if quickly else contextlib.nullcontext():
-            manager = getattr(exir, first.name)(programs, *first.args, **first.kwargs)
-            for call in later:
-                manager = getattr(manager, call.name)(*call.args, **call.kwargs)
+    with _applied(text), shortcuts() if quickly else contextlib.nullcontext():
+        manager = getattr(exir, first.name)(dict(lowering.programs), *first.args, **first.kwargs)
+        for call in later:
+            manager = getattr(manager, call.name)(*call.args, **call.kwargs)
     with (folder / "trial.pte").open("wb") as file:
         manager.write_to_file(file)
     manager.write_tensor_data_to_file(str(folder))

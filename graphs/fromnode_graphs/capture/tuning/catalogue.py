@@ -160,7 +160,7 @@ class Lead(NamedTuple):
     weight: float
     """Of its ops outside the backend."""
     is_inside: bool
-    """Whether it has ops inside too, whose own time no profile gives."""
+    """Whether it has ops inside too, which `weight` leaves out."""
 
 
 def _lead(remedy: Remedy, sites: Sequence[Site]) -> Iterator[Lead]:

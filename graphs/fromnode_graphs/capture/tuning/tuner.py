@@ -13,7 +13,7 @@ from fromnode_graphs.capture.accuracy.tensors import samples_in
 from fromnode_graphs.capture.trials.limited import CAN_FORK
 from fromnode_graphs.capture.trials.runner import Limits, Runner
 from fromnode_graphs.capture.trials.stopwatch import HOST, Stopwatch, value_of
-from fromnode_graphs.capture.tuning.builds import Build, built_in, lower_again
+from fromnode_graphs.capture.tuning.builds import Build, built_in, lower_again, with_modules_in_float
 from fromnode_graphs.capture.tuning.calls import TuningRecording
 from fromnode_graphs.capture.tuning.catalogue import REMEDIES, Lead, Site, leads_in
 from fromnode_graphs.capture.tuning.judging import ROUNDING_DB, Judge, gain_of, require_weights_in_place
@@ -67,6 +67,8 @@ class Tuner:
         program = methods[0].last.program
         assert program
         self.lowering = recording.lowerings[program.digest]
+        self._lowerings = {tuple[str, ...](): self.lowering}
+        """By the modules that are kept in float."""
         self.tuning = program.tuning = Tuning(trials=[], host=HOST, notes=[])
         self.profiles: list[Profile] = []
         self.best: Build | None = None
@@ -85,8 +87,9 @@ class Tuner:
 
     def _lower(self, names: Sequence[str], in_float: Sequence[str], *, quickly: bool) -> Build:
         folder, text = Path(tempfile.mkdtemp(dir=self._folder)), take_home("trial", 0, names, in_float)
-        again = self._recording.quantizings if in_float else []
-        work = functools.partial(lower_again, self.lowering, again, text, folder, quickly=quickly)
+        if (key := tuple(in_float)) not in self._lowerings:
+            self._lowerings[key] = with_modules_in_float(self.lowering, self._recording.quantizings, text)
+        work = functools.partial(lower_again, self._lowerings[key], text, folder, quickly=quickly)
         value_of(self._runner.run_in_a_copy(self._limits.seconds, self._limits.memory, work), "its lowering")
         return built_in(folder)._replace(names=tuple(names), in_float=tuple(in_float))
 
@@ -209,7 +212,7 @@ class Tuner:
             more = (len(self._left_out) + 3) * max(self._longest, self._wishes.script_seconds)
             enough = 10 * math.ceil((self._wishes.seconds + more) / 10)
             self._note(f"The time budget left no room for {listed(self._left_out)}; try --budget {enough}.")
-        if not leads:
+        if not leads and not self.tuning.trials:
             self._note("No remedy fits an op of this program.")
 
     def _rank_modules(self, site: Site, samples: Sequence[Sequence[Any]]) -> None:
