@@ -175,10 +175,10 @@ def test_log_in_a_txt_is_explained_and_a_link_may_end_in_a_slash(page, server, m
 def test_input_error_selects_its_line_and_the_next_answer_clears_that(page, server, capfd):
     with fromnode.record(sources=True) as run:
         pte = device_errors.ship("input_dtype").buffer
-    with pytest.raises(RuntimeError) as raised:
+    with pytest.raises((RuntimeError, ValueError)) as raised:
         device_errors.run(pte, "input_dtype")
     visit(page, server, server.upload(write_bundle(run.bundle())), "tab=changes")
-    paste(page, f"{capfd.readouterr().err}RuntimeError: {raised.value}\n")
+    paste(page, f"{capfd.readouterr().err}{raised.typename}: {raised.value}\n")
     line = pane(page, "source").locator(".row.picked")
     expect(line).to_contain_text("y.sin()")
     paste(page, "an error\nof another program")

@@ -133,7 +133,7 @@ class Joins(torch.nn.Module):
         return torch.cat([a, b])  # planted-comment at the fault
 
 try:
-    to_edge(torch.export.export(Joins(), (torch.ones(2).int(), torch.ones(2).long())))  # planted-comment on the way
+    to_edge(torch.export.export(Joins(), (torch.ones(2).cdouble(), torch.ones(2).int())))  # planted-comment too
 except Exception as error:
     raise RuntimeError(f"See {__file__}.log") from error
 """

@@ -98,6 +98,7 @@ def test_real_models_are_sound_and_measuring_leaves_their_file_alone(name):
     assert run.pte.read_bytes() == ran(name).pte.read_bytes()
 
 
+@pytest.mark.skipif(torch.__version__ >= "2.15", reason="ExecuTorch 1.6 computes this norm without a NaN")
 def test_nan_is_called_a_nan_from_its_line_on(tmp_path):
     (tmp_path / "export.py").write_text(
         "import torch\n"

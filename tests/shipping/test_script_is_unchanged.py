@@ -39,7 +39,9 @@ def both_ways(folder, text, *how, **options):
     (folder / "ship.py").write_text(text)
     plain, watched = (python(*lead, *how, cwd=folder, **options) for lead in ([], ["-m", "fromnode", "run"]))
     assert (watched.returncode, watched.stdout) == (plain.returncode, plain.stdout), watched.stderr[-3000:]
-    assert watched.stderr.endswith("\n") and "fromnode: The recording is" in watched.stderr
+    # The Triton of newer torches can end a process with a notice of its own.
+    own = watched.stderr.partition("nanobind: leaked")[0]
+    assert own.endswith("\n") and "fromnode: The recording is" in own
     return plain.stdout
 
 
