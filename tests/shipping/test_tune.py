@@ -24,7 +24,7 @@ from fromnode_graphs.capture.tuning.judging import Judge, gain_of, require_weigh
 from fromnode_graphs.capture.tuning.take_home import take_home
 from fromnode_graphs.errors import FromnodeError
 from fromnode_graphs.read.pte.methods import Tensor
-from fromnode_graphs.schema.trials import TriedRemedy
+from fromnode_graphs.schema.trials import EXACT_DB, TriedRemedy
 from fromnode_graphs.timing.difference import in_turns
 from tests.support.scripts import SCRIPTS, python
 from tests.support.sharing import new_folder, once_per_run
@@ -168,11 +168,13 @@ def test_an_example_of_one_value_does_not_hide_a_difference(tmp_path, example):
     judge, *builds = judge_of(tmp_path, (example,), lambda x: x * 1, lambda x: x.flip(1))
     with pytest.raises(FromnodeError, match="its outputs differ on inputs from the seed"):
         judge.require_same_outputs(*builds)
-    assert not [*judge.unmoved()]
+    assert judge.require_same_outputs(builds[0], builds[0]) == EXACT_DB
 
 
-def test_outputs_that_no_input_moves_are_noticed(tmp_path):
-    assert [*judge_of(tmp_path, (torch.zeros(2, 4),), lambda x: x * 1e-12 + 1)[0].unmoved()] == ["forward"]
+def test_nothing_passes_where_no_input_moves_the_outputs(tmp_path):
+    judge, *builds = judge_of(tmp_path, (torch.zeros(2, 4),), lambda x: x * 1e-12 + 1, lambda x: x.flip(1) * 1e-12 + 1)
+    with pytest.raises(FromnodeError, match="its outputs cannot be checked, since forward gives the same ones"):
+        judge.require_same_outputs(*builds)
 
 
 def test_plain_softmax_is_refused_for_a_wholly_masked_row(tmp_path):

@@ -40,9 +40,10 @@ def _edges(example: torch.Tensor) -> Iterator[tuple[str, torch.Tensor]]:
 
 
 def seeded(feed: Feed) -> Iterator[Feed]:
+    given = feed.values() if any(it is None for it in feed.examples) else feed.examples
     for seed in _SEEDS:
         generator = torch.Generator().manual_seed(seed)
-        examples = [_seeded(it, generator) for it in feed.examples]
+        examples = [_seeded(it, generator) for it in given]
         yield feed._replace(title=f"inputs from the seed {seed}", examples=examples, made_up="values")
 
 

@@ -15,19 +15,24 @@ from fromnode_graphs.capture.tuning.calls import Lowering
 from fromnode_graphs.capture.tuning.cases import cases, seeded
 from fromnode_graphs.errors import FromnodeError
 from fromnode_graphs.findings.text import ms_text, size_text
+from fromnode_graphs.read.pte.methods import Tensor
 from fromnode_graphs.schema.diff import TimeDifference
 from fromnode_graphs.schema.trials import EXACT_DB, TriedRemedy
 
 # Float32 rounding, summed over a deep model, stays above this.
 ROUNDING_DB = 80
 # A quantized model turns such rounding into whole steps, so the runtime and torch differ by this much themselves.
-_LEAST_DB, _BELOW_THE_FLOOR_DB = 25, 6
+_LEAST_FLOOR_DB, _BELOW_THE_FLOOR_DB = 25, 6
 _PROMISING = 0.95
 # A phone's runtime takes its fast cores.
 _MOST_THREADS = 4
 _LEAST_SAVING, _MOST_GROWTH, _FREE_BYTES = 0.1, 0.1, 256 * 1024
 # A process also grows by the code that it runs for the first time.
 _FREE_MEMORY = 8 * 2**20
+
+
+def _in_all(times: Sequence[TimeDifference]) -> tuple[float, float]:
+    return sum(it.ms[0] for it in times), sum(it.ms[1] for it in times)
 
 
 class Judge:
@@ -79,21 +84,22 @@ class Judge:
         return self._memories[build.pte]
 
     def _least_agreement(self, method: str) -> float:
-        """One input can happen to have no value near a step, so the floor is the lowest of several."""
-        program, floors = self._lowering.programs[method], []
-        if any("quantize" in str(it.target) for it in program.graph.nodes):
-            for feed in cases(self._feeds[method][:1], self._samples.get(method, ())):
-                if expected := self._torchs(program, [feed]):
-                    with contextlib.suppress(FromnodeError):
-                        floors.append(self.closeness(self._original, method, [feed], expected))
-        return min([ROUNDING_DB, *(max(_LEAST_DB, it - _BELOW_THE_FLOOR_DB) for it in floors if it > 0)])
+        program, feeds = self._lowering.programs[method], self._feeds[method][:1]
+        is_quantized = any("quantize" in str(it.target) for it in program.graph.nodes)
+        expected = self._torchs(program, feeds) if is_quantized else None
+        floor = self.closeness(self._original, method, feeds, expected) if expected else EXACT_DB
+        return ROUNDING_DB if floor < _LEAST_FLOOR_DB else min(ROUNDING_DB, floor - _BELOW_THE_FLOOR_DB)
 
-    def unmoved(self) -> Iterator[str]:
-        """The methods that give the same outputs for other inputs, so that comparing outputs cannot fail."""
-        for method, (first, *_) in self._feeds.items():
-            feeds = [first, *seeded(first), *self._on_samples(method)[:2]]
-            if self._stopwatch.call("outputs", "likeness", self._original.shipment(method), feeds) >= ROUNDING_DB:
-                yield method
+    def _require_telling_outputs(self, build: Build, method: str) -> None:
+        """Untrained weights can make the outputs the same for any input, and then comparing them cannot fail."""
+        first = self._feeds[method][0]
+        feeds = [first, *seeded(first), *self._on_samples(method)[:2]]
+        has_tensors = any(isinstance(it, Tensor) for it in first.planned)
+        if has_tensors and self._stopwatch.call("outputs", "likeness", build.shipment(method), feeds) >= ROUNDING_DB:
+            raise FromnodeError(
+                f"its outputs cannot be checked, since {method} gives the same ones for every input tried; "
+                "tune with trained weights and --inputs"
+            )
 
     @functools.cached_property
     def _thresholds(self) -> dict[str, float]:
@@ -109,6 +115,7 @@ class Judge:
             if db < self._thresholds[method]:
                 how = "in shape, layout, NaN or Inf" if db == -EXACT_DB else f"by {db:.0f} dB"
                 raise FromnodeError(f"its outputs differ on {title}, {how}")
+            self._require_telling_outputs(before, method)
             worst = min(worst, db)
         return worst
 
@@ -125,7 +132,7 @@ class Judge:
     def measure(self, row: TriedRemedy, before: Build, after: Build, seconds: float) -> list[TimeDifference]:
         """Fills in the figures that take a run, and gives each method's times."""
         times = [self._time(before, after, it, seconds / len(self._feeds)) for it in self._feeds]
-        row.ms = sum(it.ms[0] for it in times), sum(it.ms[1] for it in times)
+        row.ms = _in_all(times)
         row.sqnr_db = self.accuracy(before), self.accuracy(after)
         row.memory_bytes = self.memory(before), self.memory(after)
         return times
@@ -135,7 +142,7 @@ class Judge:
         if (threads := min(_MOST_THREADS, os.cpu_count() or 1)) == 1:
             return None
         times = [self._difference(self._original, build, it, seconds / len(self._feeds), threads) for it in self._feeds]
-        old, new = (sum(it.ms[at] for it in times) for at in (0, 1))
+        old, new = _in_all(times)
         gain = "within the noise" if all(it.is_noise for it in times) else f"{old / new:.2f} times as fast"
         return f"On {threads} threads it went from {ms_text(old)} to {ms_text(new)}, which is {gain}."
 
@@ -163,7 +170,7 @@ def _size_gains(row: TriedRemedy, lead: str, *, is_as_fast: bool) -> Iterator[st
 def gain_of(row: TriedRemedy, times: Sequence[TimeDifference], least_ratio: float = 1) -> str | None:
     """What a measured trial is better in, or None if it makes no difference. Raises what it is worse in."""
     assert row.memory_bytes
-    old, new = (sum(it.ms[at] for it in times) for at in (0, 1))
+    old, new = _in_all(times)
     clear = [it.ms[1] < it.ms[0] for it in times if not it.is_noise]
     if not all(clear):
         raise FromnodeError("it is slower" if new > old else "one of its methods is slower")

@@ -1,5 +1,6 @@
 """The trials of one .pte. Each remedy is tried on top of those that were kept before it."""
 
+import contextlib
 import functools
 import math
 import shutil
@@ -25,7 +26,7 @@ from fromnode_graphs.findings.stages import Stages
 from fromnode_graphs.findings.text import counted, listed, ms_text
 from fromnode_graphs.schema.document import NodeRef
 from fromnode_graphs.schema.profile import Profile
-from fromnode_graphs.schema.trials import TriedRemedy, Tuning
+from fromnode_graphs.schema.trials import EXACT_DB, TriedRemedy, Tuning
 from fromnode_graphs.sources.outgoing import outgoing_text
 
 FLOAT_MODULES = "float_modules"
@@ -237,7 +238,10 @@ class Tuner:
             raise FromnodeError("--inputs holds one sample, and a second is needed to confirm the result")
         search, tried = Search(simulation, samples), set[tuple[str, ...]]()
         for margin in _MARGINS_DB:
-            if not self.best and self._has_time() and (in_float := search.in_float(least + margin)) not in tried:
+            if not self.best and not self._has_time():
+                self._left_out.append(FLOAT_MODULES)
+                return
+            if not self.best and (in_float := search.in_float(least + margin)) not in tried:
                 tried.add(in_float)
                 units = [
                     it
@@ -255,24 +259,22 @@ class Tuner:
         self._tell("Lowering once more with all that was kept.")
         final = self._lower(best.names, best.in_float, quickly=False) if self._quickly else best
         is_lossy = best.in_float or any(REMEDIES[it].is_lossy for it in best.names)
-        agreement = self._judge.require_same_outputs(best if is_lossy else self._original, final)
+        reference = best if is_lossy else self._original
+        agreement = EXACT_DB if final.is_same(reference) else self._judge.require_same_outputs(reference, final)
         self.best, row = final, self.sum_up()
         assert row
         times = self._judge.measure(row, self._original, final, 2 * self._timing_seconds)
         if not final.in_float and not (why := gain_of(row, times, _LEAST_RATIO)):
             raise FromnodeError(f"a second timing did not confirm a gain of {_LEAST_RATIO - 1:.0%}")
         row.why = f"it reaches {row.sqnr_db[1]:.1f} dB" if final.in_float else why or ""
-        if threads := self._judge.on_several_threads(final, self._timing_seconds):
-            self._note(threads)
+        # This decides nothing, so its failure must not cost the result.
+        with contextlib.suppress(FromnodeError):
+            if threads := self._judge.on_several_threads(final, self._timing_seconds):
+                self._note(threads)
         if agreement < ROUNDING_DB:
             self._note(
                 f"Quantization turns float rounding into whole steps, so the outputs agree with the original's only to "
                 f"{agreement:.0f} dB on the worst input tried."
-            )
-        if unmoved := [*self._judge.unmoved()]:
-            self._note(
-                f"The outputs of {listed(unmoved)} were the same for all inputs tried, as untrained weights can make "
-                "them. So whether the remedies change the outputs is unknown; tune with trained weights and --inputs."
             )
         for name, it in zip(self._feeds, times, strict=True) if times[1:] else ():
             self._note(
